@@ -1,0 +1,56 @@
+"""The one exception, and the checks that several modules share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+
+
+class TreevecError(ValueError):
+    """Something is wrong with the input; the message says what, where, and what to do."""
+
+
+class ItemError(TreevecError):
+    """An error in one tree or row of a batch, which can be renumbered for the whole stream."""
+
+    def __init__(self, noun: str, index: int, problem: str) -> None:
+        super().__init__(noun, index, problem)
+        self.noun, self.index, self.problem = noun, index, problem
+
+    def __str__(self) -> str:
+        return f"{self.noun} {self.index}: {self.problem}"
+
+
+@contextmanager
+def counting_from(offset: int) -> Iterator[None]:
+    """Renumber errors from a batch that starts at item `offset` of its stream."""
+    try:
+        yield
+    except ItemError as error:
+        raise ItemError(error.noun, error.index + offset, error.problem) from None
+
+
+class MissingExtraError(TreevecError, ImportError):
+    """An optional dependency is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into one line on how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{error.name} is not installed: run pip install ".[{extra}]" in the treevec folder'
+        ) from None
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    """`value` as an int, if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise TreevecError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """A user's text, short and with control characters escaped, for use in a message."""
+    return repr(text) if len(text) <= limit else f"{text[:limit]!r}..."

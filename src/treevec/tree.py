@@ -1,0 +1,199 @@
+"""The labelled, ordered tree. Nothing here recurses, so depth has no limit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, final
+
+from treevec.errors import ItemError, TreevecError
+
+Path = tuple[int, ...]
+Preorder = tuple[tuple[str, ...], tuple[int, ...]]
+
+
+@final
+class Tree:
+    """A label and an ordered tuple of child trees: immutable, hashable and equal by value.
+
+    >>> tree = Tree("S", [Tree("NP", [Tree("dogs")]), Tree("bark")])
+    >>> tree.label, tree.size, tree.depth
+    ('S', 4, 2)
+    >>> tree.at((0,))
+    Tree('NP', [Tree('dogs')])
+    """
+
+    # A tree holds its children or its preorder layout. Readers and decoders give the layout and
+    # encoders take it, so most trees never pay for an object per node.
+    __slots__ = ("_children", "_hash", "_label", "_layout")
+    _label: str
+    _children: tuple[Tree, ...] | None
+    _layout: Preorder | None
+    _hash: int | None
+
+    def __init__(self, label: str, children: Iterable[Tree] = ()) -> None:
+        if not isinstance(label, str):
+            raise TreevecError(f"a label must be a str, not {label!r}: convert it with str()")
+        if not isinstance(children, Iterable):
+            raise TreevecError(f"children must be a list of trees, not {type(children).__name__}")
+        self._label, self._children = label, tuple(children)
+        self._layout = self._hash = None
+        for child in self._children:
+            if not isinstance(child, Tree):
+                raise TreevecError(
+                    f"a child of {label!r} is {child!r}, not a Tree: write a leaf as Tree(label)"
+                )
+
+    @classmethod
+    def from_preorder(cls, labels: Iterable[str], arities: Iterable[int]) -> Tree:
+        """The tree whose nodes, parents first, have these labels and numbers of children.
+
+        >>> Tree.from_preorder(["NP", "red", "fox"], [2, 0, 0])
+        Tree('NP', [Tree('red'), Tree('fox')])
+        """
+        names, counts = tuple(labels), tuple(map(int, arities))
+        if not all(isinstance(name, str) for name in names):
+            raise TreevecError("every label must be a str: convert them with str()")
+        waiting = 1
+        for count in counts:
+            waiting = waiting + count - 1 if waiting > 0 and count >= 0 else -1
+        if waiting or len(names) != len(counts):
+            raise TreevecError(
+                f"{len(names)} labels and {len(counts)} arities do not make one tree: "
+                "give each node's label and number of children, parents first"
+            )
+        return from_layout(names, counts)
+
+    @property
+    def label(self) -> str:
+        """The root's label."""
+        return self._label
+
+    @property
+    def children(self) -> tuple[Tree, ...]:
+        """The root's children, in order."""
+        if self._children is None:
+            built: list[Tree] = []
+            for label, arity in zip(*map(reversed, self.preorder()), strict=True):
+                built.append(Tree(label, [built.pop() for _ in range(arity)]))
+            self._children = built[0].children
+        return self._children
+
+    @property
+    def size(self) -> int:
+        """The number of nodes, leaves included."""
+        return len(self.preorder()[0])
+
+    @property
+    def depth(self) -> int:
+        """The length of the longest path; 0 for a leaf."""
+        return max(depths(self.preorder()[1]))
+
+    def preorder(self) -> Preorder:
+        """Every node's label, and every node's number of children, parents first."""
+        if self._layout is not None:
+            return self._layout
+        labels: list[str] = []
+        arities: list[int] = []
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            if node._layout is None:
+                labels.append(node._label)
+                arities.append(len(node.children))
+                waiting += reversed(node.children)
+            else:
+                labels += node._layout[0]
+                arities += node._layout[1]
+        return tuple(labels), tuple(arities)
+
+    def walk(self) -> Iterator[tuple[Path, Tree]]:
+        """Every path and the sub-tree at it, parents first."""
+        waiting: list[tuple[Path, Tree]] = [((), self)]
+        while waiting:
+            path, node = waiting.pop()
+            yield path, node
+            waiting += reversed([((*path, i), child) for i, child in enumerate(node.children)])
+
+    def at(self, path: Sequence[int]) -> Tree:
+        """The sub-tree at a path of child indices from 0; `()` is the root."""
+        node = self
+        for step, index in enumerate(path):
+            if not 0 <= index < len(node.children):
+                raise TreevecError(
+                    f"no node at path {tuple(path)}: the node at {tuple(path[:step])} has "
+                    f"{len(node.children)} children, counted from 0"
+                )
+            node = node.children[index]
+        return node
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Tree):
+            return NotImplemented
+        return self is other or self.preorder() == other.preorder()
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(self.preorder())
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_layout, self.preorder()
+
+    def __repr__(self) -> str:
+        parts: list[str] = []
+        waiting: list[int] = []
+        for label, arity in zip(*self.preorder(), strict=True):
+            if arity:
+                parts.append(f"Tree({label!r}, [")
+                waiting.append(arity)
+                continue
+            parts.append(f"Tree({label!r})")
+            while waiting and waiting[-1] == 1:
+                parts.append("])")
+                waiting.pop()
+            if waiting:
+                parts.append(", ")
+                waiting[-1] -= 1
+        return "".join(parts)
+
+
+def from_layout(labels: tuple[str, ...], arities: tuple[int, ...]) -> Tree:
+    """`Tree.from_preorder` without its checks, for readers and decoders that are sure."""
+    tree = object.__new__(Tree)
+    tree._label, tree._layout = labels[0], (labels, arities)
+    tree._children = tree._hash = None
+    return tree
+
+
+def links(arities: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Each node's parent (-1 for the root) and its index among that parent's children."""
+    waiting = [(-1, 0)]
+    for node, arity in enumerate(arities):
+        yield waiting.pop()
+        if arity:
+            waiting += [(node, index) for index in range(arity - 1, -1, -1)]
+
+
+def depths(arities: Sequence[int]) -> Iterator[int]:
+    """Each node's distance from the root."""
+    waiting = [0]
+    for arity in arities:
+        depth = waiting.pop()
+        yield depth
+        waiting += [depth + 1] * arity
+
+
+def each_tree(trees: Tree | Iterable[Tree]) -> Iterator[Tree]:
+    """The trees that a user passed, checked one by one; a single tree is a batch of one."""
+    if isinstance(trees, Tree):
+        trees = [trees]
+    if isinstance(trees, str | bytes) or not isinstance(trees, Iterable):
+        raise TreevecError(
+            f"expected trees, not {type(trees).__name__}: "
+            "get them from a file with treevec.read, or from text with treevec.loads"
+        )
+    for index, tree in enumerate(trees):
+        if not isinstance(tree, Tree):
+            kind = f"{type(tree).__module__}.{type(tree).__name__}".removeprefix("builtins.")
+            raise ItemError("tree", index, f"expected a treevec.Tree, not {kind}: convert it first")
+        yield tree

@@ -1,0 +1,14 @@
+"""Hypothesis strategies that several test modules share."""
+
+from hypothesis import strategies as st
+
+from treevec import Tree
+
+ANY_LABEL = st.text(st.characters(), max_size=8)
+
+
+def trees(labels=ANY_LABEL, max_leaves=12, max_arity=4):
+    def parents(children):
+        return st.builds(Tree, labels, st.lists(children, min_size=1, max_size=max_arity))
+
+    return st.recursive(st.builds(Tree, labels), parents, max_leaves=max_leaves)
