@@ -1,0 +1,1 @@
+"""The treevec command: arguments, progress and printing."""

@@ -1,0 +1,1 @@
+"""Codecs: one small interface, and a subpackage for each method."""
