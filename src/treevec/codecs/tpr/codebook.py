@@ -1,0 +1,75 @@
+"""The codec's fillers: four for each label, since a node may be a leaf, a last child, or both."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec.codecs.tpr.fillers import hashed_rows
+from treevec.hashing import utf8
+from treevec.nearest import largest_products, unit_rows
+
+LEAF, LAST = 1, 2
+FLAG_SETS = 4
+COMMON = 512
+"""How many fillers every position is compared with; each further tier is `GROWTH` times longer."""
+GROWTH = 4
+
+
+def flags_of(arities: Sequence[int]) -> list[int]:
+    """Each node's flags, in preorder. The root counts as a last child."""
+    flags, waiting = [], [LAST]
+    for arity in arities:
+        if arity:
+            flags.append(waiting.pop())
+            waiting += [LAST] + [0] * (arity - 1)
+        else:
+            flags.append(waiting.pop() | LEAF)
+    return flags
+
+
+class Codebook:
+    """Filler vectors, commonest first. A filler's number is its row here."""
+
+    def __init__(self, labels: list[str], counts: NDArray[np.int64], dim: int, seed: int) -> None:
+        order = np.argsort(-counts.ravel(), kind="stable")
+        self.labels = [labels[row] for row in (order // FLAG_SETS).tolist()]
+        self.flags: list[int] = (order % FLAG_SETS).tolist()
+        keys = [
+            b"node %d %d %b" % (seed, flags, utf8(label))
+            for label, flags in zip(self.labels, self.flags, strict=True)
+        ]
+        self.vectors = hashed_rows(keys, dim)
+        numbers = np.argsort(order).reshape(-1, FLAG_SETS).tolist()
+        self._numbers: dict[str, list[int]] = dict(zip(labels, numbers, strict=True))
+        # A filler is taken without a look at rarer ones when it holds over half of the unbound
+        # vector's power, and the odds that any unrelated filler comes as close are under 1e-6.
+        chance = 1 - (1e-6 / len(keys)) ** (2 / max(dim - 1, 1))
+        self._sure_cosine = max(0.5, chance) ** 0.5
+
+    def numbers(self, labels: Sequence[str], arities: Sequence[int]) -> list[int]:
+        """The filler of each node of a tree; an unknown label raises `KeyError`."""
+        known = self._numbers
+        return [known[label][flags] for label, flags in zip(labels, flags_of(arities), strict=True)]
+
+    def clean_up(self, unbound: NDArray[np.float32], *, common_only: bool = False) -> list[int]:
+        """The filler with the highest cosine to each row.
+
+        With `common_only`, a row that would need a search of the rarer fillers gets -1.
+        """
+        queries = unit_rows(unbound)
+        cosines, best = np.full(len(queries), -np.inf), np.zeros(len(queries), np.intp)
+        unsure = np.arange(len(queries))
+        start, end = 0, COMMON
+        while len(unsure) and start < len(self.vectors):
+            if common_only and start:
+                best[unsure] = -1
+                break
+            found, numbers = largest_products(queries[unsure], self.vectors[start:end], 1)
+            better = found[:, 0] > cosines[unsure]
+            cosines[unsure[better]] = found[better, 0]
+            best[unsure[better]] = numbers[better, 0] + start
+            unsure = unsure[cosines[unsure] < self._sure_cosine]
+            start, end = end, end * GROWTH
+        fillers: list[int] = best.tolist()
+        return fillers
