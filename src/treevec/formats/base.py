@@ -1,0 +1,126 @@
+"""What a format is, and the tools that readers and writers share."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from treevec.errors import TreevecError, quoted
+from treevec.formats.limits import Malformed, check_limits
+from treevec.formats.source import Source
+from treevec.tree import Tree, from_layout
+
+log = logging.getLogger("treevec")
+
+NOT_TEXT = r"\x00\ud800-\udfff"
+"""Characters that no text file holds, for use in a regular expression's character class."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """What to keep in reading. Writers take none: a tree's shape shows what was kept."""
+
+    columns: tuple[str, ...] = ()
+    branch_lengths: bool = False
+    functions: bool = False
+
+
+Found = Iterator[Tree | Malformed]
+
+
+@dataclass(frozen=True)
+class Format:
+    """One file format.
+
+    Attributes:
+        name: What `format=` calls it.
+        extensions: Those that it may have; the first is the one to write.
+        looks_like: Whether the start of a file could be in this format.
+        read: Gives each tree, or the error in its place; raises one that it cannot go on from.
+        write: Gives one tree's text, or raises `Unwritable`.
+        options: The fields of `Options` that `read` heeds.
+        fills_file: Whether a tree is a whole file, which no other can share.
+    """
+
+    name: str
+    extensions: tuple[str, ...]
+    looks_like: Callable[[str], object]
+    read: Callable[[Source, Options], Found]
+    write: Callable[[Tree], str]
+    options: tuple[str, ...] = ()
+    fills_file: Callable[[Tree], bool] = lambda tree: False
+
+
+class Unwritable(TreevecError):
+    """A format cannot carry a tree; the message is the cause."""
+
+
+class Builder:
+    """Makes a tree from its nodes, parents first, within the limits."""
+
+    def __init__(self) -> None:
+        self.labels: list[str] = []
+        self.arities: list[int] = []
+        self.unclosed: list[int] = []
+
+    def leaf(self, label: str) -> None:
+        """Add a child to the innermost open node."""
+        check_limits(nodes=len(self.labels) + 1, depth=len(self.unclosed), label=len(label))
+        if self.unclosed:
+            self.arities[self.unclosed[-1]] += 1
+        self.labels.append(label)
+        self.arities.append(0)
+
+    def open(self, label: str) -> None:
+        """Add a child that takes the nodes that follow, until `close`."""
+        self.leaf(label)
+        self.unclosed.append(len(self.labels) - 1)
+
+    def close(self) -> int:
+        """End the innermost open node, and return its index."""
+        return self.unclosed.pop()
+
+    def pair(self, label: str, value: str) -> None:
+        """Add a node that has one leaf."""
+        self.open(label)
+        self.leaf(value)
+        self.close()
+
+    def tree(self) -> Tree:
+        """The finished tree."""
+        return from_layout(tuple(self.labels), tuple(self.arities))
+
+
+def steps(tree: Tree) -> Iterator[tuple[str, int, int]]:
+    """Each node's label and arity, parents first, and how many of its ancestors end with it."""
+    waiting: list[int] = []
+    for label, arity in zip(*tree.preorder(), strict=True):
+        ended = 0
+        if arity:
+            waiting.append(arity)
+        else:
+            while waiting and waiting[-1] == 1:
+                waiting.pop()
+                ended += 1
+            if waiting:
+                waiting[-1] -= 1
+        yield label, arity, ended
+
+
+def refuse_labels(tree: Tree, forbidden: re.Pattern[str]) -> None:
+    """Raise `Unwritable` if a label holds a forbidden character."""
+    labels = tree.preorder()[0]
+    if found := forbidden.search("".join(labels)):
+        label = next(label for label in labels if found[0] in label)
+        raise Unwritable(f"the label {quoted(label)} holds {found[0]!r}")
+
+
+def checked(text: str, tree: Tree, read: Callable[[Source], Found]) -> str:
+    """`text`, once it has been read back as `tree`: no writer has to foresee every misfit."""
+    try:
+        back = list(read(Source.of_text(text)))
+    except Malformed as error:
+        back = [error]
+    if back != [tree]:
+        raise Unwritable("it does not have the shape of the trees that this format reads")
+    return text

@@ -1,0 +1,75 @@
+"""Choosing the files of a folder that hold trees."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from treevec.errors import TreevecError
+from treevec.formats.base import Format, log
+from treevec.formats.limits import Malformed
+from treevec.formats.source import open_source
+from treevec.formats.table import FORMATS, by_extension, candidates
+
+_PAPERWORK = re.compile(r"readme|licen[cs]e|copying|notice|changelog|citation", re.IGNORECASE)
+
+
+def tree_files(folder: Path, format: Format | None, encoding: str | None) -> list[Path]:
+    """The files in `format`, or in the one format that the folder holds, by code point of path."""
+    kinds = {path: _formats_of(path, encoding) for path in visible_files(folder)}
+    present = {found[0].name: path for path, found in kinds.items() if len(found) == 1}
+    if format is None and len(present) > 1:
+        examples = ", ".join(f"{name} ({path.name})" for name, path in present.items())
+        raise TreevecError(
+            f"{folder} holds several formats: {examples}. "
+            "Choose one with --format (format= in Python)"
+        )
+    files = [path for path, found in kinds.items() if (format in found if format else found)]
+    if format and not files:  # the user knows better than the extensions do
+        files = list(kinds)
+    if not files:
+        raise TreevecError(
+            f"{folder} has no files of trees: check the path, or name their format with --format"
+        )
+    if others := sorted(kinds.keys() - set(files)):
+        more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
+        names = ", ".join(str(path.relative_to(folder)) for path in others[:3])
+        log.warning("%s: passed over %s%s, not being in the format read", folder, names, more)
+    return files
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """The files at any depth, less those that are hidden, backups or paperwork such as a README."""
+    return sorted(_walk(folder), key=Path.as_posix)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise TreevecError(f"cannot list {error.filename}: {error.strerror}. Check its permissions")
+
+    seen = {folder.resolve()}
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        for name in sorted(folders):
+            real = Path(parent, name).resolve()
+            if _hidden(name) or real in seen:
+                folders.remove(name)
+            seen.add(real)
+        for name in names:
+            path = Path(parent, name)
+            paperwork = _PAPERWORK.match(name) and not by_extension(name)
+            if not (_hidden(name) or paperwork or path.is_fifo() or path.is_socket()):
+                yield path
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith(".") or name.endswith("~") or name in ("__pycache__", "__MACOSX")
+
+
+def _formats_of(path: Path, encoding: str | None) -> list[Format]:
+    if len(claimed := by_extension(path)) == 1:
+        return claimed
+    try:
+        with open_source(path, encoding) as source:
+            return [] if source.is_blank() else candidates(source)
+    except Malformed:
+        return list(FORMATS.values())  # so that it is read, and its fault reported

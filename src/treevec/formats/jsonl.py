@@ -1,0 +1,78 @@
+"""Our own lossless format: one tree a line, as its labels and arities with parents first.
+
+    {"treevec":1,"labels":["NP","red","fox"],"arities":[2,0,0]}
+
+It is flat so that no JSON parser has to recurse on a tree's depth.
+"""
+
+import json
+import re
+from typing import Any
+
+from treevec.errors import TreevecError
+from treevec.formats import limits
+from treevec.formats.base import Format, Found, Options
+from treevec.formats.limits import Malformed, check_limits
+from treevec.formats.source import Source
+from treevec.tree import Tree
+
+VERSION = 1
+
+_OURS = re.compile(r'\s*\{(?=.*"labels"\s*:\s*\[|.*"arities"\s*:\s*\[).*"treevec"\s*:\s*\d')
+_UNSAFE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_SURROGATE_PAIR = re.compile(r"[\ud800-\udbff][\udc00-\udfff]")
+
+
+def to_json(value: Any) -> str:
+    """One line of readable JSON, with whatever could upset a terminal or an encoder escaped."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def read(source: Source, options: Options) -> Found:
+    """The tree on each line that is not blank."""
+    for number, line in source.lines():
+        if line.strip():
+            try:
+                yield _tree(line)
+            except TreevecError as error:
+                yield Malformed(str(error), number)
+
+
+def _tree(line: str) -> Tree:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", error)
+        raise Malformed(f"this is not one JSON object ({cause}): mend the line") from None
+    match record:
+        case {"treevec": int(version)} if version > VERSION:
+            raise Malformed(f"this is version {version} of the jsonl format: upgrade treevec")
+        case {"treevec": 1, "labels": list(labels), "arities": list(arities)} if all(
+            type(arity) is int for arity in arities
+        ):
+            tree = Tree.from_preorder(map(_joined, labels), arities)
+        case _:
+            raise Malformed(
+                'this is not {"treevec":1,"labels":[...],"arities":[...]}: '
+                "for JSON Lines of your own, use --format json"
+            )
+    depth = tree.depth if tree.size > limits.MAX_DEPTH else 0
+    check_limits(nodes=tree.size, depth=depth, label=max(map(len, tree.preorder()[0])))
+    return tree
+
+
+def _joined(label: Any) -> Any:
+    in_pieces = isinstance(label, list) and all(isinstance(piece, str) for piece in label)
+    return "".join(label) if in_pieces else label
+
+
+def write(tree: Tree) -> str:
+    """The tree on one line."""
+    labels, arities = tree.preorder()
+    # JSON would fuse two lone surrogates into one character, so such a label goes in pieces.
+    pieces = [[*label] if _SURROGATE_PAIR.search(label) else label for label in labels]
+    return to_json({"treevec": VERSION, "labels": pieces, "arities": arities}) + "\n"
+
+
+FORMAT = Format("jsonl", (".jsonl",), _OURS.match, read, write)

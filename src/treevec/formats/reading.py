@@ -1,0 +1,157 @@
+"""Reading trees from files, folders and text."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+
+from treevec.atomic import FilePath
+from treevec.errors import TreevecError, quoted
+from treevec.formats.base import Format, Found, Options, log
+from treevec.formats.folders import tree_files
+from treevec.formats.limits import Malformed
+from treevec.formats.source import STANDARD_STREAM, Source, open_source, source_name
+from treevec.formats.table import FORMATS, detect, named
+from treevec.tree import Tree
+
+
+def read(
+    path: FilePath,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    skip_bad: bool = False,
+    columns: str | Iterable[str] = (),
+    branch_lengths: bool = False,
+    functions: bool = False,
+) -> list[Tree]:
+    """The trees in a file, compressed or not, in a folder, or on standard input for "-".
+
+    Args:
+        format: brackets, jsonl, conllu, newick, json, xml or python. By default it comes from
+            the extension, else from the content.
+        encoding: For text that is not UTF-8 and has no byte order mark.
+        skip_bad: Log each malformed tree or file as a warning, and go on.
+        columns: For conllu, what else to keep: "all", or any of lemma, xpos, feats, deps, misc,
+            comments and ranges.
+        branch_lengths: For newick, keep them.
+        functions: For python, give one tree for each function, not one for each module.
+    """
+    reader = Reader(format, encoding, skip_bad, options(columns, branch_lengths, functions))
+    return list(reader.trees(path))
+
+
+def iter_trees(
+    path: FilePath,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    skip_bad: bool = False,
+    columns: str | Iterable[str] = (),
+    branch_lengths: bool = False,
+    functions: bool = False,
+) -> Iterator[Tree]:
+    """The trees that `read` lists, one at a time, so that memory does not follow the corpus."""
+    reader = Reader(format, encoding, skip_bad, options(columns, branch_lengths, functions))
+    return reader.trees(path)
+
+
+def loads(
+    text: str,
+    *,
+    format: str | None = None,
+    skip_bad: bool = False,
+    columns: str | Iterable[str] = (),
+    branch_lengths: bool = False,
+    functions: bool = False,
+) -> list[Tree]:
+    """The trees in a string; the options are those of `read`.
+
+    >>> loads("(NP (DT the) fox)")
+    [Tree('NP', [Tree('DT', [Tree('the')]), Tree('fox')])]
+    """
+    if not isinstance(text, str):
+        raise TreevecError(f"loads takes a str, not {type(text).__name__}: for a file, use read")
+    reader = Reader(format, None, skip_bad, options(columns, branch_lengths, functions))
+    return list(reader.trees_in_text(text))
+
+
+def options(columns: str | Iterable[str], branch_lengths: bool, functions: bool) -> Options:
+    """The formats' own options, with `columns` as a list or as names between commas."""
+    names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
+    return Options(tuple(str(name).lower() for name in names), branch_lengths, functions)
+
+
+class Reader:
+    """One way of reading, which remembers what it met."""
+
+    def __init__(
+        self, format: str | None, encoding: str | None, skip_bad: bool, options: Options
+    ) -> None:
+        self._format = None if format is None else named(format)
+        self._encoding, self._skip_bad, self._options = encoding, skip_bad, options
+        self._left_out: set[str] = set()
+        self.formats: set[str] = set()
+        self.skipped = 0
+
+    def trees(self, path: FilePath) -> Iterator[Tree]:
+        """The trees of a file or a folder."""
+        for file in self.files(path):
+            yield from self._sound(source_name(file), open_source(file, self._encoding))
+
+    def trees_in_text(self, text: str) -> Iterator[Tree]:
+        """The trees of a string."""
+        source = Source.of_text(text)
+        return self._sound(source.name, nullcontext(source))
+
+    def files(self, path: FilePath) -> list[FilePath]:
+        """The files that `path` stands for."""
+        if not isinstance(path, str | os.PathLike):
+            raise TreevecError(f"expected a path, not {type(path).__name__}: for text, use loads")
+        if path == STANDARD_STREAM:
+            return [path]
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a very long name)
+            name = os.fspath(path)
+            is_text = "\n" in name or name.startswith(("(", "{", "[", "<"))
+            remedy = "for trees in a string, use treevec.loads" if is_text else "check the path"
+            raise TreevecError(f"there is no file or folder {quoted(name, 200)}: {remedy}")
+        if Path(path).is_dir():
+            return list(tree_files(Path(path), self._format, self._encoding))
+        return [path]
+
+    def _sound(self, name: str, opening: AbstractContextManager[Source]) -> Iterator[Tree]:
+        for found in self._found(opening):
+            if isinstance(found, Tree):
+                yield found
+                continue
+            message = f"{name}, line {found.line}: {found}" if found.line else f"{name}: {found}"
+            if not self._skip_bad:
+                raise TreevecError(message)
+            self.skipped += 1
+            log.warning("skipped %s", message)
+
+    def _found(self, opening: AbstractContextManager[Source]) -> Found:
+        try:
+            with opening as source:
+                if self._format is None and source.is_blank():
+                    return
+                format = self._format or detect(source)
+                self._check_options(format, source.name)
+                self.formats.add(format.name)
+                yield from format.read(source, self._options)
+        except Malformed as error:
+            yield error
+            return
+        for what in sorted(source.left_out - self._left_out):
+            log.info("%s: left out %s", source.name, what)
+        self._left_out |= source.left_out
+
+    def _check_options(self, format: Format, name: str) -> None:
+        for option, value in asdict(self._options).items():
+            if value and option not in format.options:
+                owner = next(other.name for other in FORMATS.values() if option in other.options)
+                raise TreevecError(
+                    f"--{option.replace('_', '-')} ({option}= in Python) is for {owner}, but "
+                    f"{name} is read as {format.name}: leave it out"
+                )

@@ -1,0 +1,58 @@
+"""Every format, and how to tell which one a file is in."""
+
+from pathlib import PurePath
+
+from treevec.atomic import FilePath
+from treevec.errors import TreevecError
+from treevec.formats import brackets, jsonl
+from treevec.formats.base import Format
+from treevec.formats.limits import Malformed
+from treevec.formats.source import NAME_THE_ENCODING, Source
+
+FORMATS = {
+    format.name: format
+    for format in (
+        brackets.FORMAT,
+        jsonl.FORMAT,
+    )
+}
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+
+
+def named(name: str) -> Format:
+    """The format that `format=` names."""
+    if name not in FORMATS:
+        raise TreevecError(f"unknown format {name!r}: choose one of {', '.join(FORMATS)}")
+    return FORMATS[name]
+
+
+def by_extension(path: FilePath) -> list[Format]:
+    """The formats that use this file's extension, in any case and under any compression."""
+    name = PurePath(PurePath(path).name.lower())
+    if name.suffix in COMPRESSIONS:
+        name = PurePath(name.stem)
+    return [format for format in FORMATS.values() if name.suffix in format.extensions]
+
+
+def candidates(source: Source) -> list[Format]:
+    """The formats that a source could be in: by its extension, else by its content."""
+    claimed = by_extension(source.name)
+    if len(claimed) == 1:
+        return claimed
+    fitting = [format for format in claimed or FORMATS.values() if format.looks_like(source.head)]
+    # Of those that share an extension the last is the most general, and will name the fault.
+    return fitting or claimed[-1:]
+
+
+def detect(source: Source) -> Format:
+    """The one format that a source is in."""
+    found = candidates(source)
+    if len(found) == 1:
+        return found[0]
+    if not found and "\0" in source.head:
+        raise Malformed(f"this is not text: give a file of trees, or {NAME_THE_ENCODING}")
+    names = [format.name for format in found] or list(FORMATS)
+    raise Malformed(
+        f"cannot tell whether this is {', '.join(names[:-1])} or {names[-1]}: "
+        "say which with --format (format= in Python)"
+    )

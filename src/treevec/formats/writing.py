@@ -1,0 +1,119 @@
+"""Writing trees to files, folders and text."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from xopen import xopen
+
+from treevec.atomic import FilePath, replacing
+from treevec.errors import ItemError, TreevecError
+from treevec.formats.base import Format, Unwritable, log
+from treevec.formats.source import STANDARD_STREAM
+from treevec.formats.table import COMPRESSIONS, by_extension, named
+from treevec.tree import Tree, each_tree
+
+DEFAULT_FORMAT = "brackets"
+
+
+def dumps(trees: Tree | Iterable[Tree], *, format: str = DEFAULT_FORMAT) -> str:
+    """The text of a file that holds these trees.
+
+    >>> print(dumps(Tree("NP", [Tree("red"), Tree("fox")])), end="")
+    (NP red fox)
+    """
+    return "".join(Writer(named(format), skip_bad=False).texts(trees))
+
+
+def write(
+    trees: Tree | Iterable[Tree],
+    path: FilePath,
+    *,
+    format: str | None = None,
+    skip_bad: bool = False,
+) -> None:
+    """Write trees as UTF-8, all or nothing; a tree that the format cannot carry is refused.
+
+    Args:
+        path: A file, compressed if it ends in .gz, .bz2, .xz or .zst; "-" for standard output;
+            or a new or empty folder, written with a final slash, to get one file for each tree.
+        format: By default that of the extension, else brackets.
+        skip_bad: Log each refused tree as a warning, and write the others.
+    """
+    Writer(output_format(path, format), skip_bad).write(trees, path)
+
+
+def output_format(path: FilePath, format: str | None, usual: str | None = None) -> Format:
+    """The format that is named, else that of the extension; `usual` settles any doubt."""
+    if format is not None:
+        return named(format)
+    claimed, fallback = by_extension(path), named(usual or DEFAULT_FORMAT)
+    return fallback if not claimed or fallback in claimed else claimed[0]
+
+
+class Writer:
+    """One way of writing, which counts the trees that it wrote and lists those that it skipped."""
+
+    def __init__(self, format: Format, skip_bad: bool) -> None:
+        self._format, self._skip_bad = format, skip_bad
+        self.written = 0
+        self.skipped: list[int] = []
+
+    def write(self, trees: Tree | Iterable[Tree], path: FilePath) -> None:
+        """Write to a file, a folder or standard output."""
+        if path == STANDARD_STREAM:
+            sys.stdout.writelines(self.texts(trees))
+        elif os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir():
+            self._write_folder(trees, Path(path))
+        else:
+            suffix = Path(path).suffix.lower()
+            packing = suffix[1:] if suffix in COMPRESSIONS else None
+            with replacing(path) as draft, xopen(draft, "wb", threads=0, format=packing) as file:
+                for text in self.texts(trees):
+                    file.write(text.encode())
+
+    def texts(self, trees: Tree | Iterable[Tree]) -> Iterator[str]:
+        """The text of each tree, for one file."""
+        full = False
+        for _, tree, text in self._writable(trees):
+            full = full or self._format.fills_file(tree)
+            if full and self.written > 1:
+                raise TreevecError(
+                    f"one {self._format.name} file holds one such tree, and there are more: "
+                    "write to a folder, such as out/, to get a file for each"
+                )
+            yield text
+
+    def _writable(self, trees: Tree | Iterable[Tree]) -> Iterator[tuple[int, Tree, str]]:
+        for index, tree in enumerate(each_tree(trees)):
+            try:
+                text = self._format.write(tree)
+            except Unwritable as cause:
+                problem = (
+                    f"{self._format.name} cannot carry it, as {cause}. "
+                    "Use the jsonl format, which holds any tree"
+                )
+                if not self._skip_bad:
+                    raise ItemError("tree", index, problem) from None
+                self.skipped.append(index)
+                log.warning("skipped tree %d: %s", index, problem)
+            else:
+                self.written += 1
+                yield index, tree, text
+
+    def _write_folder(self, trees: Tree | Iterable[Tree], folder: Path) -> None:
+        try:
+            if folder.exists() and any(folder.iterdir()):
+                raise TreevecError(f"{folder} is not empty: give a new folder, or a file")
+            with TemporaryDirectory(prefix=".", dir=folder.resolve().parent) as scratch:
+                draft = Path(scratch, "trees")
+                draft.mkdir()
+                for index, _, text in self._writable(trees):
+                    (draft / f"{index:08}{self._format.extensions[0]}").write_bytes(text.encode())
+                draft.replace(folder.resolve())
+        except OSError as error:
+            raise TreevecError(
+                f"cannot write {folder}: {error.strerror}. Choose a place that exists and has room"
+            ) from error
