@@ -44,6 +44,7 @@ def _scan(queries: NDArray[np.float32], rows: NDArray[np.float32], k: int) -> Ra
 
 def _best_columns(scores: NDArray[np.float32], k: int) -> NDArray[np.intp]:
     if k == 1:
-        return np.argmax(scores, axis=1).reshape(-1, 1)
+        best: NDArray[np.intp] = scores.argmax(axis=1, keepdims=True)
+        return best
     kept = min(k, scores.shape[1])
     return np.argpartition(scores, -kept, axis=1)[:, -kept:]

@@ -143,7 +143,7 @@ def test_decoding_ends_when_every_position_says_go_on():
     fitted = TPRCodec(role_dim=1, filler_dim=400).fit(tree)
     fillers = fitted._codebook.vectors
     sizes = [result.tree.size for result in fitted.decode(np.vstack([fillers, -fillers]))]
-    assert 1 < max(sizes) < 50
+    assert 10 < max(sizes) < 50
 
 
 def test_deep_and_wide_trees_encode_in_blocks():
@@ -168,7 +168,10 @@ def test_searching_common_fillers_first_finds_what_a_full_search_finds(codec):
     assert len(book.vectors) > codebook.COMMON * codebook.GROWTH
     noise = np.random.default_rng(0).normal(size=book.vectors.shape)
     noisy = (book.vectors + noise * np.linspace(0, 0.4, len(noise))[:, None]).astype("f4")
-    assert book.clean_up(noisy) == np.argmax(noisy @ book.vectors.T, axis=1).tolist()
+    assert (
+        book.clean_up(noisy, intrusion=0).tolist()
+        == np.argmax(noisy @ book.vectors.T, axis=1).tolist()
+    )
 
 
 def test_it_survives_saving_and_pickling(codec, tmp_path):

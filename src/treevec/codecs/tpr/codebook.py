@@ -1,6 +1,7 @@
 """The codec's fillers: four for each label, since a node may be a leaf, a last child, or both."""
 
 from collections.abc import Sequence
+from itertools import count, pairwise, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +43,9 @@ class Codebook:
         self.vectors = hashed_rows(keys, dim)
         numbers = np.argsort(order).reshape(-1, FLAG_SETS).tolist()
         self._numbers: dict[str, list[int]] = dict(zip(labels, numbers, strict=True))
+        self._seen = int(np.count_nonzero(counts))
+        growing = takewhile(self._seen.__gt__, (COMMON * GROWTH**tier for tier in count()))
+        self._tiers = sorted({0, *growing, self._seen, len(keys)})
         # A filler is taken without a look at rarer ones when it holds over half of the unbound
         # vector's power, and the odds that any unrelated filler comes as close are under 1e-6.
         chance = 1 - (1e-6 / len(keys)) ** (2 / max(dim - 1, 1))
@@ -52,17 +56,23 @@ class Codebook:
         known = self._numbers
         return [known[label][flags] for label, flags in zip(labels, flags_of(arities), strict=True)]
 
-    def clean_up(self, unbound: NDArray[np.float32], *, common_only: bool = False) -> list[int]:
+    def clean_up(
+        self, unbound: NDArray[np.float32], intrusion: float, *, common_only: bool = False
+    ) -> NDArray[np.intp]:
         """The filler with the highest cosine to each row.
 
+        Flags that a label never had in fitting are tried only on a row that keeps well over
+        `intrusion`, the power expected of other nodes, once its best known filler is taken out.
         With `common_only`, a row that would need a search of the rarer fillers gets -1.
         """
         queries = unit_rows(unbound)
-        cosines, best = np.full(len(queries), -np.inf), np.zeros(len(queries), np.intp)
+        cosines, best = np.full(len(queries), -1.0), np.zeros(len(queries), np.intp)
         unsure = np.arange(len(queries))
-        start, end = 0, COMMON
-        while len(unsure) and start < len(self.vectors):
-            if common_only and start:
+        for start, end in pairwise(self._tiers):
+            if start == self._seen:
+                left = np.square(unbound[unsure]).sum(axis=1) * (1 - cosines[unsure].clip(0) ** 2)
+                unsure = unsure[left > 1.5 * intrusion]
+            if not len(unsure) or (common_only and start >= COMMON):
                 best[unsure] = -1
                 break
             found, numbers = largest_products(queries[unsure], self.vectors[start:end], 1)
@@ -70,6 +80,4 @@ class Codebook:
             cosines[unsure[better]] = found[better, 0]
             best[unsure[better]] = numbers[better, 0] + start
             unsure = unsure[cosines[unsure] < self._sure_cosine]
-            start, end = end, end * GROWTH
-        fillers: list[int] = best.tolist()
-        return fillers
+        return best

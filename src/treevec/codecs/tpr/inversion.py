@@ -1,5 +1,6 @@
 """Breadth-first inversion, for the open positions of many trees at once."""
 
+import math
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,7 +12,11 @@ from treevec.codecs.tpr.codebook import LAST, LEAF, Codebook
 from treevec.codecs.tpr.roles import ROOT, Roles
 from treevec.tree import Tree, from_layout
 
-SPARE_NODES = 16
+# One wrong flag can start a growth without end, so a tree stops growing once its nodes claim
+# half as much power again as the vector has, or at a size where clean-up is down to chance.
+MOST_POWER = 1.5
+ELEMENTS_PER_NODE = 16
+ALWAYS_ALLOWED = 16
 
 
 class Position(NamedTuple):
@@ -30,17 +35,17 @@ class Inversion:
         self._matrices, self._roles, self._codebook = matrices, roles, codebook
         self._labels: list[dict[bytes, str]] = [{} for _ in matrices]
         self._children: list[dict[bytes, list[bytes]]] = [{} for _ in matrices]
-        self._room: list[int] = []
+        self._power = [0.0] * len(matrices)
+        self._most_nodes = math.prod(matrices.shape[1:]) // ELEMENTS_PER_NODE
+        self._intrusion = 1 / roles.dim
 
     def trees(self) -> list[Tree]:
         """The tree that the flags spell out in each matrix."""
         positions = [Position(tree, ROOT, b"", 0) for tree in range(len(self._matrices))]
-        unbound = self._unbind(positions)
-        fillers = self._codebook.clean_up(unbound)
-        self._room = self._node_limits(unbound, fillers)
-        while positions := self._settle(positions, fillers):
+        while positions:
             positions, unbound = self._settle_common(positions)
-            fillers = self._codebook.clean_up(unbound)
+            fillers = self._codebook.clean_up(unbound, self._intrusion)
+            positions = self._settle(positions, unbound, fillers)
         return [self._assemble(tree) for tree in range(len(self._matrices))]
 
     def _settle_common(
@@ -53,11 +58,11 @@ class Inversion:
         waiting, waiting_rows = [], []
         while positions:
             unbound = self._unbind(positions)
-            fillers = self._codebook.clean_up(unbound, common_only=True)
-            rare = [row for row, filler in enumerate(fillers) if filler < 0]
+            fillers = self._codebook.clean_up(unbound, self._intrusion, common_only=True)
+            rare = np.flatnonzero(fillers < 0)
             waiting += [positions[row] for row in rare]
             waiting_rows.append(unbound[rare])
-            positions = self._settle(positions, fillers)
+            positions = self._settle(positions, unbound, fillers)
         return waiting, np.concatenate(waiting_rows)
 
     def _unbind(self, positions: list[Position]) -> NDArray[np.float32]:
@@ -70,33 +75,29 @@ class Inversion:
             start = end
         return unbound
 
-    def _node_limits(self, roots: NDArray[np.float32], fillers: list[int]) -> list[int]:
-        """How many nodes each tree may open: one wrong flag can start a growth without end.
-
-        Every node has the root's weight, so a tree of norm 1 has about 1 / weight² nodes.
-        """
-        weights = np.einsum("ij,ij->i", roots, self._codebook.vectors[fillers])
-        most = self._matrices[0].size / 16  # Clean-up is down to chance before this many.
-        limits = 2 / np.maximum(np.square(weights), 2 / most) + SPARE_NODES
-        return [int(limit) for limit in limits]
-
-    def _settle(self, positions: list[Position], fillers: list[int]) -> list[Position]:
+    def _settle(
+        self, positions: list[Position], unbound: NDArray[np.float32], fillers: NDArray[np.intp]
+    ) -> list[Position]:
         """Record each filler that is known; returns the positions that their flags open."""
-        opened = []
-        labels, all_flags, roles = self._codebook.labels, self._codebook.flags, self._roles
-        for (tree, address, parent, index), filler in zip(positions, fillers, strict=True):
-            if filler < 0:
+        book, roles, opened = self._codebook, self._roles, []
+        weights = np.einsum("ij,ij->i", unbound, book.vectors[fillers])
+        readings = zip(positions, fillers.tolist(), weights.tolist(), strict=True)
+        for (tree, address, parent, index), filler, weight in readings:
+            if filler < 0 or self._is_overgrown(tree):
                 continue
-            self._labels[tree][address] = labels[filler]
+            self._power[tree] += weight * weight
+            self._labels[tree][address] = book.labels[filler]
             self._children[tree].setdefault(parent, []).append(address)
-            flags = all_flags[filler]
-            if not flags & LAST and parent and index + 1 < roles.max_arity and self._room[tree]:
-                self._room[tree] -= 1
+            flags = book.flags[filler]
+            if not flags & LAST and address != ROOT and index + 1 < roles.max_arity:
                 opened.append(Position(tree, roles.child(parent, index + 1), parent, index + 1))
-            if not flags & LEAF and self._room[tree]:
-                self._room[tree] -= 1
+            if not flags & LEAF:
                 opened.append(Position(tree, roles.child(address, 0), address, 0))
         return opened
+
+    def _is_overgrown(self, tree: int) -> bool:
+        size = len(self._labels[tree])
+        return size > ALWAYS_ALLOWED and (self._power[tree] > MOST_POWER or size > self._most_nodes)
 
     def _assemble(self, tree: int) -> Tree:
         labels, arities, waiting = [], [], [ROOT]
