@@ -1,0 +1,60 @@
+"""NumPy's .npy file: a bare matrix, with no checksum and no word of its codec."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from tokenize import TokenError
+from typing import BinaryIO
+
+import numpy as np
+
+from treevec.atomic import FilePath
+from treevec.errors import TreevecError
+from treevec.storage import damaged
+from treevec.vectors.base import (
+    VECTORS,
+    Batch,
+    Origin,
+    RawMatrix,
+    Rows,
+    VectorFile,
+    little_endian,
+    only_vectors,
+)
+
+MAGIC = b"\x93NUMPY"
+
+
+def write(draft: Path, batches: Iterable[Batch], origin: Origin) -> None:
+    """Write at least one batch."""
+    with draft.open("wb") as file:
+        count = 0
+        for rows in only_vectors(batches):
+            if not file.tell():
+                _write_header(file, rows, 0)
+            file.write(little_endian(rows))
+            count += len(rows)
+        file.seek(0)
+        _write_header(file, rows, count)  # NumPy pads a header so that the first axis can grow
+
+
+def _write_header(file: BinaryIO, like: Rows, count: int) -> None:
+    descr, shape = like.dtype.newbyteorder("<").str, (count, like.shape[1])
+    np.lib.format.write_array_header_1_0(
+        file, {"descr": descr, "fortran_order": False, "shape": shape}
+    )
+
+
+def read(path: FilePath) -> VectorFile:
+    """Open a matrix, or a single vector."""
+    try:
+        array = np.load(path, mmap_mode="r")
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
+        raise damaged(path, f"it is cut short, or holds no numbers ({error})") from error
+    if array.ndim not in (1, 2):
+        raise TreevecError(
+            f"{os.fspath(path)} has shape {array.shape}: save a matrix, with one vector a row"
+        )
+    shape = np.atleast_2d(array).shape
+    matrix = RawMatrix(path, array.offset, array.dtype, shape, "F" if np.isfortran(array) else "C")
+    return VectorFile(Origin(), {VECTORS: matrix})
