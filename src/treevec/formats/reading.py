@@ -93,7 +93,7 @@ class Reader:
         self._encoding, self._skip_bad, self._options = encoding, skip_bad, options
         self._left_out: set[str] = set()
         self.formats: set[str] = set()
-        self.skipped = 0
+        self.count = self.skipped = 0
 
     def trees(self, path: FilePath) -> Iterator[Tree]:
         """The trees of a file or a folder."""
@@ -123,6 +123,7 @@ class Reader:
     def _sound(self, name: str, opening: AbstractContextManager[Source]) -> Iterator[Tree]:
         for found in self._found(opening):
             if isinstance(found, Tree):
+                self.count += 1
                 yield found
                 continue
             message = f"{name}, line {found.line}: {found}" if found.line else f"{name}: {found}"

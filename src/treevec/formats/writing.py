@@ -1,18 +1,20 @@
 """Writing trees to files, folders and text."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from xopen import xopen
 
 from treevec.atomic import FilePath, replacing
+from treevec.drawing import visible
 from treevec.errors import ItemError, TreevecError
 from treevec.formats.base import Format, Unwritable, log
 from treevec.formats.source import STANDARD_STREAM
-from treevec.formats.table import COMPRESSIONS, by_extension, named
+from treevec.formats.table import COMPRESSIONS, FORMATS, by_extension, named
 from treevec.tree import Tree, each_tree
 
 DEFAULT_FORMAT = "brackets"
@@ -45,11 +47,13 @@ def write(
     Writer(output_format(path, format), skip_bad).write(trees, path)
 
 
-def output_format(path: FilePath, format: str | None, usual: str | None = None) -> Format:
-    """The format that is named, else that of the extension; `usual` settles any doubt."""
+def output_format(path: FilePath, format: str | None, came_from: Sequence[str] = ()) -> Format:
+    """The format that is named, else that of the extension, else that they `came_from`."""
     if format is not None:
         return named(format)
-    claimed, fallback = by_extension(path), named(usual or DEFAULT_FORMAT)
+    known = [name for name in came_from if name in FORMATS]
+    fallback = named("jsonl" if len(known) > 1 else known[0] if known else DEFAULT_FORMAT)
+    claimed = by_extension(path)
     return fallback if not claimed or fallback in claimed else claimed[0]
 
 
@@ -64,7 +68,8 @@ class Writer:
     def write(self, trees: Tree | Iterable[Tree], path: FilePath) -> None:
         """Write to a file, a folder or standard output."""
         if path == STANDARD_STREAM:
-            sys.stdout.writelines(self.texts(trees))
+            texts = self.texts(trees)
+            sys.stdout.writelines(map(_harmless, texts) if sys.stdout.isatty() else texts)
         elif os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir():
             self._write_folder(trees, Path(path))
         else:
@@ -117,3 +122,7 @@ class Writer:
             raise TreevecError(
                 f"cannot write {folder}: {error.strerror}. Choose a place that exists and has room"
             ) from error
+
+
+def _harmless(text: str) -> str:
+    return re.sub(r"[^\t\n]+", lambda part: visible(part[0]), text)

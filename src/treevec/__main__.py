@@ -1,0 +1,6 @@
+"""`python -m treevec`."""
+
+from treevec.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,198 @@
+"""The arguments and options that several commands share."""
+
+import inspect
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from treevec.atomic import FilePath
+from treevec.codecs.base import Codec
+from treevec.codecs.registry import KINDS, codec_class
+from treevec.errors import TreevecError
+from treevec.formats.reading import Reader, options
+from treevec.formats.source import STANDARD_STREAM
+from treevec.formats.table import FORMATS
+from treevec.tree import Tree
+
+if TYPE_CHECKING:
+    from treevec.corpus import Workers
+
+
+def one_of(names: Iterable[str], help: str) -> Any:
+    """An option that takes one of these names."""
+    choices = list(names)
+
+    def check(name: str) -> str:
+        if name.lower() not in choices:
+            raise typer.BadParameter(f"{name!r} is not one of {', '.join(choices)}")
+        return name.lower()
+
+    return typer.Option(parser=check, metavar="NAME", help=f"{help}: {', '.join(choices)}.")
+
+
+TreePaths = Annotated[
+    list[str],
+    typer.Argument(metavar="TREES...", help="Files or folders of trees; - is standard input."),
+]
+CodecPath = Annotated[
+    str, typer.Option("--codec", metavar="CODEC", help="The file that `treevec fit` wrote.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for scripts.")]
+Effort = Annotated[
+    float | None,
+    typer.Option(min=0, help="compact: how hard to try; 0 is the quick first try.  [default: 1]"),
+]
+
+
+@dataclass
+class Reading:
+    """How to read trees."""
+
+    format: Annotated[str | None, one_of(FORMATS, "The format, where detection fails")] = None
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
+    ] = None
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Report each malformed tree or file, and go on.")
+    ] = False
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES",
+            help="conllu: also keep all, or any of lemma,xpos,feats,deps,misc,comments,ranges.",
+        ),
+    ] = None
+    branch_lengths: Annotated[
+        bool, typer.Option("--branch-lengths", help="newick: keep branch lengths.")
+    ] = False
+    functions: Annotated[
+        bool, typer.Option("--functions", help="python: one tree for each function.")
+    ] = False
+
+    @cached_property
+    def reader(self) -> Reader:
+        """The reader, which counts what it skipped."""
+        chosen = options(self.columns or (), self.branch_lengths, self.functions)
+        return Reader(self.format, self.encoding, self.skip_bad, chosen)
+
+    def trees(self, paths: Iterable[FilePath], output: FilePath | None = None) -> Iterator[Tree]:
+        """The trees at these paths, of which there must be one, and none in the file `output`."""
+        files = [file for path in paths for file in self.reader.files(path)]
+        if output is not None:
+            check_output(output, files)
+        return self._at_least_one(files, ", ".join(map(os.fspath, paths)))
+
+    def _at_least_one(self, files: list[FilePath], where: str) -> Iterator[Tree]:
+        tree = None
+        for file in files:
+            for tree in self.reader.trees(file):
+                yield tree
+        if tree is None:
+            raise TreevecError(f"there are no trees in {where}: give a file that has some")
+
+
+@dataclass
+class Method:
+    """Which codec to fit."""
+
+    method: Annotated[str, one_of(KINDS, "The codec")] = "compact"
+    dim: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N|auto",
+            help="The vectors' width; auto finds one at which the trees come back.  "
+            "[default: 1024; sraam: auto; raam: 64]",
+        ),
+    ] = None
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Chooses the codec's codes.  [default: 0]")
+    ] = None
+    decay: Annotated[
+        float | None, typer.Option(help="compact: a child's weight against its parent's.")
+    ] = None
+    sibling: Annotated[
+        float | None, typer.Option(help="compact: a child's weight against the one before it.")
+    ] = None
+    filler_dim: Annotated[
+        int | None, typer.Option(min=1, help="compact, tpr: the width of a label's vector.")
+    ] = None
+    role_dim: Annotated[
+        int | None, typer.Option(min=1, help="tpr: the width of a position's vector.")
+    ] = None
+    max_arity: Annotated[
+        int | None, typer.Option(min=1, help="tpr: the most children that a node may have.")
+    ] = None
+    lossy: Annotated[
+        bool, typer.Option("--lossy", help="sraam: also encode trees that may not come back.")
+    ] = False
+
+    def codec(self) -> Codec:
+        """The codec, not yet fitted. An option that it does not take is wrong usage."""
+        given = {k: v for k, v in asdict(self).items() if v is not None and v is not False}
+        kind = codec_class(given.pop("method"))
+        takes = inspect.signature(kind).parameters
+        for name in sorted(given.keys() - takes.keys()):
+            others = ", ".join(_flag(other) for other in asdict(self) if other in takes)
+            raise typer.BadParameter(
+                f"{_flag(name)} does not apply to --method {self.method}, which takes {others}"
+            )
+        if self.dim is not None and self.dim.isdecimal():
+            given["dim"] = int(self.dim)
+        try:
+            return kind(**given)
+        except TreevecError as error:
+            if isinstance(error, ImportError):
+                raise
+            raise typer.BadParameter(str(error)) from None
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass
+class Running:
+    """Where the work is done."""
+
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="How many threads to use.  [default: all cores]")
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster."),
+    ] = None
+
+    @contextmanager
+    def workers(self, codec: Codec, effort: float | None = None) -> Iterator["Workers"]:
+        """This process, or the cluster."""
+        from treevec.corpus import Workers
+
+        if effort is not None and "effort" not in inspect.signature(codec.decode).parameters:
+            raise typer.BadParameter("--effort applies only to the compact codec")
+        if self.scheduler is None:
+            yield Workers(self.threads, effort)
+            return
+        from treevec.integrations.cluster import ClusterWorkers, connected
+
+        with connected(self.scheduler) as client:
+            yield ClusterWorkers(client, self.threads, effort)
+
+
+def check_output(output: FilePath, inputs: Iterable[FilePath]) -> None:
+    """Refuse, before any work, an output that has no folder to go in or that is an input."""
+    if output == STANDARD_STREAM:
+        return
+    if not Path(output).parent.is_dir():
+        raise TreevecError(f"cannot write {output}: there is no folder {Path(output).parent}")
+    for path in inputs:
+        with suppress(OSError):
+            status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else Path(path).stat()
+            if Path(output).is_file() and os.path.samestat(status, Path(output).stat()):
+                raise TreevecError(f"{output} is also an input: choose another file to write")

@@ -1,0 +1,77 @@
+"""Telling people and scripts how trees came back."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from treevec.cli.console import count, say
+from treevec.codecs.base import Codec
+from treevec.errors import quoted
+from treevec.scoring import BIN_WIDTH, Score
+from treevec.tree import Tree
+
+if TYPE_CHECKING:
+    from treevec.corpus import Outcome
+
+_MOST_LISTED = 20
+
+
+def share(part: int, whole: int) -> str:
+    """Such as "999 (99.90%)", rounded down so that 100% means all."""
+    return f"{part:,} ({10_000 * part // max(whole, 1) / 100:.2f}%)"
+
+
+def score_fields(score: Score) -> dict[str, Any]:
+    """A score for `--json`; `error` is 1 - F, as a fraction."""
+    return {"trees": score.trees, "whole": score.whole, "error": score.error}
+
+
+def bin_fields(score: Score) -> list[dict[str, Any]]:
+    """The score of each bin of sizes, for `--json`."""
+    return [
+        {"min_nodes": max(start, 1), "max_nodes": start + BIN_WIDTH - 1, **score_fields(part)}
+        for start, part in score.by_size().items()
+    ]
+
+
+def bin_table(score: Score) -> Iterator[str]:
+    """The same as lines of a table."""
+    yield f"{'nodes':>11} {'trees':>9} {'whole':>9} {'1 - F':>9}"
+    for row in bin_fields(score):
+        nodes = f"{row['min_nodes']}-{row['max_nodes']}"
+        yield f"{nodes:>11} {row['trees']:>9,} {row['whole']:>9,} {row['error']:>9.3%}"
+
+
+def cause_fields(outcome: "Outcome", codec: Codec) -> list[dict[str, Any]]:
+    """Why the first few trees failed, for `--json`."""
+    return [{"tree": index, "cause": codec.diagnose(tree)} for index, tree, _ in outcome.examples]
+
+
+def say_failures(outcome: "Outcome", codec: Codec) -> None:
+    """Name the trees that did not come back exactly, and say why for the first few."""
+    if not outcome.failed:
+        return
+    say(f"{count(len(outcome.failed), 'tree')} did not come back exactly: {listed(outcome.failed)}")
+    for index, tree, result in outcome.examples:
+        state = "came back whole, but unproved" if result.tree == tree else "came back changed"
+        say(f"  tree {index}, {_preview(tree)}, {state}: {codec.diagnose(tree)}")
+
+
+def say_inexact_rows(outcome: "Outcome", codec: Codec) -> None:
+    """The same without the originals, judging by what came back."""
+    say(f"Not exact, and given as the best tree found: {listed(outcome.failed)}")
+    for index, tree, result in outcome.examples:
+        say(
+            f"  row {index}, residual {result.residual:.2g}: either the vector was changed after "
+            f"encoding, or {codec.diagnose(tree)}"
+        )
+
+
+def listed(numbers: list[int]) -> str:
+    """Numbers of trees or rows, as many as a person will read."""
+    more = len(numbers) - _MOST_LISTED
+    rest = f" and {more:,} more, which --json lists" if more > 0 else ""
+    return f"{', '.join(map(str, numbers[:_MOST_LISTED]))}{rest} (counted from 0)"
+
+
+def _preview(tree: Tree) -> str:
+    return quoted(" ".join(label for label, n in zip(*tree.preorder(), strict=True) if not n), 40)
