@@ -13,10 +13,9 @@ from treevec.errors import TreevecError, counting_from
 from treevec.scoring import Score
 from treevec.search.fragments import FragmentEmbedding
 from treevec.tree import Tree
-from treevec.vectors.base import VECTORS, Batch, Matrix, Origin, Rows, batch_rows
+from treevec.vectors.base import FRAGMENTS, VECTORS, Batch, Matrix, Origin, Rows, batch_rows
 from treevec.vectors.files import holds_extras, write_vectors
 
-FRAGMENTS = "fragments"
 BATCH_NODES = 500_000
 EXAMPLES = 5
 

@@ -14,6 +14,7 @@ from treevec.codecs.base import Codec
 from treevec.errors import TreevecError
 
 VECTORS = "vectors"
+FRAGMENTS = "fragments"
 BATCH_BYTES = 1 << 27
 BATCH_ROWS = 2048
 

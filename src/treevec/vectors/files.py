@@ -15,16 +15,19 @@ from treevec.codecs.base import Codec
 from treevec.codecs.rows import as_rows
 from treevec.errors import ItemError, TreevecError
 from treevec.vectors import native, npy
-from treevec.vectors.base import VECTORS, Batch, Origin, VectorFile
+from treevec.vectors.base import FRAGMENTS, VECTORS, Batch, Origin, VectorFile
 
 _PARQUET_MAGIC = b"PAR1"
 
 
-def save_vectors(vectors: ArrayLike, path: FilePath, codec: Codec) -> None:
+def save_vectors(
+    vectors: ArrayLike, path: FilePath, codec: Codec, *, fragments: ArrayLike | None = None
+) -> None:
     """Write vectors with a checksum and their codec's fingerprint, all or nothing.
 
     A path that ends in .npy gets a bare NumPy array instead, and one in .parquet gets Parquet.
-    float16 stays float16.
+    float16 stays float16. For search, give as `fragments` what `FragmentEmbedding().encode` makes
+    of the same trees.
     """
     if not isinstance(codec, Codec):
         raise TreevecError(
@@ -32,7 +35,16 @@ def save_vectors(vectors: ArrayLike, path: FilePath, codec: Codec) -> None:
         )
     rows, _ = as_rows(vectors, codec.dim)
     rows = rows.astype(f"f{min(rows.itemsize, 8)}", copy=False)
-    write_vectors([{VECTORS: rows}], path, Origin(codec.fingerprint))
+    matrices = {VECTORS: rows}
+    if fragments is not None:
+        matrices[FRAGMENTS] = extra = np.asarray(fragments, np.float32)
+        if not holds_extras(path):
+            raise TreevecError(f"{os.fspath(path)} cannot hold fragments: use another extension")
+        if extra.ndim != 2 or len(extra) != len(rows):
+            raise TreevecError(
+                f"fragments have shape {extra.shape}: give a row for each of {len(rows)} vectors"
+            )
+    write_vectors([matrices], path, Origin(codec.fingerprint))
 
 
 def load_vectors(path: FilePath, codec: Codec | None = None) -> NDArray[np.floating]:
