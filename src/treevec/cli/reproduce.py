@@ -1,0 +1,72 @@
+"""The reproduce command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from treevec.cli.console import print_json, say
+from treevec.cli.options import AsJson
+from treevec.experiments.catalogue import MODULES
+
+
+def _known(name: str | None) -> str | None:
+    if name is not None and name not in MODULES:
+        raise typer.BadParameter(f"{name!r} is not one of {', '.join(MODULES)}")
+    return name
+
+
+def _data(help: str) -> Any:
+    return typer.Option(metavar="PATH", help=help)
+
+
+def reproduce(
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="DIR", help="For numbers, figures and report.md."),
+    ],
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            callback=_known, help=f"One of {', '.join(MODULES)}; by default, all that have data."
+        ),
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Run small, in minutes.")] = False,
+    masc: Annotated[Path | None, _data("The folder of MASC's Penn Treebank files.")] = None,
+    word2vec: Annotated[
+        Path | None, _data("Word vectors, as text or .bin.  [default: NLTK's sample]")
+    ] = None,
+    nltk_data: Annotated[
+        Path | None, _data("A folder with NLTK's reuters, if not where NLTK looks.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses every random draw.")] = 0,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="How many threads to use.  [default: all cores]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rerun the papers' experiments, and set their claims beside the results.
+
+    An interrupted run carries on where it stopped when given the same folder.
+    """
+    from treevec.experiments import runner
+    from treevec.experiments.base import Run
+    from treevec.experiments.data import Data
+
+    data = Data(masc, word2vec, nltk_data)
+    settings = Run("quick" if quick else "full", seed, data, threads, progress=True)
+    done, skipped = {}, {}
+    for outcome in runner.reproduce([name] if name else MODULES, output, settings):
+        if "skipped" in outcome:
+            skipped[outcome["name"]] = outcome["skipped"]
+            say(f"Skipped {outcome['name']}: {outcome['skipped']}")
+            continue
+        done[outcome["name"]] = outcome["claims"]
+        if not as_json:
+            print(f"{outcome['name']}: {outcome['title']}")
+            for claim in outcome["claims"]:
+                verdict = runner.VERDICTS[claim["agrees"]]
+                print(f"  {verdict:9} {claim['paper']}\n  {'':9} ours: {claim['ours']}", flush=True)
+    if as_json:
+        print_json({"experiments": done, "skipped": skipped})
+    say(f"Wrote {output / 'report.md'}")

@@ -1,0 +1,1 @@
+"""The papers' figures and tables, one module each. `treevec reproduce` is the way in."""

@@ -1,0 +1,112 @@
+"""What an experiment is, and what it is given to run with."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+
+from treevec import __version__
+from treevec.atomic import replacing
+from treevec.experiments.data import Data
+from treevec.hashing import hashed_bytes
+from treevec.progress import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Point = TypeVar("Point")
+Value = TypeVar("Value")
+Numbers = dict[str, Any]
+Size = Literal["tiny", "quick", "full"]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a paper says, beside what was measured. `agrees` is None where it claims nothing."""
+
+    paper: str
+    ours: str
+    agrees: bool | None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A module's `EXPERIMENT`. Its claims and its figure come from the numbers alone."""
+
+    title: str
+    measure: Callable[["Run"], Numbers]
+    claims: Callable[[Numbers], list[Claim]]
+    draw: Callable[[Numbers, "Figure"], None]
+    needs: tuple[str, ...] = ()
+    """The data that it reads: "masc", "reuters" or "word2vec"."""
+
+
+@dataclass
+class Run:
+    """One experiment's settings, and its finished steps. "tiny" is the size for tests."""
+
+    size: Size = "full"
+    seed: int = 0
+    data: Data = field(default_factory=Data)
+    threads: int | None = None
+    progress: bool = False
+    journal: Path | None = None
+    """The file that keeps finished steps, so that an interrupted run carries on."""
+    inputs: str = ""
+    """Tells apart the data that steps were measured on."""
+
+    def __post_init__(self) -> None:
+        self._settings = [__version__, self.size, self.seed, self.inputs]
+        self._done: dict[str, Any] = {}
+        if self.journal and (kept := read_json(self.journal)).get("settings") == self._settings:
+            self._done = kept["steps"]
+
+    def pick(self, *, tiny: Value, quick: Value, full: Value) -> Value:
+        """The value for this run's size."""
+        return {"tiny": tiny, "quick": quick, "full": full}[self.size]
+
+    def rng(self, name: str) -> np.random.Generator:
+        """A generator fixed by the seed and the name, whatever ran before."""
+        return np.random.default_rng([self.seed, *hashed_bytes([name.encode()], 8)[0].tolist()])
+
+    def sweep(
+        self, name: str, points: Iterable[Point], work: Callable[[Point, np.random.Generator], Any]
+    ) -> list[Any]:
+        """`work(point, rng)` for each point, as JSON gives it back; each is one resumable step."""
+        listed, results = list(points), []
+        with progress_bar(name, len(listed), self.progress) as advance:
+            for point in listed:
+                key = f"{name} {to_json(point)}"
+                if key not in self._done:
+                    self._done[key] = json.loads(to_json(work(point, self.rng(key))))
+                    if self.journal:
+                        write_json(self.journal, {"settings": self._settings, "steps": self._done})
+                results.append(self._done[key])
+                advance(1)
+        return results
+
+    def step(self, name: str, work: Callable[[np.random.Generator], Any]) -> Any:
+        """A sweep of one step."""
+        return self.sweep(name, [None], lambda _, rng: work(rng))[0]
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """Strict JSON, with NumPy's arrays and scalars as lists and numbers."""
+    return json.dumps(value, indent=indent, allow_nan=False, default=lambda array: array.tolist())
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write atomically, so that an interruption leaves the file as it was."""
+    with replacing(path) as draft:
+        draft.write_text(to_json(value, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """What an earlier run wrote; empty if it is missing or unreadable, and so to be done anew."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

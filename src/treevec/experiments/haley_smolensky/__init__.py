@@ -1,0 +1,1 @@
+"""Haley and Smolensky 2020, Invertible Tree Embeddings using a Cryptographic Role Embedding."""

@@ -1,0 +1,108 @@
+"""Figure 2: unbinding error when roles, fillers and bindings are all random."""
+
+import math
+from functools import lru_cache
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from treevec.codecs.tpr import Fillers, bind, unbind
+from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.haley_smolensky.common import (
+    TOLERATED_ERROR,
+    error_axis,
+    last_tolerated,
+    on_sphere,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FILLER_DIM = 100
+
+
+def unbinding_error(
+    fillers: Fillers, role_dim: int, occupancy: int, bindings: int, rng: np.random.Generator
+) -> float:
+    """The share of wrong fillers, over enough fresh representations to hold `bindings`."""
+    trials = math.ceil(bindings / occupancy)
+    labels = [
+        fillers.labels[row] for row in rng.integers(len(fillers.labels), size=trials * occupancy)
+    ]
+    roles = on_sphere(rng, trials, occupancy, role_dim)
+    bound = bind(fillers.vectors(labels).reshape(trials, occupancy, -1), roles)
+    found = fillers.nearest(unbind(bound, roles).reshape(len(labels), -1))
+    return float(np.mean([best != label for [best], label in zip(found, labels, strict=True)]))
+
+
+def measure(run: Run) -> Numbers:
+    vocabularies = run.pick(tiny=[200], quick=[2000, 10_000, 50_000], full=[2000, 10_000, 50_000])
+    values = run.pick(tiny=[25], quick=[25, 100], full=[25, 100, 200])
+    loads = run.pick(
+        tiny=[0.25, 16], quick=[1, 1.5, 1.9, 3], full=[1, 1.25, 1.5, 1.75, 1.9, 2.25, 2.5, 3, 4]
+    )
+    bindings = run.pick(tiny=400, quick=1000, full=6000)
+
+    @lru_cache(1)
+    def fillers(count: int) -> Fillers:
+        return Fillers.random(map(str, range(count)), FILLER_DIM, seed=run.seed)
+
+    def curve(point: tuple[int, str, int], rng: np.random.Generator) -> Numbers:
+        count, fixed, value = point
+        shapes = [
+            (value, int(value * load)) if fixed == "n" else (math.ceil(value / load), value)
+            for load in loads
+        ]
+        return {
+            "fillers": count,
+            "fixed": fixed,
+            "value": value,
+            "loads": [k / n for n, k in shapes],
+            "errors": [unbinding_error(fillers(count), n, k, bindings, rng) for n, k in shapes],
+        }
+
+    curves = run.sweep("curve", product(vocabularies, "nk", values), curve)
+    return {"bindings": bindings, "vocabularies": vocabularies, "curves": curves}
+
+
+def claims(numbers: Numbers) -> list[Claim]:
+    found, worst_errors = [], []
+    for count in numbers["vocabularies"]:
+        curves = [curve for curve in numbers["curves"] if curve["fillers"] == count]
+        worst = max(
+            error
+            for curve in curves
+            for load, error in zip(curve["loads"], curve["errors"], strict=True)
+            if load < 2
+        )
+        limits = [last_tolerated(curve["loads"], curve["errors"]) for curve in curves]
+        worst_errors.append(worst)
+        found.append(
+            Claim(
+                f"Error is under 1% for k < 2n, with {count:,} fillers",
+                f"At most {worst:.2%}; under 1% up to k/n of {min(limits):.2f} to "
+                f"{max(limits):.2f}, by curve",
+                worst < TOLERATED_ERROR,
+            )
+        )
+    growth = f"The worst error for k < 2n goes from {worst_errors[0]:.2%} to {worst_errors[-1]:.2%}"
+    alike = worst_errors[-1] <= 2 * worst_errors[0]
+    return [*found, Claim("The number of fillers matters little", growth, alike)]
+
+
+def draw(numbers: Numbers, figure: "Figure") -> None:
+    [panels] = figure.subplots(1, len(numbers["vocabularies"]), sharey=True, squeeze=False)
+    for axes, count in zip(panels, numbers["vocabularies"], strict=True):
+        for curve in numbers["curves"]:
+            if curve["fillers"] == count:
+                label = f"{curve['fixed']} = {curve['value']}"
+                axes.plot(curve["loads"], 100 * np.array(curve["errors"]), label=label)
+        error_axis(axes)
+        axes.axvline(2, color="grey", linewidth=0.6)
+        axes.set(title=f"{count:,} fillers", xlabel="bindings for each role dimension, k/n")
+        axes.label_outer()
+    panels[-1].legend(title="held fixed", loc="lower right")
+
+
+EXPERIMENT = Experiment("Haley and Smolensky, Figure 2: random bindings", measure, claims, draw)

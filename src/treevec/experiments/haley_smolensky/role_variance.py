@@ -1,0 +1,75 @@
+"""Section 4.1: do hashed roles overlap as much as random ones, by Levene's test?"""
+
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import stats
+
+from treevec.codecs.tpr import TPRCodec
+from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.haley_smolensky.common import on_sphere, pair_products
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ROLE_DIM, ARITY, SIGNIFICANCE = 200, 3, 0.05
+
+
+def measure(run: Run) -> Numbers:
+    levels = run.pick(tiny=5, quick=7, full=7)
+    codec = TPRCodec(role_dim=ROLE_DIM, max_arity=ARITY)
+    paths = [path for depth in range(levels) for path in product(range(ARITY), repeat=depth)]
+    hashed = pair_products(np.array([codec.role(path) for path in paths])).astype(np.float64)
+
+    def compare(_: int, rng: np.random.Generator) -> Numbers:
+        drawn, control = (
+            pair_products(on_sphere(rng, len(paths), ROLE_DIM)).astype(np.float64) for _ in range(2)
+        )
+        return {
+            "hashed": stats.levene(hashed, drawn).pvalue,
+            "control": stats.levene(control, drawn).pvalue,
+        }
+
+    draws = run.sweep("draw", range(run.pick(tiny=20, quick=40, full=400)), compare)
+    return {"roles": len(paths), "variance": hashed.var(), "draws": draws}
+
+
+def claims(numbers: Numbers) -> list[Claim]:
+    hashed, control = _p_values(numbers, "hashed"), _p_values(numbers, "control")
+    return [
+        Claim(
+            "The dot products of 1,093 hashed roles vary as those of random ones do",
+            f"Among {numbers['roles']:,}, n times the variance is "
+            f"{ROLE_DIM * numbers['variance']:.4f}. Levene's test rejects at 5% in "
+            f"{np.mean(np.less(hashed, SIGNIFICANCE)):.1%} of {len(hashed)} draws, and in "
+            f"{np.mean(np.less(control, SIGNIFICANCE)):.1%} for random against random",
+            bool(np.median(hashed) > SIGNIFICANCE),
+        ),
+        Claim(
+            "p > 0.99",
+            f"In {np.mean(np.greater(hashed, 0.99)):.1%} of draws; the median p is "
+            f"{np.median(hashed):.2f}",
+            bool(np.median(hashed) > 0.99),
+        ),
+    ]
+
+
+def draw(numbers: Numbers, figure: "Figure") -> None:
+    figure.set_size_inches(5, 3.6)
+    axes = figure.subplots()
+    for name, label in ("hashed", "hashed against random"), ("control", "random against random"):
+        values = sorted(_p_values(numbers, name))
+        axes.plot(values, np.arange(1, len(values) + 1) / len(values), markevery=0.1, label=label)
+    axes.plot([0, 1], [0, 1], color="grey", marker="", linestyle=":", label="uniform")
+    axes.set(xlabel="p of Levene's test", ylabel="share of draws with p at most this")
+    axes.legend()
+
+
+def _p_values(numbers: Numbers, name: str) -> list[float]:
+    return [draw[name] for draw in numbers["draws"]]
+
+
+EXPERIMENT = Experiment(
+    "Haley and Smolensky, Section 4.1: hashed roles against random ones", measure, claims, draw
+)

@@ -1,0 +1,123 @@
+"""Figure 3: Reuters sentences as word2vec vectors bound to positions."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from treevec.codecs.tpr import Fillers, bind, unbind
+from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.haley_smolensky.common import error_axis, last_tolerated, on_sphere
+from treevec.experiments.haley_smolensky.word2vec import read_word2vec
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ROLE_DIM, LONGEST, BIN_WIDTH = 25, 50, 5
+TOPS = {"top1": 1, "top5": 5}
+# The paper does not say what becomes of a token with no vector, so both ways are measured.
+UNKNOWN_TOKENS = ("left out", "given random fillers")
+
+
+def read_reuters(every: int) -> list[list[str]]:
+    """The sentences of at most 50 tokens in every so-manyth document."""
+    from nltk.corpus import reuters
+
+    return [words for words in reuters.sents(reuters.fileids()[::every]) if len(words) <= LONGEST]
+
+
+def unbinding_errors(
+    sentences: list[list[str]], fillers: Fillers, rng: np.random.Generator
+) -> Numbers:
+    """How often a word with a vector is not the nearest, or among the five nearest."""
+    words, unbound = [], []
+    for sentence in sentences:
+        known = [place for place, word in enumerate(sentence) if word in fillers]
+        words += [sentence[place] for place in known]
+        true = fillers.vectors(sentence[place] for place in known)
+        vectors = Fillers.random(sentence, true.shape[1]).vectors(sentence)
+        vectors[known] = true
+        roles = on_sphere(rng, len(sentence), ROLE_DIM)
+        unbound.append(unbind(bind(vectors, roles), roles[known]))
+    rankings = fillers.nearest(np.concatenate(unbound), k=max(TOPS.values()))
+    pairs = list(zip(words, rankings, strict=True))
+    return {
+        name: np.mean([word not in ranking[:top] for word, ranking in pairs])
+        for name, top in TOPS.items()
+    } | {"words": len(words)}
+
+
+def measure(run: Run) -> Numbers:
+    tokens_per_bin = run.pick(tiny=100, quick=400, full=6000)
+    corpus = cache(lambda: read_reuters(run.pick(tiny=1, quick=10, full=1)))
+    fillers = cache(lambda: read_word2vec(run.data.locate("word2vec")))
+
+    def describe(_: np.random.Generator) -> Numbers:
+        covered = [word in fillers() for sentence in corpus() for word in sentence]
+        vocabulary = len(fillers().labels)
+        return {"sentences": len(corpus()), "vocabulary": vocabulary, "covered": np.mean(covered)}
+
+    def score_bin(point: tuple[str, int], rng: np.random.Generator) -> Numbers | None:
+        unknown, longest = point
+        kept = [[word for word in sentence if word in fillers()] for sentence in corpus()]
+        sentences = [
+            sentence
+            for sentence, known in zip(
+                kept if unknown == "left out" else corpus(), kept, strict=True
+            )
+            if known and longest - BIN_WIDTH < len(sentence) <= longest
+        ]
+        sample = [
+            sentences[row] for row in rng.permutation(len(sentences))[: tokens_per_bin // longest]
+        ]
+        if not sample:
+            return None
+        return {"unknown": unknown, "longest": longest} | unbinding_errors(sample, fillers(), rng)
+
+    lengths = range(BIN_WIDTH, LONGEST + 1, BIN_WIDTH)
+    points = [(unknown, longest) for unknown in UNKNOWN_TOKENS for longest in lengths]
+    described: Numbers = run.step("reading", describe)
+    return described | {"bins": list(filter(None, run.sweep("length", points, score_bin)))}
+
+
+def claims(numbers: Numbers) -> list[Claim]:
+    data = (
+        f"{numbers['sentences']:,} sentences; {numbers['vocabulary']:,} word vectors, which cover "
+        f"{numbers['covered']:.0%} of the tokens"
+    )
+    found = [Claim("49,442 sentences; 3,000,000 word vectors", data, None)]
+    for unknown in UNKNOWN_TOKENS:
+        for name, top in TOPS.items():
+            lengths, errors = _curve(numbers, unknown, name)
+            if lengths:
+                limit = last_tolerated(lengths, errors)
+                found.append(
+                    Claim(
+                        f"Top-{top} error is under 1% up to about k = 2n = 50",
+                        f"With unknown tokens {unknown}: up to k = {limit:.0f}; "
+                        f"{errors[-1]:.2%} in the last bin, which ends at {lengths[-1]}",
+                        limit >= min(LONGEST - BIN_WIDTH, lengths[-1]),
+                    )
+                )
+    return found
+
+
+def draw(numbers: Numbers, figure: "Figure") -> None:
+    for axes, unknown in zip(figure.subplots(1, 2, sharex=True), UNKNOWN_TOKENS, strict=True):
+        for name, top in TOPS.items():
+            lengths, errors = _curve(numbers, unknown, name)
+            axes.plot(lengths, 100 * np.array(errors), label=f"top {top}", clip_on=False)
+        error_axis(axes)
+        axes.set_title(f"tokens with no vector are {unknown}")
+        axes.set_xlabel(f"tokens bound, k (top of a bin of {BIN_WIDTH}); n = {ROLE_DIM}")
+        axes.legend(loc="upper left")
+
+
+def _curve(numbers: Numbers, unknown: str, top: str) -> tuple[list[int], list[float]]:
+    bins = [part for part in numbers["bins"] if part["unknown"] == unknown]
+    return [part["longest"] for part in bins], [part[top] for part in bins]
+
+
+EXPERIMENT = Experiment(
+    "Haley and Smolensky, Figure 3: sentences", measure, claims, draw, ("reuters", "word2vec")
+)

@@ -1,0 +1,195 @@
+"""Figure 6: the largest MASC trees that come back with under 1% error, by role and filler width."""
+
+from collections import defaultdict
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import treevec
+from treevec.codecs.tpr import TPRCodec
+from treevec.errors import TreevecError
+from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.haley_smolensky import inversions
+from treevec.experiments.haley_smolensky.common import TOLERATED_ERROR
+from treevec.scoring import BIN_WIDTH
+from treevec.tree import Tree
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SIZE_LIMIT = 183
+"""The paper leaves out trees of this many nodes or more."""
+ENOUGH_FILLER_DIM = 150
+METHODS = {"flags": "flags", "oracle": "oracle for final nodes", "magnitude": "magnitude threshold"}
+
+
+def capacity(bins: dict[int, list[Tree]], sample: int, error: inversions.Inversion) -> Numbers:
+    """Score `sample` trees of each bin, smallest first, until one fails; `limit` is its start."""
+    errors = {}
+    for start, trees in sorted(bins.items()):
+        errors[start] = error(trees[:sample])
+        if errors[start] >= TOLERATED_ERROR:
+            return {"limit": start, "failed": True, "errors": errors}
+    largest = max(tree.size for tree in bins[max(bins)])
+    return {"limit": largest + 1, "failed": False, "errors": errors}
+
+
+def exact_width(arity: int, levels: int) -> int:
+    """The vector width that independent roles need: one dimension for each possible position."""
+    return ENOUGH_FILLER_DIM * sum(arity**level for level in range(levels))
+
+
+def measure(run: Run) -> Numbers:
+    small = [tree for tree in run.data.trees if tree.size < SIZE_LIMIT]
+    if not small:
+        raise TreevecError(f"{run.data.masc} has no tree under {SIZE_LIMIT} nodes: give MASC")
+    order = run.rng("trees").permutation(len(small))
+    corpus = [small[row] for row in order[: run.pick(tiny=60, quick=2000, full=len(small))]]
+    bins = defaultdict(list)
+    for tree in corpus:
+        bins[tree.size - tree.size % BIN_WIDTH].append(tree)
+    role_dims = run.pick(tiny=[4, 200], quick=[50, 100, 200], full=[25, 50, 100, 150, 200])
+    filler_dims = run.pick(tiny=[150], quick=[50, 150, 300], full=[25, 50, 100, 150, 200, 300])
+    sample = run.pick(tiny=5, quick=30, full=300)
+    slow_sample = run.pick(tiny=3, quick=8, full=60)
+    max_arity = max(127, _widest(corpus))
+
+    def tpr_cell(point: tuple[str, int, int], _: np.random.Generator) -> Numbers:
+        method, role_dim, filler_dim = point
+        codec = TPRCodec(role_dim, filler_dim, max_arity, run.seed)
+        if method == "flags":
+            found = capacity(bins, sample, inversions.by_codec(codec.fit(corpus), run.threads))
+        else:
+            reader = inversions.by_oracle if method == "oracle" else inversions.by_magnitude
+            found = capacity(bins, slow_sample, reader(codec, corpus, filler_dim, run.seed))
+        return {"method": method, "role_dim": role_dim, "filler_dim": filler_dim} | found
+
+    def compact_cell(dim: int, _: np.random.Generator) -> Numbers:
+        codec = treevec.CompactCodec(dim=dim, seed=run.seed).fit(corpus)
+        return {"dim": dim} | capacity(bins, slow_sample, inversions.by_codec(codec, run.threads))
+
+    points = [
+        *product(["flags"], role_dims, filler_dims),
+        *product(["oracle", "magnitude"], role_dims, [ENOUGH_FILLER_DIM]),
+    ]
+    compact_dims = run.pick(tiny=[512], quick=[256, 1024], full=[128, 256, 384, 512, 768, 1024])
+    up_to_150 = [tree for tree in small if tree.size <= 150] or small
+    return {
+        "trees": len(corpus),
+        "samples": {"flags": sample, "others": slow_sample},
+        "arity": _widest(up_to_150),
+        "levels": max(tree.depth for tree in up_to_150) + 1,
+        "cells": run.sweep("widths", points, tpr_cell),
+        "compact": run.sweep("compact", compact_dims, compact_cell),
+    }
+
+
+def claims(numbers: Numbers) -> list[Claim]:
+    flags, oracle, magnitude = (_cells(numbers, method=method) for method in METHODS)
+    [headline] = _cells(numbers, method="flags", role_dim=200, filler_dim=ENOUGH_FILLER_DIM)
+    wide = [cell for cell in flags if cell["filler_dim"] >= ENOUGH_FILLER_DIM]
+    means = {
+        dim: np.mean([cell["limit"] for cell in flags if cell["filler_dim"] == dim])
+        for dim in sorted({cell["filler_dim"] for cell in flags})
+    }
+    needed = exact_width(numbers["arity"], numbers["levels"])
+    return [
+        Claim(
+            "At 200 x 150, error is under 1% below 150 nodes",
+            f"Below {_limit(headline)} nodes",
+            headline["limit"] >= 150,
+        ),
+        Claim(
+            "With fillers of 150 or more, k/n is 0.69 to 1",
+            _coefficients(wide),
+            0.69 <= _median_coefficient(wide) <= 1,
+        ),
+        Claim(
+            "Fillers wider than 150 help little",
+            "Mean limit by filler width: "
+            + ", ".join(f"{mean:.0f} at {dim}" for dim, mean in means.items()),
+            bool(means[max(means)] <= 1.1 * means[ENOUGH_FILLER_DIM]),
+        ),
+        Claim(
+            "Exact roles would need 8.6 x 10^57 dimensions",
+            f"{exact_width(98, 29):.1e} from the paper's 98 children and 29 levels; {needed:.1e} "
+            f"from these trees' {numbers['arity']} and {numbers['levels']}",
+            f"{exact_width(98, 29):.1e}" == "8.6e+57",
+        ),
+        Claim(
+            "With an oracle for final nodes, k/n is about 2",
+            _coefficients(oracle),
+            1.5 <= _median_coefficient(oracle) <= 2.5,
+        ),
+        Claim(
+            "No magnitude threshold can replace the flags",
+            f"With the best threshold for each bin: {_coefficients(magnitude)}",
+            _median_coefficient(magnitude) < _median_coefficient(wide),
+        ),
+        Claim(
+            "The compact codec is not in the paper",
+            "Limit by width: "
+            + ", ".join(f"{_limit(cell)} at {cell['dim']}" for cell in numbers["compact"]),
+            None,
+        ),
+    ]
+
+
+def draw(numbers: Numbers, figure: "Figure") -> None:
+    figure.set_size_inches(11, 3.8)
+    grid, methods, widths = figure.subplots(1, 3, sharey=True)
+    flags = _cells(numbers, method="flags")
+    for role_dim in sorted({cell["role_dim"] for cell in flags}):
+        cells = _cells(numbers, method="flags", role_dim=role_dim)
+        grid.plot(*_columns(cells, "filler_dim", "limit"), label=str(role_dim))
+    grid.set(xlabel="filler width", ylabel="error is under 1% below this many nodes")
+    grid.legend(title="role width", ncols=3, loc="upper left", columnspacing=1)
+    for method, label in METHODS.items():
+        cells = _cells(numbers, method=method, filler_dim=ENOUGH_FILLER_DIM)
+        methods.plot(*_columns(cells, "role_dim", "limit"), label=label)
+    methods.set(xlabel=f"role width, at filler width {ENOUGH_FILLER_DIM}")
+    dims = [cell["role_dim"] * cell["filler_dim"] for cell in flags]
+    widths.semilogx(dims, *_columns(flags, "limit"), linestyle="", label="tensor products")
+    widths.semilogx(*_columns(numbers["compact"], "dim", "limit"), label="compact codec")
+    widths.set(xlabel="vector width", ylim=(0, 1.35 * SIZE_LIMIT))
+    for axes in grid, methods, widths:
+        axes.axhline(SIZE_LIMIT, color="grey", linewidth=0.6)
+    for axes in methods, widths:
+        axes.legend(loc="upper left")
+
+
+def _widest(trees: list[Tree]) -> int:
+    return max(max(tree.preorder()[1]) for tree in trees)
+
+
+def _cells(numbers: Numbers, **wanted: object) -> list[Numbers]:
+    return [cell for cell in numbers["cells"] if all(cell[k] == v for k, v in wanted.items())]
+
+
+def _columns(cells: list[Numbers], *names: str) -> list[list[int]]:
+    return [[cell[name] for cell in cells] for name in names]
+
+
+def _limit(cell: Numbers) -> str:
+    return f"{cell['limit']}" if cell["failed"] else f"{cell['limit']} or more"
+
+
+def _ratios(cells: list[Numbers]) -> list[float]:
+    """k/n where a limit was found; a cell that ran out of trees gives only a lower bound."""
+    measured = [cell for cell in cells if cell["failed"]] or cells
+    return [cell["limit"] / cell["role_dim"] for cell in measured]
+
+
+def _median_coefficient(cells: list[Numbers]) -> float:
+    return float(np.median(_ratios(cells)))
+
+
+def _coefficients(cells: list[Numbers]) -> str:
+    ratios = _ratios(cells)
+    return f"{min(ratios):.2f} to {max(ratios):.2f}, median {np.median(ratios):.2f}"
+
+
+EXPERIMENT = Experiment(
+    "Haley and Smolensky, Figure 6: trees", measure, claims, draw, needs=("masc",)
+)
