@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from treevec.atomic import FilePath
 from treevec.errors import TreevecError
-from treevec.formats import brackets, jsonl
+from treevec.formats import brackets, conllu, json, jsonl, newick, python, xml
 from treevec.formats.base import Format
 from treevec.formats.limits import Malformed
 from treevec.formats.source import NAME_THE_ENCODING, Source
@@ -14,6 +14,11 @@ FORMATS = {
     for format in (
         brackets.FORMAT,
         jsonl.FORMAT,
+        conllu.FORMAT,
+        newick.FORMAT,
+        json.FORMAT,
+        xml.FORMAT,
+        python.FORMAT,
     )
 }
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")

@@ -1,0 +1,144 @@
+"""JSON of the user's own: one document, or one a line.
+
+An object is "{}" over its keys, each over its value, and an array is "[]" over its items. A string
+is a leaf with its text between double quotes, unescaped; any other value is a leaf as written.
+
+The standard library's parser recurses on depth and rounds numbers, so only strings are left to it.
+"""
+
+import json
+import re
+from functools import partial
+
+from treevec.errors import quoted
+from treevec.formats import jsonl
+from treevec.formats.base import Builder, Format, Found, Options, checked, steps
+from treevec.formats.limits import Malformed
+from treevec.formats.source import Source
+from treevec.tree import Tree
+
+OBJECT, ARRAY = "{}", "[]"
+
+_TOKEN = re.compile(r'[{}\[\],:]|"(?:[^"\\]++|\\.)*+"?|[^ \t{}\[\],:"]++')
+_SCALAR = re.compile(
+    r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?|true|false|null|NaN|-?Infinity"
+)
+_START = re.compile(
+    r'\s*+(?:\{\s*+["}]|\[\s*+(?:[\[\]{"]|[-\w.+]++\s*+(?:,|\]\s*+(?!\()))|".*"\s*$)'
+)
+_LINE_EXTENSION = re.compile(r"\.(?:jsonl|ndjson)(?:\.\w+)?$", re.IGNORECASE)
+
+# What may come next, in the words of an error message.
+_VALUE, _FIRST_ITEM = "a value", "a value or ']'"
+_KEY, _FIRST_KEY = "a key in double quotes", "a key in double quotes or '}'"
+_COLON, _NEXT_ITEM, _NEXT_KEY = "':'", "',' or ']'", "',' or '}'"
+
+
+def looks_like(head: str) -> bool:
+    """Opens like an object or an array, and is not our own jsonl."""
+    return bool(_START.match(head)) and not jsonl.FORMAT.looks_like(head)
+
+
+def read(source: Source, options: Options) -> Found:
+    """Each document. Only where there is one a line can reading go on after a fault."""
+    parser = _Parser()
+    one_a_line = bool(_LINE_EXTENSION.search(source.name)) and source.head.split()[:1] not in (
+        ["{"],
+        ["["],
+    )
+    opened, first = 0, True
+    for number, line in source.lines():
+        if not line.strip(" \t"):
+            continue
+        try:
+            for found in _TOKEN.finditer(line):
+                opened = opened if parser.open else number
+                parser.take(found[0])
+            if parser.open and one_a_line:
+                raise Malformed(f"the line ends where {parser.due} is due: complete it")
+        except Malformed as error:
+            if not one_a_line:
+                raise error.at(number) from None
+            yield error.at(number)
+            parser = _Parser()
+        one_a_line, first = one_a_line or (first and not parser.open), False
+        yield from parser.done
+        parser.done.clear()
+    if parser.open:
+        yield Malformed(
+            f"the document that opens here ends where {parser.due} is due: complete it", opened
+        )
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self.builder = Builder()
+        self.open: list[str] = []  # OBJECT or ARRAY, for each that is not yet closed
+        self.due = _VALUE
+        self.done: list[Tree] = []
+
+    def take(self, token: str) -> None:
+        due = self.due
+        if token == "," and due in (_NEXT_ITEM, _NEXT_KEY):
+            self.due = _VALUE if due == _NEXT_ITEM else _KEY
+        elif token == ":" and due == _COLON:
+            self.due = _VALUE
+        elif token[0] == '"' and due in (_KEY, _FIRST_KEY):
+            self.builder.open(_string(token))
+            self.due = _COLON
+        elif (token == "]" and due in (_FIRST_ITEM, _NEXT_ITEM)) or (
+            token == "}" and due in (_FIRST_KEY, _NEXT_KEY)
+        ):
+            self.builder.close()
+            self.open.pop()
+            self.end_value()
+        elif token in "{[" and due in (_VALUE, _FIRST_ITEM):
+            self.open.append(OBJECT if token == "{" else ARRAY)
+            self.builder.open(self.open[-1])
+            self.due = _FIRST_KEY if token == "{" else _FIRST_ITEM
+        elif (token[0] == '"' or _SCALAR.fullmatch(token)) and due in (_VALUE, _FIRST_ITEM):
+            self.builder.leaf(f'"{_string(token)}"' if token[0] == '"' else token)
+            self.end_value()
+        else:
+            raise Malformed(f"found {quoted(token)} where {due} is due: make it strict JSON")
+
+    def end_value(self) -> None:
+        if not self.open:
+            self.done.append(self.builder.tree())
+            self.builder, self.due = Builder(), _VALUE
+        elif self.open[-1] == OBJECT:
+            self.builder.close()
+            self.due = _NEXT_KEY
+        else:
+            self.due = _NEXT_ITEM
+
+
+def _string(token: str) -> str:
+    try:
+        text: str = json.loads(token)
+    except json.JSONDecodeError as error:
+        cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
+        raise Malformed(f"{cause} in {quoted(token)}: close or escape it") from None
+    return text
+
+
+def write(tree: Tree) -> str:
+    """The document on one line."""
+    parts: list[str] = []
+    closers: list[str] = []  # a key's is empty
+    for label, arity, ended in steps(tree):
+        if closers[-1:] == ["}"]:
+            opener, closer = f"{jsonl.to_json(label)}:", ""
+        elif label in (OBJECT, ARRAY):
+            opener, closer = label[0], label[1]
+        else:
+            opener, closer = jsonl.to_json(label[1:-1]) if label[:1] == '"' else label, ""
+        parts.append(opener)
+        if arity:
+            closers.append(closer)
+        else:
+            parts += [closer, *(closers.pop() for _ in range(ended)), ","]
+    return checked("".join(parts[:-1]) + "\n", tree, partial(read, options=Options()))
+
+
+FORMAT = Format("json", (".json", ".jsonl", ".ndjson", ".geojson"), looks_like, read, write)
