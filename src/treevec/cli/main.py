@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import treevec
-from treevec.cli import coding, show
+from treevec.cli import coding, reproduce, search, show
 from treevec.cli.console import ERROR, relaying_messages, say
 from treevec.errors import TreevecError
 
@@ -54,6 +54,8 @@ app = typer.Typer(
 )
 for command in (coding.roundtrip, coding.fit, coding.encode, coding.decode, show.show):
     app.command()(command)
+app.command()(search.search)
+app.command()(reproduce.reproduce)
 
 
 def _print_version(asked: bool) -> None:

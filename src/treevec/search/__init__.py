@@ -1,5 +1,6 @@
 """Finding similar trees."""
 
 from treevec.search.fragments import FragmentEmbedding
+from treevec.search.index import Hit, TreeIndex
 
-__all__ = ["FragmentEmbedding"]
+__all__ = ["FragmentEmbedding", "Hit", "TreeIndex"]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import Self
+from typing import NoReturn, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from treevec.errors import whole_number
+from treevec.errors import TreevecError, whole_number
 from treevec.hashing import hashed_bytes, utf8
 from treevec.parallel import batches, map_in_threads
 from treevec.tree import Tree, each_tree
@@ -48,6 +48,13 @@ class FragmentEmbedding:
         """One float32 row for each tree, on `threads` threads (by default, all cores)."""
         parts = map_in_threads(self._encode, batches(each_tree(trees), TREES_PER_CHUNK), threads)
         return np.concatenate([np.empty((0, self._dim), np.float32), *parts])
+
+    def decode(self, vectors: ArrayLike, *, threads: int | None = None) -> NoReturn:
+        """Always raises: these vectors do not decode."""
+        raise TreevecError(
+            "fragment vectors do not decode, as they forget where each fragment sat: "
+            "keep a codec's vectors beside them, as `treevec encode` does"
+        )
 
     def __repr__(self) -> str:
         return f"FragmentEmbedding(dim={self._dim}, seed={self._seed})"

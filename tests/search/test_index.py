@@ -1,0 +1,123 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import treevec
+from treevec import FragmentEmbedding, TPRCodec, Tree, TreevecError
+from treevec.cli.main import app
+from treevec.search import TreeIndex
+
+TREEBANK = Path(__file__).parents[2] / "examples" / "treebank.mrg"
+TREES = treevec.read(TREEBANK)
+CODEC = TPRCodec(role_dim=150, filler_dim=80).fit(TREES)
+FRAGMENTS = FragmentEmbedding().encode(TREES)
+QUERIES = [Tree("unseen", [tree]) for tree in TREES[:8]]
+
+
+def save(path, rows=slice(None), fragments=FRAGMENTS):
+    extra = None if fragments is None else fragments[rows]
+    treevec.save_vectors(CODEC.encode(TREES[rows]), path, CODEC, fragments=extra)
+    return path
+
+
+@pytest.fixture
+def path(tmp_path):
+    return save(tmp_path / "vectors")
+
+
+@pytest.mark.parametrize("faiss", [False, True])
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_hits_are_the_nearest_by_plain_numpy(path, metric, faiss):
+    index = TreeIndex(path, CODEC, metric=metric, faiss_path=f"{path}.faiss" if faiss else None)
+    for query, hits in zip(QUERIES, index.search(QUERIES, k=4), strict=True):
+        [point] = FragmentEmbedding().encode(query)
+        cosines = FRAGMENTS @ point / np.linalg.norm(FRAGMENTS, axis=1) / np.linalg.norm(point)
+        far = 1 - cosines if metric == "cosine" else np.linalg.norm(FRAGMENTS - point, axis=1)
+        np.testing.assert_allclose([hit.distance for hit in hits], np.sort(far)[:4], atol=1e-5)
+        assert all(hit.exact and hit.tree == TREES[hit.row] for hit in hits)
+        assert hits[0].tree == query.children[0]
+
+
+def test_only_the_hits_are_decoded(path, monkeypatch):
+    decode, counts = CODEC.decode, []
+    monkeypatch.setattr(CODEC, "decode", lambda rows, **_: counts.append(len(rows)) or decode(rows))
+    TreeIndex(path, CODEC).search(QUERIES[0], k=3)
+    assert counts == [3]
+
+
+@pytest.mark.parametrize("faiss", [False, True])
+@pytest.mark.parametrize("count", [0, 3])
+def test_fewer_trees_than_asked_for(tmp_path, count, faiss):
+    file = save(tmp_path / "vectors", slice(count))
+    index = TreeIndex(file, CODEC, faiss_path=tmp_path / "faiss" if faiss else None)
+    assert len(index) == len(index.search(QUERIES[0], k=10**12)[0]) == count
+    assert index.search([]) == []
+
+
+def test_a_faiss_file_is_reused_until_the_vectors_change(path, tmp_path):
+    graph = tmp_path / "faiss"
+    TreeIndex(path, CODEC, faiss_path=graph)
+    built = graph.stat().st_ino
+    assert TreeIndex(path, CODEC, faiss_path=graph).search(TREES[5])[0][0].row == 5
+    assert graph.stat().st_ino == built
+    save(path, slice(2, None))
+    assert TreeIndex(path, CODEC, faiss_path=graph).search(TREES[5])[0][0].row == 3
+
+
+def test_a_file_without_fragments_is_decoded_with_a_warning(path, tmp_path):
+    with pytest.warns(UserWarning, match="no fragment vectors"):
+        index = TreeIndex(save(tmp_path / "bare.npy", fragments=None), CODEC)
+    assert index.search(QUERIES) == TreeIndex(path, CODEC).search(QUERIES)
+
+
+def test_mistakes_are_named(path, tmp_path, monkeypatch):
+    with pytest.raises(TreevecError, match="cosine or euclidean"):
+        TreeIndex(path, CODEC, metric="l1")
+    with pytest.raises(TreevecError, match="another codec"):
+        TreeIndex(path, TPRCodec().fit(TREES))
+    with pytest.raises(TreevecError, match="not a FAISS index"):
+        TreeIndex(path, CODEC, faiss_path=path)
+    index = TreeIndex(path, CODEC)
+    save(path, fragments=FragmentEmbedding(seed=1).encode(TREES))
+    with pytest.raises(TreevecError, match="has changed"):
+        index.search(QUERIES)
+    with pytest.raises(TreevecError, match="not those of its trees"):
+        TreeIndex(path, CODEC).search(QUERIES)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    with pytest.raises(TreevecError, match=r"faiss is not installed.*search"):
+        TreeIndex(path, CODEC, faiss_path=tmp_path / "faiss")
+
+
+@pytest.fixture
+def search(tmp_path, monkeypatch):
+    """The command, in a folder with what a plain `treevec encode` wrote."""
+    monkeypatch.chdir(tmp_path)
+    CODEC.save("codec")
+    CliRunner().invoke(app, ["encode", str(TREEBANK), "--codec", "codec", "-o", "vectors"])
+    return lambda *arguments: CliRunner().invoke(
+        app, ["search", *arguments, "--in", "vectors", "--codec", "codec"]
+    )
+
+
+def test_the_command_takes_a_tree_or_a_file(search):
+    query = "(S (NP-SBJ (NNS Yaks)) (VP (VBP bark)) (. .))"
+    shown = search(query, "-k", "2")
+    assert (shown.exit_code, shown.stderr, len(shown.stdout.splitlines())) == (0, "", 3)
+    assert "(NNS Dogs)" in shown.stdout.splitlines()[1]
+    treevec.write(TREES[3:5], "queries (2).mrg")
+    report = search("queries (2).mrg", "--json", "--metric", "euclidean", "--faiss", "faiss")
+    firsts = [hits[0] for hits in json.loads(report.stdout)["hits"]]
+    assert [(hit["row"], hit["distance"]) for hit in firsts] == [(3, 0), (4, 0)]
+    assert treevec.loads(json.dumps(firsts[0]["tree"])) == [TREES[3]]
+
+
+def test_the_command_marks_inexact_hits_and_names_a_missing_query(search):
+    treevec.save_vectors(CODEC.encode(TREES) + 1e-3, "vectors", CODEC, fragments=FRAGMENTS)
+    shown = search("(NP fox)", "-k", "1")
+    assert shown.exit_code == 3 and " ?(" in shown.stdout
+    missing = search("nowhere.mrg")
+    assert missing.exit_code == 1 and "no file or folder 'nowhere.mrg'" in missing.stderr
