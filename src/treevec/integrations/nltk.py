@@ -1,0 +1,61 @@
+"""To and from `nltk.Tree`, at any depth."""
+
+from typing import Any
+
+from treevec.errors import TreevecError, needs_extra
+from treevec.tree import Tree
+
+with needs_extra("nltk"):
+    import nltk
+
+__all__ = ["from_nltk", "to_nltk"]
+
+
+def from_nltk(tree: Any) -> Tree:
+    """The same tree, with each of NLTK's strings as a leaf.
+
+    >>> from_nltk(nltk.Tree.fromstring("(NP (DT the) fox)"))
+    Tree('NP', [Tree('DT', [Tree('the')]), Tree('fox')])
+
+    A chunker's (word, tag) leaf becomes the tag over the word. A node with no children becomes a
+    leaf, and so a string in `to_nltk`.
+    """
+    if not isinstance(tree, nltk.Tree):
+        raise TreevecError(
+            f"expected an nltk.Tree, not {type(tree).__name__}: convert trees one at a time, "
+            "and read text with treevec.loads"
+        )
+    nodes: list[tuple[Any, int]] = []
+    waiting = [tree]
+    while waiting:
+        match node := waiting.pop():
+            case nltk.Tree():
+                nodes.append((node.label(), len(node)))
+                waiting += reversed(node)
+            case tuple([str(word), str(tag)]):
+                nodes += [(tag, 1), (word, 0)]
+            case _:
+                nodes.append((node, 0))
+    for label, _ in nodes:
+        if not isinstance(label, str):
+            raise TreevecError(
+                f"the tree holds {label!r}, of type {type(label).__name__}, as a label or a leaf: "
+                "turn it into a str first"
+            )
+    return Tree.from_preorder(*zip(*nodes, strict=True))
+
+
+def to_nltk(tree: Tree) -> Any:
+    """The same tree as an `nltk.Tree`, with each leaf below the root as a string.
+
+    >>> print(to_nltk(Tree("NP", [Tree("DT", [Tree("the")]), Tree("fox")])))
+    (NP (DT the) fox)
+    """
+    if not isinstance(tree, Tree):
+        raise TreevecError(
+            f"expected a treevec.Tree, not {type(tree).__name__}: convert trees one at a time"
+        )
+    built: list[Any] = []
+    for label, arity in zip(*map(reversed, tree.preorder()), strict=True):
+        built.append(nltk.Tree(label, [built.pop() for _ in range(arity)]) if arity else label)
+    return built[0] if tree.size > 1 else nltk.Tree(tree.label, [])

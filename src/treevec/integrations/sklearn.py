@@ -1,0 +1,107 @@
+"""Trees as features for scikit-learn."""
+
+import copy
+import inspect
+import warnings
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treevec.codecs.base import Codec
+from treevec.codecs.registry import KINDS, codec_class
+from treevec.errors import TreevecError, needs_extra
+from treevec.search import FragmentEmbedding
+from treevec.tree import Tree, each_tree
+
+with needs_extra("sklearn"):
+    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.utils.validation import check_is_fitted
+
+__all__ = ["TreeVectorizer"]
+
+
+class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A transformer from a list of trees to a matrix, and back.
+
+    >>> from treevec import loads
+    >>> trees = loads("(S (NP dogs) (VP bark)) (NP (DT the) (NN fox))")
+    >>> vectorizer = TreeVectorizer(dim=256).fit(trees)
+    >>> vectorizer.inverse_transform(vectorizer.transform(trees)) == trees
+    True
+
+    Args:
+        codec: A name that `treevec fit --method` takes, or "fragments", which suits classifiers
+            and clustering best but has no inverse. Or a codec or `FragmentEmbedding` itself, of
+            which a copy is fitted.
+        dim: The width, for a codec given by name; by default, the codec's own.
+        seed: Likewise, its seed.
+        threads: For encoding and decoding; by default, all cores.
+
+    Attributes:
+        codec_: The fitted codec or embedding.
+    """
+
+    def __init__(
+        self,
+        codec: str | Codec | FragmentEmbedding = "compact",
+        *,
+        dim: int | str | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.codec, self.dim, self.seed, self.threads = codec, dim, seed, threads
+
+    def fit(self, X: Iterable[Tree], y: object = None) -> Self:
+        """Fit the codec to the trees; `y` is ignored."""
+        self.codec_ = self._new_codec().fit(X)
+        self._n_features_out = self.codec_.dim
+        return self
+
+    def transform(self, X: Iterable[Tree]) -> NDArray[np.float32]:
+        """One row for each tree."""
+        check_is_fitted(self)
+        return self.codec_.encode(X, threads=self.threads)
+
+    def fit_transform(self, X: Iterable[Tree], y: object = None) -> NDArray[np.float32]:
+        """`fit`, then `transform`; the trees may be a stream."""
+        trees = list(each_tree(X))
+        return self.fit(trees).transform(trees)
+
+    def inverse_transform(self, X: ArrayLike) -> list[Tree]:
+        """The best tree for each row, with a warning if any is not exact."""
+        check_is_fitted(self)
+        results = self.codec_.decode(X, threads=self.threads)
+        if inexact := sum(not result.exact for result in results):
+            warnings.warn(
+                f"{inexact} of {len(results)} rows did not decode exactly: "
+                "codec_.decode(X) says which",
+                stacklevel=2,
+            )
+        return [result.tree for result in results]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _new_codec(self) -> Codec | FragmentEmbedding:
+        given = {"dim": self.dim, "seed": self.seed}
+        options: dict[str, Any] = {name: v for name, v in given.items() if v is not None}
+        if isinstance(self.codec, Codec | FragmentEmbedding):
+            if options:
+                raise TreevecError(
+                    f"{min(options)} is for a codec given by name: set it on the codec itself"
+                )
+            return copy.deepcopy(self.codec)
+        names = [*KINDS, "fragments"]
+        if self.codec not in names:
+            raise TreevecError(f"codec is {self.codec!r}: give a codec, or one of {names}")
+        kind = FragmentEmbedding if self.codec == "fragments" else codec_class(self.codec)
+        if unknown := options.keys() - inspect.signature(kind).parameters.keys():
+            raise TreevecError(
+                f"{kind.__name__} takes no {min(unknown)}: pass codec={kind.__name__}(...) instead"
+            )
+        return kind(**options)

@@ -1,0 +1,68 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from treevec import CompactCodec, FragmentEmbedding, TPRCodec, Tree, TreevecError
+from treevec.integrations.sklearn import TreeVectorizer
+
+# The two classes have the same labels, in another order.
+TREES = [
+    Tree("S", [Tree(f"w{n}"), Tree("X", map(Tree, "ab" if n % 2 else "ba"))]) for n in range(40)
+]
+CLASSES = np.arange(40) % 2
+
+
+def test_the_default_is_the_compact_codec():
+    vectorizer = TreeVectorizer()
+    vectors = vectorizer.fit_transform(iter(TREES))
+    np.testing.assert_array_equal(vectors, CompactCodec().fit(TREES).encode(TREES))
+    assert vectorizer.inverse_transform(vectors) == TREES
+
+
+def test_a_codec_is_copied_and_survives_cloning_and_pickling():
+    codec = TPRCodec(40, 40)
+    vectorizer = clone(TreeVectorizer(codec))
+    with pytest.raises(NotFittedError):
+        vectorizer.transform(TREES)
+    vectors = vectorizer.fit_transform(np.array(TREES))
+    assert pickle.loads(pickle.dumps(vectorizer)).inverse_transform(vectors) == TREES
+    TreeVectorizer(codec).fit(TREES)
+    with pytest.raises(TreevecError, match="not fitted"):
+        codec.encode(TREES)
+    with pytest.warns(UserWarning, match="2 of 2 rows did not decode exactly"):
+        vectorizer.inverse_transform(vectors[:2] + 0.01)
+
+
+def test_fragments_have_feature_names_and_no_inverse():
+    vectorizer = TreeVectorizer("fragments", dim=2, seed=5).fit(TREES)
+    assert vectorizer.get_feature_names_out().tolist() == ["treevectorizer0", "treevectorizer1"]
+    vectors = vectorizer.transform(TREES)
+    np.testing.assert_array_equal(vectors, FragmentEmbedding(2, 5).encode(TREES))
+    with pytest.raises(TreevecError, match="do not decode"):
+        vectorizer.inverse_transform(vectors)
+
+
+def test_a_parallel_grid_search_picks_the_width_that_works():
+    pipeline = make_pipeline(TreeVectorizer("fragments"), LogisticRegression())
+    grid = GridSearchCV(pipeline, {"treevectorizer__dim": [1, 256]}, cv=2, n_jobs=2)
+    grid.fit(TREES, CLASSES)
+    assert (grid.best_params_, grid.best_score_) == ({"treevectorizer__dim": 256}, 1)
+
+
+@pytest.mark.parametrize(
+    ("vectorizer", "message"),
+    [
+        (TreeVectorizer("bag"), "one of .*fragments"),
+        (TreeVectorizer("tpr", dim=8), "TPRCodec takes no dim"),
+        (TreeVectorizer(FragmentEmbedding(), dim=8), "set it on the codec itself"),
+    ],
+)
+def test_mistakes_are_named(vectorizer, message):
+    with pytest.raises(TreevecError, match=message):
+        vectorizer.fit(TREES)
