@@ -3,11 +3,10 @@ import sys
 from dataclasses import replace
 
 import pytest
-from typer import Typer
 from typer.testing import CliRunner
 
 from treevec import TreevecError
-from treevec.cli.reproduce import reproduce
+from treevec.cli.main import app
 from treevec.experiments import runner
 from treevec.experiments.base import Claim, Experiment, Run
 from treevec.experiments.data import Data
@@ -48,9 +47,7 @@ def run_into(folder, settings, name="sphere"):
 
 
 def command(*arguments):
-    app = Typer()
-    app.command()(reproduce)
-    return CliRunner().invoke(app, list(map(str, arguments)))
+    return CliRunner().invoke(app, ["reproduce", *map(str, arguments)])
 
 
 def test_separate_runs_write_numbers_figures_and_one_report(toy, tmp_path):

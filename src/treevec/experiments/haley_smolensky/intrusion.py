@@ -57,7 +57,7 @@ def claims(numbers: Numbers) -> list[Claim]:
     shares = [point["type1"] / point["bound"] for point in points]
     # An error rate just under the bound can be measured just over it.
     lowest = [p["type1"] - 3 * math.sqrt(p["bound"] / numbers["trials"]) for p in points]
-    first_shares = [point["type1"] / point["type2"] for point in points if point["type2"]]
+    roomy = [point for point in points if point["ratio"] >= 1]
     return [
         Claim(
             "Type I error is under exp(-n/2k) / sqrt(2 pi n/k), which is not tight",
@@ -66,9 +66,8 @@ def claims(numbers: Numbers) -> list[Claim]:
         ),
         Claim(
             "Almost all errors are of Type I",
-            f"{sum(p['type1'] for p in points) / sum(p['type2'] for p in points):.0%} of all "
-            f"errors; {min(first_shares):.0%} at the worst point",
-            bool(np.median(first_shares) > 0.9),
+            f"{_first_share(points):.0%} of all errors, and {_first_share(roomy):.1%} where n >= k",
+            _first_share(points) > 0.9,
         ),
     ]
 
@@ -88,6 +87,10 @@ def draw(numbers: Numbers, figure: "Figure") -> None:
     panels[0].set_ylabel("unbinding error (%)")
     panels[0].yaxis.set_major_formatter("{x:g}")
     panels[-1].legend()
+
+
+def _first_share(points: list[Numbers]) -> float:
+    return float(sum(point["type1"] for point in points) / sum(point["type2"] for point in points))
 
 
 EXPERIMENT = Experiment("Haley and Smolensky, Figure 4: maximal intrusion", measure, claims, draw)
