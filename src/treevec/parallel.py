@@ -34,15 +34,19 @@ def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 def map_in_threads(
-    work: Callable[[Item], Result], chunks: Iterable[Item], threads: int | None
+    work: Callable[[Item], Result],
+    chunks: Iterable[Item],
+    threads: int | None,
+    stop: Callable[[], None] | None = None,
 ) -> Iterator[Result]:
     """`work` on each chunk, in order.
 
     The pool lives for one call, so it survives a fork, and only a few chunks wait in it, so
-    Ctrl-C takes no longer than a chunk.
+    Ctrl-C takes no longer than a chunk. Where a chunk may take long, pass a `stop` that makes
+    running work return: the caller's thread then only waits, and calls it on the way out.
     """
     count = thread_count(threads)
-    if count == 1:
+    if count == 1 and stop is None:
         yield from map(work, chunks)
         return
     pool = ThreadPoolExecutor(count)
@@ -55,6 +59,8 @@ def map_in_threads(
         while running:
             yield running.popleft().result()
     finally:
+        if stop is not None:
+            stop()
         pool.shutdown(cancel_futures=True)
 
 

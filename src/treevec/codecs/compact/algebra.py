@@ -1,0 +1,56 @@
+"""Working on trees through their matrices alone."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from treevec.codecs.compact.alphabet import FIRST_LABEL, Alphabet, group_symbols
+from treevec.codecs.compact.geometry import Floats, Geometry
+from treevec.codecs.compact.slots import FAN, route
+from treevec.errors import TreevecError, whole_number
+from treevec.tree import Path
+
+
+def slots_of(path: Sequence[int]) -> list[int]:
+    """The slots that lead to a path of child indices."""
+    if not isinstance(path, Sequence | np.ndarray) or isinstance(path, str):
+        raise TreevecError(f"a path is a tuple of child indices, such as (1, 0), not {path!r}")
+    return [slot for index in path for slot in route(whole_number("a child index", index, 0))]
+
+
+def compose(alphabet: Alphabet, geometry: Geometry, label: str, children: Floats) -> Floats:
+    """A parent's matrix from its children's."""
+    parts: list[int | Floats] = [*alphabet.node_symbols(label, len(children))]
+    for index, child in enumerate(children):
+        parts += [*group_symbols(index, len(children)), child]
+    done: list[Floats] = []
+    for part in reversed(parts):
+        if isinstance(part, int):
+            own = np.outer(geometry.root.astype(np.float64), geometry.fillers[part])
+            part = sum((geometry.bind(done.pop(), [slot]) for slot in alphabet.slots(part)), own)
+        done.append(part)
+    return done[0]
+
+
+def nearest_node(alphabet: Alphabet, geometry: Geometry, matrix: Floats) -> tuple[str, int]:
+    """The label and arity that lie nearest to a matrix's root, with every other node as noise."""
+    filler = geometry.root @ matrix
+    filler = (filler / max(np.abs(filler).max(), 1e-300)).astype(np.float32)
+    symbol = FIRST_LABEL + int((geometry.fillers[FIRST_LABEL:] @ filler).argmax())
+    return alphabet.labels[alphabet.label_of[symbol]], int(alphabet.arity[symbol])
+
+
+def unbind_nodes(
+    alphabet: Alphabet, geometry: Geometry, matrix: Floats
+) -> Iterator[tuple[Path, str]]:
+    """Paths and labels, breadth first, each read alone. Noise has children too, so it is capped."""
+    waiting: deque[tuple[Path, Floats]] = deque([((), matrix)])
+    for _ in range(matrix.size // 4):
+        if not waiting:
+            return
+        path, below = waiting.popleft()
+        label, arity = nearest_node(alphabet, geometry, below)
+        yield path, label
+        for index in range(min(arity, FAN)):
+            waiting.append(((*path, index), geometry.unbind(below, route(index))))

@@ -1,0 +1,191 @@
+"""Trees as sequences of symbols, and back.
+
+A symbol stands for one filler, and says which slots below it are filled, so a tree of symbols is
+written in preorder with nothing else. The first symbols are the same in every codec, and let any
+tree be written; the rest are the labels and (label, arity) pairs seen in `fit`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise, repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec.codecs.compact.slots import FAN, MORE, NAME, SHELVED, Slots, groups_opened
+from treevec.hashing import utf8
+from treevec.tree import Tree, from_layout, links
+
+Symbols = NDArray[np.int32]
+
+ARITIES = MORE + 1
+"""Symbols tell arities 0 to 32 apart; 33 stands for every larger one."""
+
+# Symbols 0 to 255 are bytes. Each kind below is followed by one symbol for each arity.
+TEXT = 256  # a leaf that is spelled out: its children are its UTF-8 bytes
+MARKER = TEXT + ARITIES  # an inner node whose label sits, as a leaf, in the NAME slot
+BUNDLE = MARKER + ARITIES  # up to 32 children of a wide node
+SHELF = BUNDLE + ARITIES  # up to 32 bundles or shelves
+FIRST_LABEL = SHELF + ARITIES
+
+
+class Alphabet:
+    """The symbols of one codec: the built-in ones, a leaf for each label, then each inner pair."""
+
+    def __init__(self, labels: Sequence[str], pairs: NDArray[np.int32]) -> None:
+        """`pairs` has a row (index in `labels`, arity) for each inner node that has a filler."""
+        self.labels, self.pairs = list(labels), pairs
+        self._label_index = {label: index for index, label in enumerate(labels)}
+        built_in = np.r_[np.zeros(TEXT, int), np.tile(np.arange(ARITIES), 4)]
+        self.arity = np.r_[built_in, np.zeros(len(labels), int), pairs[:, 1]].astype(np.int32)
+        self.label_of = np.r_[np.full(FIRST_LABEL, -1), np.arange(len(labels)), pairs[:, 0]]
+        self._names = np.array([*labels, ""], dtype=object)[self.label_of]
+
+        self.first_slot = np.ones(len(self), np.int32)
+        self.first_slot[SHELF:FIRST_LABEL] = SHELVED
+        self.end_slot = self.first_slot + np.minimum(self.arity, np.where(self.is_shelf, FAN, MORE))
+        self.first_slot[MARKER:BUNDLE] = NAME
+
+        # Row 0 of the table is for labels that are never inner, and for the unknown label, -1.
+        inner, rows = np.unique(pairs[:, 0], return_inverse=True)
+        self._pair_row = np.zeros(len(labels) + 1, np.int32)
+        self._pair_row[inner] = 1 + np.arange(len(inner))
+        self._pair_table = np.full((1 + len(inner), ARITIES), -1, np.int32)
+        self._pair_table[1 + rows, pairs[:, 1]] = np.arange(len(self) - len(pairs), len(self))
+
+    @classmethod
+    def of(cls, seen: Iterable[tuple[str, int]]) -> "Alphabet":
+        """The alphabet for these (label, arity) pairs, whatever their order."""
+        distinct = {(label, min(arity, MORE)) for label, arity in seen}
+        labels = sorted({label for label, _ in distinct})
+        index = {label: position for position, label in enumerate(labels)}
+        pairs = sorted((index[label], arity) for label, arity in distinct if arity)
+        return cls(labels, np.array(pairs, np.int32).reshape(-1, 2))
+
+    def __len__(self) -> int:
+        return len(self.arity)
+
+    @property
+    def is_shelf(self) -> NDArray[np.bool_]:
+        return (np.arange(len(self)) >= SHELF) & (self.label_of < 0)
+
+    def slots(self, symbol: int) -> range:
+        """The slots that are filled below a symbol."""
+        return range(self.first_slot[symbol], self.end_slot[symbol])
+
+    def paths(self, symbols: Iterable[int]) -> Iterator[Slots]:
+        """Where each of a tree's symbols sits."""
+        waiting: list[Slots] = [()]
+        for symbol in symbols:
+            path = waiting.pop()
+            yield path
+            waiting += [(*path, slot) for slot in reversed(self.slots(symbol))]
+
+    def keys(self) -> list[bytes]:
+        """A name for each symbol that does not depend on the rest of the alphabet."""
+        named = zip(self.arity[FIRST_LABEL:].tolist(), self._names[FIRST_LABEL:], strict=True)
+        built_in = [b"symbol %d" % symbol for symbol in range(FIRST_LABEL)]
+        return built_in + [b"label %d %b" % (arity, utf8(label)) for arity, label in named]
+
+    def look_up(self, labels: Iterable[str], arities: NDArray[np.int32]) -> Symbols:
+        """The symbol of each (label, arity), or -1 where it has none."""
+        ids = np.fromiter(map(self._label_index.get, labels, repeat(-1)), np.int32, len(arities))
+        inner = self._pair_table.take(self._pair_row.take(ids) * ARITIES + arities.clip(0, MORE))
+        return np.where((arities == 0) & (ids >= 0), FIRST_LABEL + ids, inner)
+
+    def node_symbols(self, label: str, arity: int) -> list[int]:
+        """The symbols that a node is written as, before those of its children."""
+        index = self._label_index.get(label, -1)
+        if not arity:
+            return [FIRST_LABEL + index] if index >= 0 else spell(label)
+        symbol = int(self._pair_table[self._pair_row[index], min(arity, MORE)])
+        return (
+            [symbol] if symbol >= 0 else [MARKER + min(arity, MORE), *self.node_symbols(label, 0)]
+        )
+
+    def symbols(self, tree: Tree) -> list[int]:
+        """A tree's symbols in preorder."""
+        labels, arities = tree.preorder()
+        written: list[int] = []
+        for label, arity, (parent, index) in zip(labels, arities, links(arities), strict=True):
+            if index >= FAN:
+                written += group_symbols(index, arities[parent])
+            written += self.node_symbols(label, arity)
+        return written
+
+    def batch_symbols(self, trees: Sequence[Tree]) -> Symbols:
+        """The `symbols` of many trees, joined, at a fraction of the cost."""
+        labels: list[str] = []
+        counts: list[int] = []
+        for tree_labels, tree_arities in map(Tree.preorder, trees):
+            labels += tree_labels
+            counts += tree_arities
+        if max(counts) > FAN:
+            return self._batch_with_wide_nodes(trees)
+        symbols = self.look_up(labels, np.frombuffer(bytes(counts), np.uint8).astype(np.int32))
+        unseen = np.flatnonzero(symbols < 0)
+        spelled = [self.node_symbols(labels[node], counts[node]) for node in unseen.tolist()]
+        lengths = np.ones(len(symbols), np.intp)
+        lengths[unseen] = [len(part) for part in spelled]
+        symbols = symbols.repeat(lengths)
+        symbols[symbols < 0] = list(chain.from_iterable(spelled))
+        return symbols
+
+    def _batch_with_wide_nodes(self, trees: Sequence[Tree]) -> Symbols:
+        wide = [index for index, tree in enumerate(trees) if max(tree.preorder()[1]) > FAN]
+        parts: list[Symbols] = []
+        for before, index in pairwise([-1, *wide, len(trees)]):
+            if narrow := trees[before + 1 : index]:
+                parts.append(self.batch_symbols(narrow))
+            if index < len(trees):
+                parts.append(np.array(self.symbols(trees[index]), np.int32))
+        return np.concatenate(parts)
+
+    def tree(self, symbols: Symbols) -> Tree:
+        """The tree that symbols spell. A damaged vector may give any, so every sequence has one."""
+        names, arities = self._names[symbols].tolist(), self.arity[symbols].tolist()
+        if symbols.min() >= FIRST_LABEL and max(arities) <= FAN:
+            return from_layout(tuple(names), tuple(arities))
+        filled = (self.end_slot[symbols] - self.first_slot[symbols]).tolist()
+        return _unspell(symbols.tolist(), names, filled)
+
+
+def spell(label: str) -> list[int]:
+    """A label as a TEXT symbol over its bytes. Long ones are bundled under more TEXT symbols."""
+    data = utf8(label)
+    written = [TEXT + min(len(data), MORE), *data[:FAN]]
+    for start in range(FAN, len(data), FAN):
+        written += [*group_symbols(start, len(data), TEXT), *data[start : start + FAN]]
+    return written
+
+
+def group_symbols(index: int, arity: int, bundle: int = BUNDLE) -> list[int]:
+    """The symbols that are written before child `index` of a wide node."""
+    return [(SHELF if shelf else bundle) + size for shelf, size in groups_opened(index, arity)]
+
+
+def _unspell(symbols: list[int], names: list[str], filled: list[int]) -> Tree:
+    labels: list[str] = []
+    arities: list[int] = []
+    spellings: dict[int, bytearray] = {}
+    waiting = [(-1, False)]  # for each open slot: the node it serves, and whether it is its name
+    for symbol, name, count in zip(symbols, names, filled, strict=True):
+        owner, naming = waiting.pop()
+        if naming:
+            spelling = spellings.setdefault(owner, bytearray())
+            spelling += bytes([symbol]) if symbol < TEXT else utf8(name)
+        elif owner < 0 or not BUNDLE <= symbol < FIRST_LABEL:
+            if owner >= 0:
+                arities[owner] += 1
+            owner, naming = len(labels), TEXT <= symbol < MARKER
+            labels.append(name)
+            arities.append(0)
+        if count:
+            waiting += [(owner, naming)] * count
+            if MARKER <= symbol < BUNDLE:
+                waiting[-1] = (owner, True)
+    for node, spelling in spellings.items():
+        try:
+            labels[node] = spelling.decode("utf-8", "surrogatepass")
+        except UnicodeDecodeError:  # a misread byte; the certificate will fail
+            labels[node] = spelling.decode("utf-8", "replace")
+    return from_layout(tuple(labels), tuple(arities))

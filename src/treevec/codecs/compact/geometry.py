@@ -1,0 +1,120 @@
+"""The vectors and linear maps that symbols are encoded with.
+
+A tree is an n x d matrix, a linear function of the matrices in its root's slots:
+
+    Y = root (x) filler + sum over slots s of gain[s] Q[s] Y[s] P[s]
+
+Q[s] shuffles the n rows, flips some, and turns each pair of them; P[s] shuffles and flips the d
+columns. Shuffles alone repeat after a few steps, and would give two trees one vector.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec.codecs.compact.slots import SIBLING_STEPS, SLOTS
+from treevec.hashing import hashed_bytes, unit_vectors
+
+Floats = NDArray[np.floating[Any]]
+
+COSINE, SINE = 0.6, 0.8
+"""No number of turns by this angle makes a whole turn."""
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """All that encoding needs beside the alphabet. Every array is stored, not derived again."""
+
+    root: NDArray[np.float32]  # (n,)
+    fillers: NDArray[np.float32]  # (symbols, d), of unit length
+    gains: NDArray[np.float32]  # (slots,)
+    row_sources: NDArray[np.int32]  # (slots, n, 2): the two rows that each row of Q Y mixes
+    row_weights: NDArray[np.float32]  # (slots, n, 2)
+    column_sources: NDArray[np.int32]  # (slots, d): the column of Y that each column of Y P is
+    column_signs: NDArray[np.float32]  # (slots, d)
+
+    @classmethod
+    def draw(
+        cls, fillers: Floats, role_dim: int, decay: float, sibling: float, seed: int
+    ) -> "Geometry":
+        """Derive the root and each slot's maps from the seed, by hash."""
+        rows, row_signs = _signed_shuffles(b"%d rows" % seed, role_dim)
+        columns, column_signs = _signed_shuffles(b"%d columns" % seed, fillers.shape[1])
+        own = np.arange(role_dim)
+        partner = np.minimum(own ^ 1, role_dim - 1)
+        turn = np.stack([np.full(role_dim, COSINE), np.where(own % 2, SINE, -SINE)], axis=-1)
+        turn[own == partner] = 1, 0
+        pair = np.stack([own, partner], axis=-1)
+        return cls(
+            root=unit_vectors([b"%d root" % seed], role_dim)[0].astype(np.float32),
+            fillers=np.ascontiguousarray(fillers, np.float32),
+            gains=(decay * sibling**SIBLING_STEPS).astype(np.float32),
+            row_sources=np.ascontiguousarray(rows[:, pair]),
+            row_weights=np.ascontiguousarray(row_signs[:, pair] * turn, np.float32),
+            column_sources=columns,
+            column_signs=column_signs,
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(n, d)."""
+        return len(self.root), self.fillers.shape[1]
+
+    def matrices(self, vectors: Floats) -> Floats:
+        """Vectors as n x d matrices. The few elements left over are always zero."""
+        n, d = self.shape
+        return vectors[..., : n * d].reshape(*vectors.shape[:-1], n, d)
+
+    def vectors(self, matrices: Floats, dim: int) -> NDArray[np.float32]:
+        """The reverse of `matrices`."""
+        n, d = self.shape
+        vectors = np.zeros((*matrices.shape[:-2], dim), np.float32)
+        vectors[..., : n * d] = matrices.reshape(*matrices.shape[:-2], n * d)
+        return vectors
+
+    def mix_rows(self, matrix: Floats, slot: int) -> Floats:
+        """gain Q Y."""
+        mixed = np.einsum("kt,kt...->k...", self.row_weights[slot], matrix[self.row_sources[slot]])
+        return np.asarray(self.gains[slot] * mixed)
+
+    def twist_columns(self, matrix: Floats, slot: int) -> Floats:
+        """Y P."""
+        return np.asarray(matrix[:, self.column_sources[slot]] * self.column_signs[slot])
+
+    def place(self, slots: Sequence[int]) -> tuple[Floats, Floats]:
+        """The role r and twist T with which a filler f at the end of a path adds r (x) f T."""
+        role: Floats = self.root.astype(np.float64)
+        twist = np.eye(self.shape[1])
+        for slot in reversed(slots):
+            role, twist = self.mix_rows(role, slot), self.twist_columns(twist, slot)
+        return role, twist
+
+    def bind(self, matrix: Floats, slots: Sequence[int]) -> Floats:
+        """What a matrix adds to the tree when it sits at the end of a path of slots."""
+        for slot in reversed(slots):
+            matrix = self.twist_columns(self.mix_rows(matrix, slot), slot)
+        return matrix
+
+    def unbind(self, matrix: Floats, slots: Sequence[int]) -> Floats:
+        """The inverse of `bind`."""
+        for slot in slots:
+            matrix = (matrix * self.column_signs[slot])[:, self.column_sources[slot].argsort()]
+            spread = self.row_weights[slot, :, :, None] * matrix[:, None] / self.gains[slot]
+            matrix = np.zeros_like(matrix)
+            np.add.at(matrix, self.row_sources[slot], spread)
+        return matrix
+
+
+def hashed_fillers(keys: Sequence[bytes], filler_dim: int, seed: int) -> Floats:
+    """A random unit filler for each symbol's key."""
+    return unit_vectors([b"%d %b" % (seed, key) for key in keys], filler_dim)
+
+
+def _signed_shuffles(key: bytes, size: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    keys = [b"%b %d" % (key, slot) for slot in range(SLOTS)]
+    draws = hashed_bytes(keys, 8 * size).view(">u8")
+    order = draws.argsort(axis=1, kind="stable").astype(np.int32)
+    return order, np.where(draws % 2, -1, 1).astype(np.float32)

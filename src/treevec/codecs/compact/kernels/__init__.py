@@ -1,0 +1,6 @@
+"""The compiled encoder and decoder. `reference` has the same maths in plain NumPy.
+
+One round of decoding is `frontier` (which positions are in play), `observe` (what the vector says
+of each), `weigh` (which symbols that could be) and `revise` (the new beliefs). `decode` runs the
+rounds, and `verdict` reads off the tree. `engine` is the way in from Python.
+"""

@@ -1,0 +1,140 @@
+"""What the decoder expects in a slot before it looks at the vector.
+
+Each slot has a context. A context trusts its own counts, and leaves the rest of its mass to a
+broader one: (parent, slot), then the parent's label, then all nodes.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec.codecs.compact.alphabet import BUNDLE, FIRST_LABEL, MARKER, SHELF, TEXT, Alphabet
+from treevec.codecs.compact.counts import Counts
+from treevec.codecs.compact.slots import FAN, MORE, NAME
+
+# The broadest contexts, each with a dense distribution.
+ANYTHING, NODES, NAMES, BYTES, GROUPS = range(5)
+BROADEST = 5
+ROOT = BROADEST
+
+MOST_CONTEXTS = 2048
+"""For each of the two narrower levels; it bounds the decoder's tables."""
+
+LEAST_COUNT = 3
+MOST_TRUST = 0.97
+
+Integers = NDArray[np.int64]
+
+
+class Priors:
+    """Distributions over symbols, one for each context.
+
+    Attributes:
+        broadest: The dense distributions.
+        starts, symbols, shares: For each context, the mass that it gives its own counts, as
+            compressed rows with sorted symbols.
+        broader, leftover: For each context, the one that it backs off to, and the mass left for it.
+        first_entry, contexts: The context of a symbol's slot is
+            `contexts[first_entry[symbol] + slot]`.
+    """
+
+    def __init__(self, alphabet: Alphabet, counts: Counts) -> None:
+        self.broadest = _broadest(alphabet, counts)
+        filled = alphabet.end_slot - alphabet.first_slot
+        self.first_entry = (np.cumsum(filled) - filled - alphabet.first_slot).astype(np.int32)
+        owners = np.arange(len(alphabet)).repeat(filled)
+        contexts = _broadest_context(owners, np.arange(len(owners)) - self.first_entry[owners])
+
+        parent, slot, child, count = counts.T
+        inner = (parent >= 0) & (_broadest_context(parent, slot) == NODES)
+        entry = self.first_entry[parent[inner]] + slot[inner]
+        broader = [np.full(ROOT + 1, NODES)]
+        rows = [np.column_stack([np.full(len(child), ROOT), child, count])[parent < 0]]
+        open_to_nodes = contexts == NODES
+        for group in (_families(alphabet)[owners], np.arange(len(owners))):
+            # The groups with most counts get contexts of their own, below those they had.
+            totals = np.bincount(group[entry], count[inner], group.max() + 1)
+            kept = np.argsort(-totals, kind="stable")[:MOST_CONTEXTS]
+            kept = kept[totals[kept] >= LEAST_COUNT]
+            new, above = np.full(len(totals), -1), np.zeros(len(totals), int)
+            new[kept] = sum(map(len, broader)) + np.arange(len(kept))
+            above[group[open_to_nodes]] = contexts[open_to_nodes]
+            broader.append(above[kept])
+            contexts = np.where(open_to_nodes & (new[group] >= 0), new[group], contexts)
+            counted = np.column_stack([new[group[entry]], child[inner], count[inner]])
+            rows.append(counted[counted[:, 0] >= 0])
+        self.contexts = contexts.astype(np.int32)
+        self.broader = np.concatenate(broader).astype(np.int32)
+        self._share_out(np.concatenate(rows), len(alphabet))
+
+    def __len__(self) -> int:
+        return len(self.broader)
+
+    def _share_out(self, rows: Integers, symbol_count: int) -> None:
+        """Witten-Bell: a context that has seen many different symbols expects more."""
+        keys, merged = np.unique(rows[:, 0] * symbol_count + rows[:, 1], return_inverse=True)
+        count = np.bincount(merged, rows[:, 2])
+        context, symbols = np.divmod(keys, symbol_count)
+        total = np.bincount(context, count, len(self))
+        variety = np.bincount(context, minlength=len(self))
+        self.symbols = symbols.astype(np.int32)
+        self.starts = np.r_[0, np.cumsum(variety)].astype(np.int32)
+        self.shares = MOST_TRUST * count / (total + variety)[context]
+        self.leftover = 1 - np.bincount(context, self.shares, len(self))
+
+    def context(self, parent: int, slot: int) -> int:
+        """The context of one of a symbol's filled slots."""
+        return int(self.contexts[self.first_entry[parent] + slot])
+
+    def counted(self, context: int) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """The symbols that a context has counted, and the mass that it gives them for that."""
+        part = slice(self.starts[context], self.starts[context + 1])
+        return self.symbols[part], self.shares[part]
+
+    def probabilities(self, context: int, wanted: NDArray[np.integer]) -> NDArray[np.float64]:
+        """The probability of each wanted symbol in a context."""
+        if context < BROADEST:
+            return np.asarray(self.broadest[context, wanted])
+        symbols, shares = self.counted(context)
+        place = symbols.searchsorted(wanted).clip(max=len(symbols) - 1)
+        inherited = self.leftover[context] * self.probabilities(self.broader[context], wanted)
+        return np.asarray(inherited + shares[place] * (symbols[place] == wanted))
+
+
+def _broadest_context(parent: Integers, slot: Integers) -> Integers:
+    is_text = (parent >= TEXT) & (parent < MARKER)
+    return np.select([slot == NAME, slot >= MORE, is_text], [NAMES, GROUPS, BYTES], NODES)
+
+
+def _families(alphabet: Alphabet) -> Integers:
+    """Symbols whose children are alike: all markers, all bundles, and each label at any arity."""
+    families: Integers = alphabet.label_of + 2
+    families[MARKER:BUNDLE] = 0
+    return families
+
+
+def _broadest(alphabet: Alphabet, counts: Counts) -> NDArray[np.float64]:
+    """Counts mixed with what the grammar of symbols allows, so that nothing legal is ruled out."""
+    parent, slot, child, count = counts.T
+    symbol, arity = np.arange(len(alphabet)), alphabet.arity
+    context = np.where(parent < 0, NODES, _broadest_context(parent, slot))
+
+    def kind(first: int, least: int, most: int) -> NDArray[np.bool_]:
+        return (symbol >= first + least) & (symbol <= first + most)
+
+    def seen(wanted: int) -> NDArray[np.float64]:
+        return np.bincount(child, count * (context == wanted), len(alphabet)).astype(float)
+
+    def mix(*parts: tuple[float, NDArray[np.generic]]) -> NDArray[np.float64]:
+        total = sum(share * part / max(part.sum(), 1e-9) for share, part in parts)
+        return np.asarray(total / np.sum(total))
+
+    text, labels = kind(TEXT, 0, MORE), symbol >= FIRST_LABEL
+    markers, shelves = kind(MARKER, 1, MORE) / (1 + arity), kind(SHELF, 1, FAN) / (1 + arity)
+    bundles = kind(BUNDLE, 1, FAN) | kind(TEXT, 1, FAN)
+    printable = (symbol >= ord(" ")) & (symbol <= ord("~"))
+    nodes = mix((0.93, seen(NODES)), (0.03, labels), (0.02, text), (0.02, markers))
+    names = mix((0.5, seen(NAMES)), (0.25, labels & (arity == 0)), (0.25, text))
+    spelled = mix((0.7, seen(BYTES)), (0.1, printable), (0.2, symbol < TEXT))
+    groups = mix((0.5, bundles & (arity == FAN)), (0.25, bundles), (0.25, shelves))
+    anything = mix((0.85, nodes), (0.02, names), (0.12, spelled), (0.01, groups))
+    return np.stack([anything, nodes, names, spelled, groups])
