@@ -48,7 +48,8 @@ _OPTIONS = {
     "pipeline_class": _Compiler,
 }
 
-_SOURCES = sorted(Path(__file__).parent.parent.rglob("*.py"))
+_HERE = Path(__file__).parent
+_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "priors.py"]
 _SOURCE_HASH = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
