@@ -1,0 +1,279 @@
+"""Callan's (S)RAAM, as Flackett, Tait and Littlefair use it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treevec.codecs.base import Codec, Decoded
+from treevec.codecs.raam.constructor import Constructor
+from treevec.codecs.raam.directions import directions, residuals
+from treevec.codecs.raam.reconstructing import Reconstructor
+from treevec.codecs.raam.span import Span, require_fixed_valence
+from treevec.codecs.raam.subtrees import Floats, Subtrees
+from treevec.codecs.raam.terminals import ENCODINGS, ZERO, Terminals, own_patterns
+from treevec.codecs.raam.tokens import TokenVectors, prefixes
+from treevec.codecs.rows import as_rows
+from treevec.errors import ItemError, TreevecError, quoted, whole_number
+from treevec.parallel import batches, map_in_threads, single_threaded_blas
+from treevec.progress import progress_bar
+from treevec.storage import Tensors, pack_labels, unpack_labels
+from treevec.tree import Tree, each_tree
+
+SOLVERS = ("closed-form", "iteration")
+CHUNK = 256
+REFUSAL = "so it could share a vector with another tree: fit on it too, or set lossy=True (--lossy)"
+
+
+class SimplifiedRAAM(Codec):
+    """A RAAM whose weights are the principal components of its corpus, and whose width is found.
+
+    >>> import treevec
+    >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (S (NP cats) (VP purr))")
+    >>> codec = SimplifiedRAAM().fit(trees)
+    >>> codec.dim, [result.exact for result in codec.decode(codec.encode(trees))]
+    (6, [True, True])
+
+    Args:
+        dim: "auto" for the lossless width. A smaller number drops minor components, which makes
+            the codec lossy; a larger one pads with zeros.
+        lossy: Encode trees outside the training span too, and never report `exact`.
+        terminals: The labels' patterns: "one-hot", "binary", "dense" (random), or a mapping from
+            each label to a vector.
+        nil: A leaf label whose pattern is zeros, as that of an empty inner label then is too.
+            All inner nodes must have the same number of children.
+        solver: "closed-form", or the paper's "iteration", which finds the same codec slowly.
+        weighted: Favour small, frequent sub-trees when components are dropped.
+        seed: Decides the dense patterns.
+    """
+
+    _kind = "sraam"
+
+    def __init__(
+        self,
+        dim: int | Literal["auto"] = "auto",
+        lossy: bool = False,
+        *,
+        terminals: str | Mapping[str, ArrayLike] = "one-hot",
+        nil: str | None = None,
+        solver: str = "closed-form",
+        weighted: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self._asked_dim = None if dim == "auto" else whole_number('dim, if not "auto",', dim, 1)
+        if solver not in SOLVERS:
+            raise TreevecError(f"solver must be one of {', '.join(SOLVERS)}, not {solver!r}")
+        if nil is not None and not isinstance(nil, str):
+            raise TreevecError(f"nil must be a label, such as 'nil', not {nil!r}")
+        self._encoding: str | dict[str, Floats]
+        if isinstance(terminals, Mapping):
+            self._encoding, nil = own_patterns(terminals, nil)
+        elif isinstance(terminals, str) and terminals in ENCODINGS:
+            self._encoding = terminals
+        else:
+            raise TreevecError(
+                f"terminals must be one of {', '.join(ENCODINGS)}, or a mapping from labels to "
+                f"vectors, not {terminals!r}"
+            )
+        self._asked_lossy, self._truncated = bool(lossy), False
+        self._nil, self._solver, self._weighted = nil, solver, bool(weighted)
+        self._seed = whole_number("seed", seed, 0)
+
+    @property
+    def dim(self) -> int:
+        """The width of the vectors."""
+        if self._asked_dim is not None:
+            return self._asked_dim
+        self._require_fit()
+        return self._constructor.width
+
+    @property
+    def lossy(self) -> bool:
+        """Whether trees may share a vector: by request, or because components were dropped."""
+        return self._asked_lossy or self._truncated
+
+    @property
+    def spectrum(self) -> Floats:
+        """The singular value of each component kept, largest first."""
+        self._require_fit()
+        return self._spectrum.copy()
+
+    @property
+    def constructor(self) -> NDArray[np.float32]:
+        """The dense matrix that takes a node's input row to its vector: `row @ constructor`.
+
+        The row is the label's pattern and then, for each child index, a leaf's pattern and a
+        sub-tree's vector, of which at most one is not zeros. A column is a component.
+        """
+        self._require_fit()
+        return np.concatenate(self._constructor.blocks(), dtype=np.float32)
+
+    @property
+    def reconstructor(self) -> NDArray[np.float32]:
+        """The dense matrix that takes a vector back to its input row: the transpose."""
+        return self.constructor.T
+
+    def compose(self, label: str, child_vectors: Iterable[ArrayLike | str]) -> NDArray[np.float32]:
+        """The vector of a parent. Give a child that is a leaf as its label: it has no vector."""
+        self._require_fit()
+        width = self._constructor.width
+        children = [c if isinstance(c, str) else self._one_row(c)[:width] for c in child_vectors]
+        code = self._constructor.parent(label, children)
+        if not self.lossy and not self._span.holds_parent(label, children, code):
+            raise TreevecError(f"this {quoted(label)} lies outside the training span, {REFUSAL}")
+        return self._padded(code[None])[0]  # type: ignore[no-any-return]
+
+    def will_return(self, trees: Iterable[Tree]) -> NDArray[np.bool_]:
+        """Whether each tree is sure to come back, predicted without decoding it.
+
+        That is so for linear combinations of the training sub-trees, whose vectors lose no length.
+        """
+        self._require_fit()
+        chunks = batches(each_tree(trees), CHUNK)
+        return np.array([ok for chunk in chunks for ok in self._span.project(chunk)[1]], bool)
+
+    def elements_holding(
+        self, constituent: Tree, path: Sequence[int], *, share: float = 0.9
+    ) -> list[int]:
+        """The fewest elements that carry `share` of a constituent at a path, heaviest first.
+
+        This is read from the constructor, and holds for every tree with that constituent there.
+        """
+        self._require_fit()
+        if not 0 < share <= 1:
+            raise TreevecError(f"share must be above 0 and at most 1, not {share!r}")
+        [tree] = each_tree([constituent])
+        steps = [whole_number("each step of a path", step, 0) for step in path]
+        energies = np.square(self._constructor.contribution(tree, steps))
+        if energies.sum() < self._span.slack:
+            raise TreevecError(
+                f"no element holds {quoted(tree.label)} at path {tuple(path)}: "
+                "ask about a constituent that a training tree has there"
+            )
+        order = np.argsort(-energies.round(12), kind="stable")
+        count = np.searchsorted(np.cumsum(energies[order]), (share - 1e-9) * energies.sum()) + 1
+        return [int(element) for element in order[:count]]
+
+    def token_vectors(self, trees: Iterable[Tree]) -> TokenVectors:
+        """A vector for each leaf: that of its tree up to the leaf, less that of the tree before."""
+        self._require_fit()
+        tokens: list[str] = []
+        owners: list[int] = []
+        parts = [np.zeros((0, self._constructor.width))]
+        for index, tree in enumerate(each_tree(trees)):
+            labels, cuts = zip(*prefixes(tree), strict=True)
+            tokens += labels
+            owners += [index] * len(labels)
+            parts.append(np.diff(self._span.project(cuts)[0], axis=0, prepend=0))
+        return TokenVectors(tokens, owners, self._padded(np.concatenate(parts)))
+
+    def diagnose(self, tree: Tree) -> str:
+        """The likely cause, and what to change, for a tree that does not come back exactly."""
+        self._require_fit()
+        if self.will_return([tree])[0]:
+            if self.lossy:
+                return "a lossy codec never reports exact: compare the tree with the original"
+            return "the codec holds it, so its vector was changed: keep vectors as float32"
+        if self._truncated:
+            return "components were dropped: raise dim, or use the compact codec"
+        return f"{self._span.obstacle(tree)}: fit on it too, or use the compact codec"
+
+    def _fit(self, trees: Iterator[Tree], progress: bool) -> None:
+        from treevec.codecs.raam.solving import TrainingMatrix  # only fitting needs SciPy
+
+        if self._nil is not None:
+            trees = require_fixed_valence(trees, self._nil)
+        table = Subtrees.of(trees)
+        labels = set(table.labels) - (set() if self._nil is None else {"", self._nil})
+        terminals = Terminals.of(sorted(labels), self._encoding, self._seed)
+        matrix = TrainingMatrix(table, terminals, self._weighted)
+        # One thread, so that the same trees give the same bits on any number of cores.
+        with single_threaded_blas(), progress_bar("fitting", None, progress) as advance:
+            if self._solver == "iteration":
+                codes = matrix.iteration(advance)
+            else:
+                codes = matrix.closed_form(self._asked_dim)
+            kept = np.ascontiguousarray(codes[:, : self._asked_dim])
+            self._constructor = matrix.constructor(kept)
+        self._spectrum, self._truncated = matrix.spectrum(kept), kept.shape != codes.shape
+        self._span = Span(self._constructor, self._nil, 4 * int(table.sizes.max()))
+
+    def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
+        def encode_from(start: int) -> NDArray[np.float32]:
+            codes, held = self._span.project(trees[start : start + CHUNK])
+            if not self.lossy and not held.all():
+                index = start + int(held.argmin())
+                raise ItemError("tree", index, f"{self._span.obstacle(trees[index])}, {REFUSAL}")
+            return self._padded(codes)
+
+        with single_threaded_blas():
+            parts = list(map_in_threads(encode_from, range(0, len(trees), CHUNK), threads))
+        return np.concatenate([np.zeros((0, self.dim), np.float32), *parts])
+
+    def _decode(self, rows: NDArray[np.floating], precision: float, threads: int) -> list[Decoded]:
+        reconstructor = Reconstructor(self._constructor, self._nil, self._span.max_nodes)
+        width = self._constructor.width
+
+        def decode_from(start: int) -> list[Decoded]:
+            units = directions(rows[start : start + CHUNK])
+            trees = reconstructor.trees(units[:, :width])
+            codes, held = self._span.project(trees)
+            left = residuals(units, np.pad(codes, [(0, 0), (0, self.dim - width)]))
+            exact = held & self._span.singles_out(codes, left, precision) & (not self.lossy)
+            return [
+                Decoded(tree, bool(sure), float(residual), float(sure))
+                for tree, sure, residual in zip(trees, exact, left, strict=True)
+            ]
+
+        with single_threaded_blas():
+            parts = map_in_threads(decode_from, range(0, len(rows), CHUNK), threads)
+            return [result for part in parts for result in part]
+
+    def _one_row(self, vector: ArrayLike) -> Floats:
+        rows = as_rows(vector, self.dim)[0]
+        if len(rows) != 1:
+            raise TreevecError(f"a child has {len(rows)} vectors: give one, or a leaf's label")
+        return np.asarray(rows[0], np.float64)
+
+    def _padded(self, codes: Floats) -> NDArray[np.float32]:
+        vectors = np.zeros((len(codes), self.dim), np.float32)
+        vectors[:, : codes.shape[1]] = codes
+        return vectors
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        terminals = self._constructor.label.terminals
+        parameters = {
+            "dim": self._asked_dim or "auto",
+            "lossy": self._asked_lossy,
+            "terminals": self._encoding if isinstance(self._encoding, str) else "own",
+            "nil": self._nil,
+            "solver": self._solver,
+            "weighted": self._weighted,
+            "seed": self._seed,
+            "truncated": self._truncated,
+            "valence": len(self._constructor.slots),
+            "max_nodes": self._span.max_nodes,
+        }
+        tensors = pack_labels("labels", terminals.labels) | self._constructor.tensors()
+        if terminals.patterns is not None:
+            tensors["patterns"] = terminals.patterns[:ZERO]
+        return parameters, tensors | {"spectrum": self._spectrum}
+
+    def _encoding_state(self) -> tuple[dict[str, Any], Tensors]:
+        # `lossy` counts: a lossless twin would call a lossy vector exact, for the wrong tree.
+        return {"dim": self.dim, "lossy": self.lossy, "nil": self._nil}, self._state()[1]
+
+    @classmethod
+    def _restore(cls, parameters: dict[str, Any], tensors: Tensors) -> Self:
+        labels, patterns = unpack_labels("labels", tensors), tensors.get("patterns")
+        names = "dim", "lossy", "terminals", "nil", "solver", "weighted", "seed"
+        options = {name: parameters[name] for name in names}
+        if options["terminals"] == "own":
+            options["terminals"] = dict(zip(labels, tensors["patterns"], strict=True))
+        codec = cls(**options)
+        terminals = Terminals(labels, patterns)
+        codec._constructor = Constructor.restore(terminals, parameters["valence"], tensors)
+        codec._span = Span(codec._constructor, codec._nil, parameters["max_nodes"])
+        codec._spectrum, codec._truncated = tensors["spectrum"], parameters["truncated"]
+        return codec

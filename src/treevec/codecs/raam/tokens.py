@@ -1,0 +1,57 @@
+"""Vectors for single tokens, by subtracting a sentence without one from the sentence with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec.codecs.raam.directions import directions
+from treevec.errors import TreevecError, whole_number
+from treevec.tree import Tree, from_layout, links
+
+
+@dataclass(frozen=True, eq=False)
+class TokenVectors:
+    """Every leaf of some trees, in order, as `SimplifiedRAAM.token_vectors` gives them.
+
+    Attributes:
+        tokens: Each leaf's label.
+        tree_indices: The tree that each leaf is in.
+        vectors: A row for each leaf.
+    """
+
+    tokens: list[str]
+    tree_indices: list[int]
+    vectors: NDArray[np.float32]
+
+    def nearest(self, index: int, *, k: int = 5) -> list[tuple[int, float]]:
+        """The indices and cosines of the `k` other tokens nearest to token `index`, best first."""
+        if whole_number("index", index, 0) >= len(self.tokens):
+            raise TreevecError(f"there is no token {index}: count from 0 to {len(self.tokens) - 1}")
+        units = directions(self.vectors)
+        cosines = units @ units[index]
+        order = np.argsort(-cosines, kind="stable")
+        return [
+            (int(i), float(cosines[i])) for i in order[order != index][: whole_number("k", k, 1)]
+        ]
+
+
+def prefixes(tree: Tree) -> Iterator[tuple[str, Tree]]:
+    """Each leaf's label, and the tree cut off after that leaf.
+
+    An unlabelled node that the cut leaves with one child gives way to it, so that the prefixes of
+    a left-branching sentence are its sub-trees.
+
+    >>> [prefix for _, prefix in prefixes(Tree("", [Tree("dogs"), Tree("bark")]))]
+    [Tree('dogs'), Tree('', [Tree('dogs'), Tree('bark')])]
+    """
+    labels, arities = tree.preorder()
+    seen = [0] * len(labels)
+    for node, (parent, _) in enumerate(links(arities)):
+        if parent >= 0:
+            seen[parent] += 1
+        if not arities[node]:
+            kept = [i for i in range(node + 1) if labels[i] or not seen[i] == 1 < arities[i]]
+            cut = from_layout(tuple(labels[i] for i in kept), tuple(seen[i] for i in kept))
+            yield labels[node], cut
