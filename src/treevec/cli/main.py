@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import treevec
-from treevec.cli import coding, reproduce, search, show
+from treevec.cli import coding, parse, reproduce, search, show
 from treevec.cli.console import ERROR, relaying_messages, say
 from treevec.errors import TreevecError
 
@@ -41,7 +41,7 @@ class _Commands(TyperGroup):
 def _drop_output() -> None:
     """Keep Python from failing again as it flushes standard output on the way out."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 app = typer.Typer(
@@ -55,6 +55,7 @@ app = typer.Typer(
 for command in (coding.roundtrip, coding.fit, coding.encode, coding.decode, show.show):
     app.command()(command)
 app.command()(search.search)
+app.add_typer(parse.app, name="parse")
 app.command()(reproduce.reproduce)
 
 

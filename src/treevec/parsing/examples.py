@@ -1,0 +1,80 @@
+"""The decisions that lead to a treebank's trees, laid out so that a batch trains all at once.
+
+Parsing right to left, every node is shifted exactly once, onto the node that follows its sub-tree
+in preorder. A phrase starts at each first child and ends at each last one. So a table with a row
+for each node holds every decision.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from treevec.parsing.networks import LOOK_BACK
+from treevec.parsing.states import ParseState
+from treevec.parsing.tags import NOTHING, TagDatabase
+from treevec.parsing.treebank import extents
+from treevec.tree import Tree, from_layout, links
+
+Table = NDArray[np.void]
+
+# Other nodes are given by their distance in the table, so that tables join as they are; 0 is none.
+NODE = np.dtype(
+    [
+        ("symbol", np.int32),
+        ("vector", np.int32),
+        ("look_back", np.int32, LOOK_BACK),
+        ("to_below", np.int32),
+        ("stack_depth", np.int32),
+        ("to_parent", np.int32),
+        ("to_left_sibling", np.int32),
+        ("child_index", np.int32),
+        ("is_last", np.bool_),
+    ]
+)
+
+
+class Examples:
+    """A table for each sentence, and the vector of each distinct phrase; row 0 is for tags."""
+
+    def __init__(
+        self, skeletons: list[Tree], database: TagDatabase, state: ParseState, threads: int | None
+    ) -> None:
+        self._database, self._needs_vectors = database, state.dim > 0
+        self._phrases: dict[Tree, int] = {}
+        self.tables = [self._table(tree) for tree in skeletons]
+        self.vectors = np.pad(state.encode(list(self._phrases), threads), [(1, 0), (0, 0)])
+        self._phrases.clear()
+
+    def _table(self, tree: Tree) -> Table:
+        labels, arities = tree.preorder()
+        count, ends = len(labels), extents(arities)
+        numbers = self._database.tag_numbers, self._database.phrase_numbers
+        table = np.zeros(count, NODE)
+        table["symbol"] = [numbers[a > 0][label] for label, a in zip(labels, arities, strict=True)]
+        is_word = np.array(arities) == 0
+        table["look_back"] = look_back(table["symbol"][is_word])[is_word.cumsum() - is_word]
+
+        depths, left_siblings = [0] * count + [-1], [0] * count
+        parents, indices = np.array(list(links(arities))).T
+        table["is_last"] = is_last = np.take(ends, parents) == ends
+        for node in reversed(range(count)):
+            depths[node] = depths[ends[node]] + 1
+            if node and not is_last[node]:
+                left_siblings[ends[node]] = node - ends[node]
+        nodes = np.arange(count)
+        table["to_below"] = np.where(np.less(ends, count), ends - nodes, 0)
+        table["stack_depth"], table["to_left_sibling"] = depths[:count], left_siblings
+        table["to_parent"][1:], table["child_index"] = (parents - nodes)[1:], indices
+
+        if self._needs_vectors:
+            for node in np.flatnonzero(~is_word).tolist():
+                phrase = from_layout(labels[node : ends[node]], arities[node : ends[node]])
+                table["vector"][node] = self._phrases.setdefault(phrase, len(self._phrases) + 1)
+        return table
+
+
+def look_back(tags: NDArray[np.integer]) -> NDArray[np.integer]:
+    """For each word, the tags just before it. Sentences run along the last axis."""
+    margins = [(0, 0)] * (tags.ndim - 1) + [(LOOK_BACK, 0)]
+    padded = np.pad(tags, margins, constant_values=NOTHING)
+    return sliding_window_view(padded, LOOK_BACK, axis=-1)

@@ -1,0 +1,213 @@
+"""The hybrid parser of Tepper, Powell and Palmer-Brown, with a choice of parse state."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec.atomic import FilePath
+from treevec.codecs.base import Codec
+from treevec.errors import ItemError, TreevecError, quoted, whole_number
+from treevec.parsing.evalb import BracketScore, score_skeletons
+from treevec.parsing.states import STATES, VectorState
+from treevec.parsing.treebank import Sentence, leaves, sentences_of, with_words
+from treevec.progress import progress_bar
+from treevec.storage import Stored, digest, read_stored, write_stored
+from treevec.tree import Tree
+
+if TYPE_CHECKING:  # at run time, torch loads only once a model is needed
+    from treevec.parsing.model import Model, Outcome
+
+KIND = "parser"
+
+
+@dataclass(frozen=True, eq=False)
+class Parse:
+    """One parsed sentence.
+
+    Attributes:
+        tree: A tree over all the words, each under its tag.
+        vector: The final vector, of the tree with tags as leaves; None for a symbolic parser.
+        fallback: True if the vector gave no tree over the sentence's tags, so that `tree` is flat.
+    """
+
+    tree: Tree
+    vector: NDArray[np.float32] | None
+    fallback: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How well a parser does on a treebank, from its gold tags.
+
+    Attributes:
+        trees: The score of the trees that `parse` gives, fallbacks included.
+        reductions: The score of the phrases that the networks chose, whether or not they decoded.
+        decoded: The percentage of sentences whose final state gave back just those phrases.
+        fallbacks: The number of sentences that got a flat tree.
+    """
+
+    trees: BracketScore
+    reductions: BracketScore
+    decoded: float
+    fallbacks: int
+
+
+class Parser:
+    """A deterministic shift-reduce parser that reads tagged sentences from right to left.
+
+    >>> import treevec
+    >>> trees = treevec.loads("(S (NP (DT the) (NN dog)) (VP (VBZ barks)))" * 8)
+    >>> [parse] = Parser().fit(trees).parse([[("a", "DT"), ("cat", "NN"), ("purrs", "VBZ")]])
+    >>> print(treevec.dumps([parse.tree]).strip())
+    (S (NP (DT a) (NN cat)) (VP (VBZ purrs)))
+
+    Args:
+        state: What a reduced phrase is: a "symbolic" tree, or a vector of the "sraam" or "compact"
+            codec. With vectors, the parse is decoded from the last one.
+        dim: The width of those vectors.
+        predict_vectors: Teach the phrase recogniser to output each vector, in place of the codec's
+            constructor.
+        epochs: The most passes over the treebank; by default from 30 for a small one down to 3.
+        seed: Decides the first weights, the order of training and the held-out part.
+    """
+
+    def __init__(
+        self,
+        state: str = "symbolic",
+        *,
+        dim: int = 256,
+        predict_vectors: bool = False,
+        epochs: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        if state not in STATES:
+            raise TreevecError(f"state must be one of {', '.join(STATES)}, not {state!r}")
+        if predict_vectors and state == "symbolic":
+            raise TreevecError("a symbolic parser has no vectors to predict: choose another state")
+        self._options: dict[str, Any] = {
+            "state": state,
+            "dim": whole_number("dim", dim, 1),
+            "predict_vectors": bool(predict_vectors),
+            "epochs": None if epochs is None else whole_number("epochs", epochs, 1),
+            "seed": whole_number("seed", seed, 0),
+        }
+        self._model: Model | None = None
+
+    @property
+    def codec(self) -> Codec | None:
+        """The codec of the parser's vectors; None for the symbolic state."""
+        state = self._trained().state
+        return state.codec if isinstance(state, VectorState) else None
+
+    def fit(
+        self, trees: Iterable[Tree], *, threads: int | None = 1, progress: bool = False
+    ) -> Self:
+        """Learn from a treebank, holding out one sentence in twenty for early stopping.
+
+        On one thread, the same seed gives the same parser.
+        """
+        from treevec.parsing.model import Model
+
+        skeletons = [skeleton for skeleton, _ in sentences_of(trees)]
+        self._model = Model.trained(skeletons, self._options, threads, progress)
+        return self
+
+    def parse(
+        self, sentences: Iterable[Sentence], *, threads: int | None = None, progress: bool = False
+    ) -> list[Parse]:
+        """Parse sentences, each a list of (word, tag) pairs. Every one gets a tree."""
+        checked = [_checked(index, sentence) for index, sentence in enumerate(sentences)]
+        outcomes = self._run([[tag for _, tag in words] for words in checked], threads, progress)
+        return [
+            Parse(with_words(outcome.tree, sentence), outcome.vector, outcome.fallback)
+            for sentence, outcome in zip(checked, outcomes, strict=True)
+        ]
+
+    def evaluate(
+        self, trees: Iterable[Tree], *, threads: int | None = None, progress: bool = False
+    ) -> Evaluation:
+        """Parse a treebank's sentences from their tags, and score the result against it."""
+        gold = [skeleton for skeleton, _ in sentences_of(trees)]
+        if not gold:
+            raise TreevecError("there are no sentences to score: give at least one tree with words")
+        outcomes = self._run([leaves(tree) for tree in gold], threads, progress)
+        parsed, chosen = [o.tree for o in outcomes], [o.chosen() for o in outcomes]
+        decoded = [not o.fallback and o.tree == c for o, c in zip(outcomes, chosen, strict=True)]
+        return Evaluation(
+            score_skeletons(zip(gold, parsed, strict=True)),
+            score_skeletons(zip(gold, chosen, strict=True)),
+            100 * sum(decoded) / len(gold),
+            sum(outcome.fallback for outcome in outcomes),
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write the parser, with its codec, to one file for `Parser.load`."""
+        codec_parameters, tensors = self._trained().stored()
+        parameters = {"options": self._options, "codec": codec_parameters}
+        fingerprint = digest({"kind": KIND, "parameters": parameters}, tensors)
+        write_stored(path, Stored(KIND, parameters, fingerprint, tensors))
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Open a file that `save` or `treevec parse train` wrote."""
+        from treevec.parsing.model import Model
+
+        stored = read_stored(path)
+        if stored.kind != KIND:
+            raise TreevecError(
+                f"{os.fspath(path)} holds {stored.kind!r}, not a parser: "
+                "give the file that `treevec parse train` or Parser.save wrote"
+            )
+        parser = cls(**stored.parameters["options"])
+        parser._model = Model.restored(parser._options, stored.parameters["codec"], stored.tensors)
+        return parser
+
+    def _trained(self) -> Model:
+        if self._model is None:
+            raise TreevecError("this Parser is not trained: call fit(trees), or use Parser.load")
+        return self._model
+
+    def _run(
+        self, sentences: list[list[str]], threads: int | None, progress: bool
+    ) -> list[Outcome]:
+        model = self._trained()
+        known, commonest = model.database.tag_numbers, model.database.tags[0]
+        if unknown := sorted({tag for tags in sentences for tag in tags} - known.keys()):
+            names = ", ".join(map(quoted, unknown[:5])) + ", ..." * (len(unknown) > 5)
+            warnings.warn(
+                f"unknown tags ({names}) are parsed as the commonest one, {quoted(commonest)}: "
+                "use the tag set of the training trees",
+                stacklevel=3,
+            )
+            sentences = [[t if t in known else commonest for t in tags] for tags in sentences]
+        outcomes = {}
+        with progress_bar("parsing", len(sentences), progress) as advance:
+            for index, outcome in model.run(sentences, threads):
+                outcomes[index] = outcome
+                advance(1)
+        if flat := sum(outcome.fallback for outcome in outcomes.values()):
+            warnings.warn(
+                f"{flat} of {len(sentences)} final vectors did not decode, so their sentences get "
+                "flat trees: train with a larger dim, or with the symbolic state",
+                stacklevel=3,
+            )
+        return [outcomes[index] for index in range(len(sentences))]
+
+
+def _checked(index: int, sentence: Sentence) -> Sentence:
+    pairs = list(sentence) if isinstance(sentence, Iterable) else []
+    if not pairs or not all(
+        isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(s, str) for s in pair)
+        for pair in pairs
+    ):
+        raise ItemError(
+            "sentence", index, 'give one or more (word, tag) pairs, such as [("dogs", "NNS")]'
+        )
+    return pairs

@@ -1,0 +1,89 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import treevec
+from treevec.cli.main import app
+
+TREES = "(S (NP-SBJ (DT the) (NN dog)) (VP (VBZ barks)))\n(NP (CD 2) (NN dog))\n" * 4
+LINES = "a/DT cat/NN purrs/VBZ\n\n1/2/CD cup/NN\n"
+PARSED = "(S (NP (DT a) (NN cat)) (VP (VBZ purrs)))\n(NP (CD 1/2) (NN cup))\n"
+
+
+def run(line, code=0, input=None):
+    result = CliRunner().invoke(app, f"parse {line}", input=input, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parse")
+    for name, options in ("m", ""), ("v", "--state sraam"), ("narrow", "--state sraam --dim 1"):
+        run(f"train - -o {folder / name} --epochs 10 {options}", input=TREES)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def folder(models, monkeypatch):
+    monkeypatch.chdir(models)
+    Path("lines").write_text(LINES)
+
+
+def test_eval():
+    report = json.loads(run("eval - --model m --json", input=TREES + "(VP (CD 2) (NN a))").stdout)
+    assert report["precision"] == report["recall"] == report["f1"] == 100 * 16 / 17
+    assert (report["sentences"], report["exact"]) == (9, 100 * 8 / 9)
+    assert "F1            100.00%" in run("eval - --model m", input=TREES).stdout
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_run_reads_lines_as_people_save_them(encoding):
+    data = LINES.replace("\n", " \r\n").replace(" c", "\t c").encode(encoding)
+    assert run("run - --model m", input=data).stdout == PARSED
+
+
+def test_run_writes_vectors_that_its_codec_decodes():
+    run("run lines --model v --vectors -o vectors --save-codec codec")
+    codec = treevec.load("codec")
+    trees = [result.tree for result in codec.decode(treevec.load_vectors("vectors", codec))]
+    assert trees == treevec.loads("(S (NP DT NN) (VP VBZ)) (NP CD NN)")
+
+
+def test_fallbacks_warn_and_exit_3():
+    result = run("run - --model narrow", 3, input=LINES + "new/XYZ cat/NN")
+    assert len(treevec.loads(result.stdout)) == 3
+    assert "warning: unknown tags ('XYZ')" in result.stderr
+    assert "final vectors did not decode" in result.stderr
+
+
+def test_round_brackets_are_escaped_only_where_they_must_be():
+    result = run("run - --model m", input=":)/CD cup/NN")
+    assert (result.stdout, "-RRB-" in result.stderr) == ("(NP (CD :-RRB-) (NN cup))\n", True)
+    assert ":)" in run("run - --model m --format jsonl", input=":)/CD cup/NN").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "input", "code", "message"),
+    [
+        ("run - --model m -o out", LINES + "a/DT cat", 1, "line 4: 'cat' is not word/TAG"),
+        ("run - --model m -o out", "cat/", 1, "line 1"),
+        ("run - --model m -o out", "\n", 1, "no sentences"),
+        ("run missing --model m", None, 1, "missing: No such file"),
+        ("run lines --model lines", None, 1, "lines is damaged"),
+        ("run lines --model m -o lines", None, 1, "also an input"),
+        ("run lines --model m --vectors -o out", None, 1, "m has no vectors"),
+        ("run lines --model v --vectors", None, 2, "not text"),
+        ("train - -o out --dim 64", TREES, 2, "need --state"),
+    ],
+)
+def test_errors(line, input, code, message):
+    assert message in run(line, code, input).stderr
+    assert not Path("out").exists()
+
+
+def test_a_codec_is_not_a_model():
+    treevec.SimplifiedRAAM().fit(treevec.loads(TREES)).save("sraam")
+    assert "holds 'sraam', not a parser" in run("run lines --model sraam", 1).stderr

@@ -1,0 +1,135 @@
+import warnings
+from pathlib import Path
+
+import pytest
+import torch
+
+import treevec
+from treevec import Tree, TreevecError, loads
+from treevec.parsing import Parser, training
+from treevec.parsing.treebank import leaves, sentences_of, split_words
+
+TREES = treevec.read(Path(__file__).parents[2] / "examples" / "treebank.mrg")[:16]
+SENTENCES = [list(zip(words, leaves(tree), strict=True)) for tree, words in sentences_of(TREES)]
+
+
+@pytest.fixture(scope="module", params=["symbolic", "sraam", "compact"])
+def parser(request):
+    return Parser(request.param, epochs=20).fit(TREES)
+
+
+def quietly(parser, sentences):
+    with warnings.catch_warnings(action="ignore"):
+        return parser.parse(sentences)
+
+
+def assert_covers(parse, sentence):
+    skeleton, words = split_words(parse.tree)
+    assert list(zip(words, leaves(skeleton), strict=True)) == sentence
+
+
+@pytest.mark.filterwarnings("ignore:.*did not decode")
+def test_a_tiny_treebank_is_learnt_and_scored_as_it_is_parsed(parser):
+    result = parser.evaluate(TREES)
+    assert result.trees.f1 > 85
+    assert result.decoded > 80
+    parsed = [parse.tree for parse in parser.parse(SENTENCES)]
+    assert treevec.parsing.score_brackets(TREES, parsed) == result.trees
+
+
+def test_the_tree_is_what_the_final_vector_decodes_to(parser):
+    for parse in quietly(parser, SENTENCES):
+        if parser.codec is None:
+            assert parse.vector is None
+        elif not parse.fallback:
+            assert parser.codec.decode(parse.vector)[0].tree == split_words(parse.tree)[0]
+
+
+def test_a_sentence_is_parsed_alone_as_in_a_batch(parser):
+    alone = [quietly(parser, [sentence])[0].tree for sentence in SENTENCES[:4]]
+    assert alone == [parse.tree for parse in quietly(parser, SENTENCES)[:4]]
+
+
+def test_saving_keeps_the_parses(parser, tmp_path):
+    parser.save(tmp_path / "model")
+    copy = Parser.load(tmp_path / "model")
+    assert [p.tree for p in quietly(copy, SENTENCES)] == [
+        p.tree for p in quietly(parser, SENTENCES)
+    ]
+    assert parser.codec is None or copy.codec.fingerprint == parser.codec.fingerprint
+
+
+def test_an_unknown_tag_warns_and_is_kept(parser):
+    sentence = [*SENTENCES[0], ("new", "??")]
+    with pytest.warns(UserWarning) as caught:
+        [parse] = parser.parse([sentence])
+    assert "unknown tags ('??')" in str(caught[0].message)
+    assert_covers(parse, sentence)
+
+
+@pytest.mark.parametrize("start", [-99, 99])
+@pytest.mark.parametrize("end", [-99, 99])
+def test_parsing_ends_whatever_the_networks_say(start, end):
+    parser = Parser(epochs=1).fit(TREES)
+    with torch.no_grad():
+        parser._model.networks.rld.starts.bias.fill_(start)
+        parser._model.networks.lrd.ends[-1].bias.fill_(end)
+    sentences = [SENTENCES[0][:1], SENTENCES[0] * 10]
+    for parse, sentence in zip(parser.parse(sentences), sentences, strict=True):
+        assert_covers(parse, sentence)
+        assert parse.tree.size <= 9 * len(sentence)
+
+
+@pytest.mark.parametrize("options", [{"dim": 4}, {"dim": 32, "predict_vectors": True}])
+def test_a_vector_that_does_not_decode_gives_a_flat_tree_that_is_scored(options):
+    parser = Parser("sraam", epochs=10, **options).fit(TREES)
+    with pytest.warns(UserWarning, match="of 16 final vectors did not decode"):
+        parses, result = parser.parse(SENTENCES), parser.evaluate(TREES)
+    assert result.fallbacks == sum(parse.fallback for parse in parses) > 0
+    assert result.trees.f1 < result.reductions.f1
+    for parse, sentence in zip(parses, SENTENCES, strict=True):
+        assert_covers(parse, sentence)
+        assert not parse.fallback or parse.tree.depth == 2
+
+
+def test_the_seed_decides_the_model_and_leaves_torchs_own_alone(tmp_path):
+    before, files = torch.get_rng_state(), []
+    for seed in 1, 1, 2:
+        Parser(epochs=1, seed=seed).fit(TREES).save(tmp_path / "model")
+        files.append(treevec.storage.read_stored(tmp_path / "model").tensors)
+    weights = [file["networks.symbols.weight"].tobytes() for file in files]
+    assert weights[0] == weights[1] != weights[2]
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_training_stops_when_the_held_out_loss_does_not_fall(monkeypatch):
+    checks, loss = [], training.loss
+
+    def rising(*arguments):
+        if torch.is_grad_enabled():
+            return loss(*arguments)
+        checks.append(len(checks))
+        return checks[-1]
+
+    monkeypatch.setattr(training, "loss", rising)
+    Parser(epochs=50).fit(TREES[:4])
+    assert len(checks) == 1 + training.PATIENCE
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        (lambda: Parser("tpr"), "symbolic, sraam, compact"),
+        (lambda: Parser(predict_vectors=True), "no vectors"),
+        (lambda: Parser().parse(SENTENCES), "not trained"),
+        (lambda: Parser().fit([]), "no phrases"),
+        (lambda: Parser().fit(loads("(NN dog)")), "no phrases"),
+        (lambda: Parser().parse([SENTENCES[0], []]), "sentence 1"),
+        (lambda: Parser().parse(["dogs/NNS"]), "sentence 0"),
+        (lambda: Parser().parse(SENTENCES[0]), "sentence 0"),
+        (lambda: Parser().evaluate([Tree("-NONE-", [Tree("*")])]), "no sentences"),
+    ],
+)
+def test_bad_input_is_explained(action, message):
+    with pytest.raises(TreevecError, match=message):
+        action()
