@@ -7,4 +7,9 @@ MODULES = {
     "intrusion": "haley_smolensky.intrusion",
     "role-variance": "haley_smolensky.role_variance",
     "tree-capacity": "haley_smolensky.tree_capacity",
+    "probes": "flackett.probes",
+    "constituents": "flackett.constituents",
+    "scaling": "flackett.scaling",
+    "components": "flackett.components",
+    "parse-states": "flackett.parse_states",
 }

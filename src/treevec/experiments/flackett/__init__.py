@@ -1,0 +1,1 @@
+"""Flackett, Tait and Littlefair, Scaling Connectionist Compositional Representations."""

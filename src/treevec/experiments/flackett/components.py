@@ -1,0 +1,103 @@
+"""The paper's open questions: what do dropping components and other terminal patterns cost?"""
+
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from treevec.codecs.raam import SimplifiedRAAM
+from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.flackett.common import share_back, shuffled_sentences
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+VARIANTS: dict[str, Numbers] = {
+    "one-hot": {},
+    "binary": {"terminals": "binary"},
+    "dense": {"terminals": "dense"},
+    "one-hot, weighted": {"weighted": True},
+}
+
+
+def measure(run: Run) -> Numbers:
+    count = run.pick(tiny=15, quick=60, full=300)
+    dims: list[Any] = run.pick(tiny=[8], quick=[32, 128], full=[32, 128, 256, 512, 768, 1024])
+    distinct = list(dict.fromkeys(skeleton for skeleton, _ in shuffled_sentences(run)))
+    seen = distinct[: min(count, (len(distinct) + 1) // 2)]
+    parts = {node for tree in seen for _, node in tree.walk()}
+    unseen = [tree for tree in distinct[len(seen) :] if tree not in parts][: 2 * count] or seen
+
+    def scored(point: tuple[str, Any], rng: np.random.Generator) -> Numbers:
+        variant, dim = point
+        codec = SimplifiedRAAM(dim, lossy=True, seed=run.seed, **VARIANTS[variant]).fit(seen)
+        predicted = [t for t, sure in zip(unseen, codec.will_return(unseen), strict=True) if sure]
+        return {
+            "variant": variant,
+            "width": len(codec.spectrum),
+            "seen": share_back(codec, seen, run.threads),
+            "unseen": share_back(codec, unseen, run.threads),
+            "predicted": len(predicted),
+            "predicted_back": share_back(codec, predicted, run.threads) if predicted else 100,
+        }
+
+    points = run.sweep("codec", product(VARIANTS, [*dims, "auto"]), scored)
+    curves = {name: [point for point in points if point["variant"] == name] for name in VARIANTS}
+    return {"seen": len(seen), "unseen": len(unseen), "curves": curves}
+
+
+def claims(numbers: Numbers) -> list[Claim]:
+    curves = numbers["curves"]
+    *dropped, whole = curves["one-hot"]
+    points = [point for curve in curves.values() for point in curve]
+    predicted = sum(point["predicted"] for point in points)
+    returned = sum(round(point["predicted"] * point["predicted_back"] / 100) for point in points)
+    return [
+        Claim(
+            "With all components, (S)RAAM is lossless",
+            f"{whole['seen']:.0f}% of {numbers['seen']} training trees come back at width "
+            f"{whole['width']:,}, and {whole['unseen']:.1f}% of {numbers['unseen']} unseen ones",
+            all(curve[-1]["seen"] == 100 for curve in curves.values()),
+        ),
+        Claim(
+            "Generalisation can be predicted without testing",
+            f"Over all codecs, {returned} of {predicted} unseen trees predicted to come back do",
+            returned == predicted if predicted else None,
+        ),
+        Claim(
+            "Open: the effect of dropping minor components",
+            "Training trees back: "
+            + ", ".join(f"{point['seen']:.0f}% at width {point['width']:,}" for point in dropped),
+            None,
+        ),
+        Claim(
+            "Open: whether other input encodings are more compact",
+            "Lossless width and unseen trees back: "
+            + "; ".join(
+                f"{name} {curves[name][-1]['width']:,}, {curves[name][-1]['unseen']:.1f}%"
+                for name in ("one-hot", "binary", "dense")
+            ),
+            None,
+        ),
+    ]
+
+
+def draw(numbers: Numbers, figure: "Figure") -> None:
+    panels = figure.subplots(1, 2)
+    for axes, (part, title) in zip(
+        panels, [("seen", "training"), ("unseen", "unseen")], strict=True
+    ):
+        for name, curve in numbers["curves"].items():
+            axes.plot([p["width"] for p in curve], [p[part] for p in curve], label=name)
+        axes.set(title=f"{numbers[part]} {title} trees", ylabel="trees back (%)")
+        axes.set(xlabel="components kept (the last point has all)", ylim=(0, None))
+    panels[0].legend(title="terminals")
+
+
+EXPERIMENT = Experiment(
+    "Flackett et al.: dropping components, and encoding terminals",
+    measure,
+    claims,
+    draw,
+    needs=("masc",),
+)

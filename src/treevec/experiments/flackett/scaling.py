@@ -1,0 +1,113 @@
+"""How (S)RAAM's width and fitting time grow with the corpus, beside a trained RAAM's."""
+
+import time
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from treevec.codecs.base import Codec
+from treevec.codecs.raam import RAAM, SimplifiedRAAM
+from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.flackett.common import share_back, shuffled_sentences
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PAPER = {"sentences": 654, "subtrees": 3706, "width": 1800, "seconds": 14 * 24 * 3600}
+METHODS = {
+    "closed-form": "(S)RAAM, closed form",
+    "iteration": "(S)RAAM, iteration",
+    "raam": "RAAM of width 64",
+}
+
+
+def measure(run: Run) -> Numbers:
+    skeletons = [skeleton for skeleton, _ in shuffled_sentences(run)]
+    counts = {
+        "closed-form": run.pick(tiny=[5, 20], quick=[10, 50, 200], full=[5, 20, 80, 200, 400, 654]),
+        "iteration": run.pick(tiny=[5], quick=[10, 50], full=[5, 20, 80, 200]),
+        "raam": run.pick(tiny=[2], quick=[3, 10], full=[2, 5, 10, 20, 40]),
+    }
+    epochs = run.pick(tiny=10, quick=500, full=2000)
+
+    def new_codec(method: str) -> Codec:
+        return (
+            RAAM(64, run.seed, epochs=epochs) if method == "raam" else SimplifiedRAAM(solver=method)
+        )
+
+    def fitted(point: tuple[str, int], rng: np.random.Generator) -> Numbers:
+        method, trees = point[0], skeletons[: point[1]]
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # `back` tells
+            RAAM(epochs=1).fit(trees[:1])  # so that no import is timed
+            SimplifiedRAAM().fit(trees[:1])
+            start = time.process_time()
+            codec = new_codec(method).fit(trees)
+        return {
+            "seconds": time.process_time() - start,
+            "method": method,
+            "sentences": len(trees),
+            "subtrees": len({node for tree in trees for _, node in tree.walk() if node.children}),
+            "width": codec.dim,
+            "back": share_back(codec, trees, run.threads),
+        }
+
+    points = run.sweep("fit", [(m, count) for m in METHODS for count in counts[m]], fitted)
+    return {method: [point for point in points if point["method"] == method] for method in METHODS}
+
+
+def claims(numbers: Numbers) -> list[Claim]:
+    largest, iterated, raam = (numbers[method][-1] for method in METHODS)
+    ratio = largest["width"] / largest["subtrees"]
+    return [
+        Claim(
+            "654 sentences, with 3,706 sub-trees, are learnt perfectly",
+            f"{largest['back']:.0f}% of {largest['sentences']} sentences, "
+            f"with {largest['subtrees']:,} sub-trees, come back",
+            largest["back"] == 100,
+        ),
+        Claim(
+            "The width is about 1,800: 0.49 for each sub-tree",
+            f"{largest['width']:,}: {ratio:.2f} for each sub-tree",
+            abs(ratio - PAPER["width"] / PAPER["subtrees"]) < 0.05,
+        ),
+        Claim(
+            "Fitting takes just under two weeks",
+            f"{largest['seconds']:.1f} s in closed form; the iteration takes "
+            f"{iterated['seconds']:.1f} s for {iterated['sentences']} sentences",
+            largest["seconds"] > PAPER["seconds"] / 10,
+        ),
+        Claim(
+            "The task would be unthinkable for a RAAM",
+            f"After {raam['seconds']:.0f} s on {raam['sentences']} sentences, "
+            f"{raam['back']:.0f}% come back",
+            raam["back"] < 100,
+        ),
+    ]
+
+
+def draw(numbers: Numbers, figure: "Figure") -> None:
+    widths, times = figure.subplots(1, 2)
+    closed = numbers["closed-form"]
+    for name, label, marker in ("subtrees", "distinct sub-trees", "P"), ("width", "width", "*"):
+        [line] = widths.plot(
+            [p["sentences"] for p in closed], [p[name] for p in closed], label=label
+        )
+        style = {"marker": marker, "markersize": 9, "linestyle": "", "color": line.get_color()}
+        widths.plot(PAPER["sentences"], PAPER[name], label=f"the paper's {label}", **style)
+    widths.set(xlabel="sentences", ylabel="count", title="(S)RAAM's lossless width")
+    widths.legend()
+    for method, label in METHODS.items():
+        points = numbers[method]
+        times.loglog([p["sentences"] for p in points], [p["seconds"] for p in points], label=label)
+    for point in numbers["raam"]:
+        place = point["sentences"], point["seconds"]
+        note = f"{point['back']:.0f}%"
+        times.annotate(note, place, (0, 6), textcoords="offset points", ha="center", fontsize=8)
+    times.set(xlabel="sentences", ylabel="processor seconds to fit")
+    times.set_title("Time, and the share of RAAM's trees that come back")
+    times.margins(y=0.1)
+    times.legend(loc="lower right")
+
+
+EXPERIMENT = Experiment("Flackett et al.: scaling (S)RAAM", measure, claims, draw, needs=("masc",))

@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from treevec.experiments import runner
+from treevec.experiments.base import Run
+from treevec.experiments.data import Data
+
+TREEBANK = Path(__file__).parents[2] / "examples" / "treebank.mrg"
+
+
+@pytest.fixture
+def numbers(request, tmp_path):
+    settings = Run("tiny", data=Data(masc=TREEBANK), threads=1)
+    [outcome] = runner.reproduce([request.param], tmp_path, settings)
+    return outcome["numbers"]
+
+
+def experiment(name):
+    return pytest.mark.parametrize("numbers", [name], indirect=True)
+
+
+@experiment("probes")
+def test_six_letters_at_six_paths_make_36_dimensions(numbers):
+    sraam = numbers["(S)RAAM"]
+    assert (sraam["width"], sraam["back"]) == (36, 100)
+    assert [probe["tested"] for probe in sraam["probes"].values()] == [240, 240, 204, 204, 204]
+
+
+@experiment("constituents")
+def test_a_leaf_keeps_its_length_and_a_word_never_meets_its_context(numbers):
+    np.testing.assert_allclose(np.sum(numbers["elements"]["shares"], axis=1), 1, rtol=1e-5)
+    assert numbers["tokens"]["interaction"] < 1e-5
+
+
+@experiment("scaling")
+def test_both_solvers_find_one_width_no_larger_than_the_sub_trees(numbers):
+    assert numbers["iteration"][0]["width"] == numbers["closed-form"][0]["width"]
+    for point in numbers["closed-form"]:
+        assert point["width"] <= point["subtrees"]
+        assert point["back"] == 100
+
+
+@experiment("components")
+def test_all_components_lose_nothing_and_shorter_patterns_need_no_more(numbers):
+    for narrow, whole in numbers["curves"].values():
+        assert narrow["seen"] < whole["seen"] == 100
+        assert whole["width"] <= numbers["curves"]["one-hot"][-1]["width"]
+
+
+@experiment("parse-states")
+def test_a_symbolic_stack_always_gives_back_its_reductions(numbers):
+    symbolic, *vectors = numbers["rows"]
+    assert (symbolic["decoded"], symbolic["f1"]) == (100, symbolic["reductions_f1"])
+    assert [(row["state"], row["width"]) for row in vectors] == [("sraam", 128), ("compact", 128)]
