@@ -1,9 +1,10 @@
 """Penn Treebank brackets: `(S (NP dogs) (VP bark))`. Words are leaves, and nothing is escaped."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from treevec.errors import quoted
+from treevec.formats import limits
 from treevec.formats.base import NOT_TEXT, Format, Found, Options, Unwritable, refuse_labels, steps
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.source import Source
@@ -16,7 +17,8 @@ _FORBIDDEN = re.compile(rf"[()\s{NOT_TEXT}]", re.ASCII)
 
 _COMMENT_MARKS = ("*x*", "#", "%", ";", "//")
 _HEADER = re.compile(r"(?:[ \t]*(?:\*x\*|#|%|;|//).*\n|[^()\n]*\n)*+")
-_LABELLED = re.compile(r"\([^\s(),:']+\s+[^\s,:)]")
+LABELLED = re.compile(r"\([^\s(),:']+\s+[^\s,:)]")
+_NESTED = re.compile(r"\(\s*+[^\s()]*+\s*+\(")
 _NEWICK_END = re.compile(r"\)[^()\s]*\s*;[ \t]*$", re.MULTILINE)
 
 _MOST_HELD = 1000
@@ -27,11 +29,12 @@ def looks_like(head: str) -> bool:
     """Opens with a bracket, and shows none of Newick's commas and semicolons."""
     header = _HEADER.match(head)
     body = head[header.end() if header else 0 :].lstrip()
-    if not body.startswith("("):
+    # Prose may have a line that opens with a bracket, so under a title they must nest.
+    if not body.startswith("(") or (head.lstrip()[0].isalnum() and not _NESTED.match(body)):
         return False
     if _NEWICK_END.search(body):
-        return "," not in body and bool(_LABELLED.search(body))
-    return "," not in body or bool(_LABELLED.search(body))
+        return "," not in body and bool(LABELLED.search(body))
+    return "," not in body or bool(LABELLED.search(body))
 
 
 def read(source: Source, options: Options) -> Found:
@@ -80,7 +83,8 @@ class _Parser:
                 continue
             self.take(split(line))
         try:
-            longest = max(map(len, split(block))) if len(block) > 1_000_000 else 0
+            words = chain.from_iterable(map(split, lines)) if len(block) > limits.MAX_LABEL else ()
+            longest = max(map(len, words), default=0)
             check_limits(nodes=len(self.labels), depth=len(self.unclosed) - 1, label=longest)
         except Malformed as error:
             raise error.at(self.first_line) from None

@@ -18,6 +18,7 @@ from treevec.formats.base import (
     refuse_labels,
     steps,
 )
+from treevec.formats.brackets import LABELLED
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Tree
@@ -33,8 +34,7 @@ _PLAIN = re.compile(r"[^\s(),:;\[\]'#\ufeff]*")
 _FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
 
 _START = re.compile(r"(?:\s++|\[[^\]]*+\]|#.*+|(?m:^)[^()\[\];\n]++\n)*+\(")
-_LABELLED = re.compile(r"\([^\s(),:']++\s++[^\s,:)]")
-_END = re.compile(r"\)[^()]*+(?<=;)|\)[^();]*+;[ \t]*+(?:$|\()", re.MULTILINE)
+_END = re.compile(r"\)[^();]*+;[ \t]*+(?:$|\()", re.MULTILINE)
 
 
 def looks_like(head: str) -> bool:
@@ -43,7 +43,8 @@ def looks_like(head: str) -> bool:
         return True  # so that `read` can say what to do
     start = _START.match(head)
     body = re.sub(r"\[[^\[\]]*+\]|'[^'\n()]*+'", "", head[start.end() - 1 :]) if start else ""
-    return bool(_END.search(body)) or ("," in body and not _LABELLED.search(body))
+    long_or_unended = "," in body and not LABELLED.search(body) and head.lstrip()[0] in "([#"
+    return bool(_END.search(body)) or long_or_unended
 
 
 def read(source: Source, options: Options) -> Found:
@@ -70,8 +71,11 @@ def _tokens(source: Source) -> Iterator[tuple[int, str]]:
     """Each token and its line, less comments, which may nest and span lines."""
     comments: list[int] = []
     last = ";"
+    start = _START.match(source.head)
+    lines_above = start[0].count("\n") if start else 0
     for number, line in source.lines():
-        if last == ";" and not comments and _is_heading(line, number, source):
+        if last == ";" and not comments and _is_heading(line, number, number <= lines_above):
+            source.left_out.add("comments")
             continue
         at = 0
         while found := (_BRACKET if comments else _TOKEN).search(line, at):
@@ -88,15 +92,12 @@ def _tokens(source: Source) -> Iterator[tuple[int, str]]:
         raise Malformed("the comment that opens here is never closed: add its ']'", comments[0])
 
 
-def _is_heading(line: str, number: int, source: Source) -> bool:
+def _is_heading(line: str, number: int, above_trees: bool) -> bool:
     """Whether a line between trees is a # comment, or a title above the first."""
     if line.lstrip().upper().startswith("#NEXUS"):
         raise Malformed("this is NEXUS, not Newick: export its trees as Newick first", number)
-    start = _START.match(source.head) if line.strip() and not _BRACKET.search(line) else None
-    if start and number <= source.head.count("\n", 0, start.end()):
-        source.left_out.add("the text above the first tree")
-        return True
-    return line.lstrip().startswith("#")
+    title = above_trees and bool(line.strip()) and not _BRACKET.search(line)
+    return title or line.lstrip().startswith("#")
 
 
 class _Parser:

@@ -142,7 +142,8 @@ class Reader:
                 self.formats.add(format.name)
                 yield from format.read(source, self._options)
         except Malformed as error:
-            yield error
+            rest = "; the rest of the file is skipped too" if self._skip_bad else ""
+            yield Malformed(f"{error}{rest}", error.line)
             return
         for what in sorted(source.left_out - self._left_out):
             log.info("%s: left out %s", source.name, what)

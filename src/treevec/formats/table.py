@@ -44,7 +44,8 @@ def candidates(source: Source) -> list[Format]:
     claimed = by_extension(source.name)
     if len(claimed) == 1:
         return claimed
-    fitting = [format for format in claimed or FORMATS.values() if format.looks_like(source.head)]
+    possible = () if "\0" in source.head else claimed or FORMATS.values()
+    fitting = [format for format in possible if format.looks_like(source.head)]
     # Of those that share an extension the last is the most general, and will name the fault.
     return fitting or claimed[-1:]
 

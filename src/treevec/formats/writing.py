@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -109,19 +110,27 @@ class Writer:
                 yield index, tree, text
 
     def _write_folder(self, trees: Tree | Iterable[Tree], folder: Path) -> None:
-        try:
-            if folder.exists() and any(folder.iterdir()):
-                raise TreevecError(f"{folder} is not empty: give a new folder, or a file")
-            with TemporaryDirectory(prefix=".", dir=folder.resolve().parent) as scratch:
-                draft = Path(scratch, "trees")
-                draft.mkdir()
-                for index, _, text in self._writable(trees):
-                    (draft / f"{index:08}{self._format.extensions[0]}").write_bytes(text.encode())
-                draft.replace(folder.resolve())
-        except OSError as error:
-            raise TreevecError(
-                f"cannot write {folder}: {error.strerror}. Choose a place that exists and has room"
-            ) from error
+        with new_folder(folder) as draft:
+            for index, _, text in self._writable(trees):
+                (draft / f"{index:08}{self._format.extensions[0]}").write_bytes(text.encode())
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Yields a draft that becomes `folder` on success. No folder with files in it is replaced."""
+    try:
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise TreevecError(f"{folder} exists and is not empty: remove it, or give a new folder")
+        with TemporaryDirectory(prefix=".", dir=folder.resolve().parent) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            yield draft
+            draft.replace(folder.resolve())
+    except OSError as error:
+        raise TreevecError(
+            f"cannot write {folder}: {error.strerror or error}. "
+            "Choose a place that exists, is writable and has room"
+        ) from error
 
 
 def _harmless(text: str) -> str:

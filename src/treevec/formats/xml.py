@@ -136,7 +136,7 @@ class _Reader:
 
 def _refuse_entity(name: str) -> int:
     raise Malformed(
-        f"the entity {quoted(name)} is external, and those are never read: put its text in its place"
+        f"the entity {quoted(name)} is external, and so is not read: put its text in its place"
     )
 
 

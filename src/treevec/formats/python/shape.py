@@ -81,10 +81,10 @@ class _Group(NamedTuple):
 
 
 @cache
-def _fields(kind: type[ast.AST]) -> dict[str, _Field]:
+def _fields(name: str) -> dict[str, _Field]:
     """From the class's docstring, which is its line of the grammar: `If(expr test, stmt* body)`."""
-    found = re.findall(r"(\w+)([*?]*) (\w+)[,)]", kind.__doc__ or "")
-    return {name: _Field(type, mark[-1:]) for type, mark, name in found}
+    found = re.findall(r"(\w+)([*?]*) (\w+)[,)]", _class(name).__doc__ or "")
+    return {field: _Field(type, mark[-1:]) for type, mark, field in found}
 
 
 def to_tree(root: ast.AST) -> Tree:
@@ -102,7 +102,8 @@ def to_tree(root: ast.AST) -> Tree:
 
 
 def _describe(value: Any, type: str) -> _Group:
-    match value.value if isinstance(value, ast.Expr) else value:
+    subject: Any = value.value if isinstance(value, ast.Expr) else value
+    match subject:
         case _Group() as group:
             return group
         case constant if type == "constant":
@@ -141,8 +142,8 @@ def _is_word(piece: str) -> bool:
 
 
 def _syntax(node: ast.AST) -> _Group:
-    name, fields = type(node).__name__, _fields(type(node))
-    positional = POSITIONAL.get(name, [])
+    name = type(node).__name__
+    fields, positional = _fields(name), POSITIONAL.get(name, [])
     children: list[tuple[Any, str]] = []
     for field in [*positional, *(f for f in fields if f not in (*positional, *_IMPLIED))]:
         value, (kind, mark) = getattr(node, field), fields[field]
@@ -182,20 +183,21 @@ def _node(label: str, parts: list[_Part]) -> ast.AST:
         )
         return ast.Constant("".join(gap + piece for gap, piece in zip(gaps, parts, strict=True)))
     name, *operators = label.split(":")
-    kind = _class(name)
+    fields = _fields(name)
+    given: dict[str, list[_Part]]
     given = {part.label.rstrip("=[]"): part.children for part in parts if isinstance(part, _Group)}
     loose = [part for part in parts if not isinstance(part, _Group)]
     for field in POSITIONAL.get(name, []):
-        count = len(loose) if _fields(kind)[field].mark == "*" else 1
+        count = len(loose) if fields[field].mark == "*" else 1
         given[field], loose = loose[:count], loose[count:]
     given["op"] = given["ops"] = [_class(operator)() for operator in operators]
     given["ctx"] = [ast.Load()]
     values = {}
-    for field, (type, mark) in _fields(kind).items():
+    for field, (type, mark) in fields.items():
         items = [_value(part, type) for part in given.get(field, [])]
         usual = None if _usual(field) == [] else _usual(field)
         values[field] = items if mark == "*" else items[0] if items else usual
-    return kind(**values)
+    return _class(name)(**values)
 
 
 def _class(name: str) -> type[ast.AST]:

@@ -1,0 +1,77 @@
+import logging
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from treevec import Tree, TreevecError, dumps, loads
+
+FULL = """\
+# text = Don't go
+1-2\tDon't\t_\t_\t_\t_\t_\t_\t_\tGloss=do_not
+1\tDo\tdo\tAUX\tVB\tMood=Imp\t3\taux\t3:aux\t_
+2\tn't\tnot\tPART\tRB\t_\t3\tadvmod\t2.1:advmod\t_
+2.1\tyou\t_\tPRON\t_\t_\t_\t_\t3:nsubj\t_
+3\tgo\tgo\tVERB\tVB\t_\t0\troot\t0:root\tSpaceAfter=No
+
+"""
+
+
+def sentence(*heads):
+    rows = (f"{n}\tw{n}\t_\tX\t_\t_\t{head}\tdep\t_\t_\n" for n, head in enumerate(heads, 1))
+    return "".join(rows) + "\n"
+
+
+def test_the_default_shape_and_what_it_leaves_out(caplog):
+    caplog.set_level(logging.INFO)
+    aux, negation = Tree("aux AUX", [Tree("Do")]), Tree("advmod PART", [Tree("n't")])
+    assert loads(FULL) == [Tree("root VERB", [aux, negation, Tree("go")])]
+    assert "left out lemma, xpos, feats, deps, misc, comments, ranges" in caplog.text
+
+
+def test_all_columns_give_the_file_back():
+    assert dumps(loads(FULL * 2, columns="all"), format="conllu") == FULL * 2
+
+
+def test_keeps_the_columns_asked_for():
+    trees = loads(FULL, columns=["lemma", "feats"])
+    assert trees == loads(FULL, columns="LEMMA,feats")
+    assert dumps(trees, format="conllu").startswith("1\tDo\tdo\tAUX\t_\tMood=Imp\t3\taux\t_\t_\n")
+    with pytest.raises(TreevecError, match="unknown column 'lemmas'"):
+        loads(FULL, columns="lemmas")
+
+
+def test_crossing_arcs_shift_only_the_displaced_words():
+    [tree] = loads(sentence(3, 0, 2))
+    assert tree.preorder()[0] == ("dep X", "w2", "+1", "dep X", "dep X", "w1", "-1", "w3")
+
+
+@given(st.permutations(range(1, 9)), st.data())
+def test_any_heads_come_back(order, data):
+    heads = {word: data.draw(st.sampled_from([0, *order[:at]])) for at, word in enumerate(order)}
+    text = sentence(*(heads[word] for word in sorted(heads)))
+    assert dumps(loads(text), format="conllu") == text
+
+
+@pytest.mark.parametrize("form", ["_", "#", "+1", "lemma", "a b", "x\u2028\x0c\x85y", "sentence"])
+def test_forms_are_only_text(form):
+    text = sentence(0, 1).replace("w1", form)
+    assert dumps(loads(text, columns="all"), format="conllu") == text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (sentence(0, 3, 2), "line 4: .* cycle"),
+        (sentence(1), "line 3: .* cycle"),
+        (sentence(0, 7), "line 4: the head '7'"),
+        (sentence("_"), "line 3: the head '_'"),
+        (sentence(0)[:-1] + sentence(0), "line 4: .* blank line"),
+        (sentence(0, 1).replace("\t", " "), "line 3: found 1 columns"),
+    ],
+)
+def test_faults_are_named_and_can_be_skipped(text, message):
+    text = sentence(0) + text + sentence(0)
+    with pytest.raises(TreevecError, match=message):
+        loads(text)
+    assert loads(text, skip_bad=True) == loads(sentence(0) * 2)

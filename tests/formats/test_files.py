@@ -1,0 +1,110 @@
+"""Paths, folders, detection and compression."""
+
+import gzip
+
+import pytest
+
+from treevec import Tree, TreevecError, dumps, loads, read, write
+from treevec.formats import limits
+
+AB = Tree("A", [Tree("b")])
+
+
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [
+        ("(A b)", "brackets"),
+        ("( (S (, ,) (: ;)\n(CD 1,000)))", "brackets"),
+        ("( (: ;)\n)", "brackets"),
+        ("My trees\n\n(S (A b))", "brackets"),
+        ("(a,b);", "newick"),
+        ("(a)b;", "newick"),
+        ("('a b':1, 'c d':2) 'e f' ; ", "newick"),
+        ("[1] (a, b);", "newick"),
+        ("[1, 2]", "json"),
+        ("[]", "json"),
+        ('[\n"(A b)"\n]', "json"),
+        ("<a>(A b)</a>", "xml"),
+        ('"""Text."""\nx = [\n(1, 2)]', "python"),
+    ],
+)
+def test_content_tells_the_format(text, format):
+    assert loads(text) == loads(text, format=format)
+
+
+@pytest.mark.parametrize("text", ["(A b);", "just words", "Notes\n(see below)\n", "Notes\n(a,b)"])
+def test_doubt_asks_for_the_format(text):
+    with pytest.raises(TreevecError, match=r"cannot tell .*--format"):
+        loads(text)
+
+
+def test_blank_input_has_no_trees():
+    assert loads("") == loads(" \n") == []
+
+
+def test_a_folder_is_read_in_code_point_order_at_any_depth(tmp_path):
+    for name in ["b.mrg", "B.tree", "a/z.mrg", "license.mrg", ".git/x.mrg"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"(F {name})")
+    (tmp_path / "a" / "loop").symlink_to(tmp_path)
+    names = [tree.children[0].label for tree in read(tmp_path)]
+    assert names == ["B.tree", "a/z.mrg", "b.mrg", "license.mrg"]
+
+
+def test_a_folder_of_several_formats_needs_a_choice(tmp_path, caplog):
+    write(AB, tmp_path / "a.mrg")
+    (tmp_path / "stats.xml").write_text("<stats/>")
+    with pytest.raises(TreevecError, match=r"brackets \(a.mrg\), xml \(stats.xml\).*--format"):
+        read(tmp_path)
+    assert read(tmp_path, format="brackets") == [AB]
+    assert "passed over stats.xml" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda folder: read(folder / "none.mrg"), "no file or folder"),
+        (lambda folder: read("(A b)"), "use treevec.loads"),
+        (lambda folder: read(folder), "no files of trees"),
+        (lambda folder: read(folder, format="penn"), "unknown format 'penn'"),
+        (lambda folder: read(__file__, encoding="hex"), "unknown encoding"),
+        (lambda folder: loads(b"(A b)"), "takes a str"),
+        (lambda folder: loads("(A b)", functions=True), "--functions .* is for python"),
+        (lambda folder: write(AB, folder / "no" / "a.mrg"), "cannot write"),
+        (lambda folder: dumps([Tree("a")] * 2, format="xml"), "write to a folder"),
+    ],
+)
+def test_mistakes(tmp_path, call, message):
+    with pytest.raises(TreevecError, match=message):
+        call(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["a.mrg.gz", "A.NWK.GZ", "a.jsonl.xz"])
+def test_compressed_files(tmp_path, name):
+    path = tmp_path / name
+    write([AB] * 1000, path)
+    assert path.stat().st_size < 1000
+    assert read(path) == [AB] * 1000
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(TreevecError, match="cut short"):
+        read(path)
+
+
+def test_unpacking_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FREELY_UNPACKED", 100_000)
+    (tmp_path / "a.mrg.gz").write_bytes(gzip.compress(b" " * 5_000_000))
+    with pytest.raises(TreevecError, match="unpacks to more than"):
+        read(tmp_path / "a.mrg.gz")
+
+
+def test_a_refused_write_leaves_the_earlier_file(tmp_path, caplog):
+    path, trees = tmp_path / "a.mrg", [AB, Tree("a b"), AB]
+    path.write_text("(earlier)")
+    with pytest.raises(TreevecError, match="tree 1"):
+        write(trees, path)
+    with pytest.raises(TreevecError, match="not empty"):
+        write(AB, tmp_path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["(earlier)"]
+    write(trees, path, skip_bad=True)
+    assert read(path) == [AB, AB]
+    assert "skipped tree 1" in caplog.text

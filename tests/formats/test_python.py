@@ -1,0 +1,102 @@
+import ast
+import inspect
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from treevec import Tree, TreevecError, dumps, loads, read
+
+EVERYTHING = '''\
+"""A docstring that is long enough to be split,  with  spaces, é and
+    lines. """
+from . import a as b, c
+from ..d.e import *
+import f.g
+@decorator(1, *x, k=2, **y)
+class A(B, metaclass=M):
+    x: int
+    (y): List[int] = []
+    async def f(a, b=1, /, c: int = 2, *d, e, f=None, **g) -> None:
+        global p, q
+        async with a as (b, c), d: await e
+        async for i in j: yield
+        else: return [k async for k in l if m if n for o in p]
+while not a < b <= c is not None: a += -1 ** 2; continue
+else: del a[1:2, ::3], b.c
+try: raise
+except* (A, B) as e: raise C from e
+finally: assert a and b or c, u"text"
+if Pass: pass
+elif (n := Text): Return, Module
+x = y = lambda: {1, 1.0, 1j, 1e999, True, None, ..., "", b"", "None", "a()", "b=", "c[]", (), {}}
+z = {**a, 1: f"{b!r:>{c}} and {d=}"}, {k: v for k, v in w}, a if b else c
+match a:
+    case None | True | 1 | "s" | A.b: pass
+    case [a, *_, b] | {"k": a, **b} if c: pass
+    case A(1, k=[]) as d: pass
+    case _: pass
+'''
+
+
+def survives(code):
+    back = dumps(loads(code, format="python"), format="python")
+    return ast.dump(ast.parse(back)) == ast.dump(ast.parse(code))
+
+
+@pytest.mark.parametrize(
+    "code", [EVERYTHING, "", "# nothing\n", inspect.getsource(inspect.getclosurevars)]
+)
+def test_the_dump_survives(code):
+    assert survives(code)
+
+
+@given(
+    st.text(max_size=40)
+    | st.text('ab \n."\\é', min_size=24, max_size=40)
+    | st.binary()
+    | st.floats(0)
+)
+def test_any_constant_survives(value):
+    assert survives(f"x = {value!r}")
+
+
+def test_the_shape():
+    [tree] = loads("def f(a, b=1):\n    g(a + 'x')\n    return", functions=True)
+    assert tree.preorder() == (
+        (
+            *("FunctionDef", "f", "arguments", "a", "b", "defaults[]", "1"),
+            *("Call", "g", "BinOp:Add", "a", '"x"', "Return()"),
+        ),
+        (4, 0, 3, 0, 0, 1, 0, 2, 0, 2, 0, 0, 0),
+    )
+    [tree] = loads("'Return the sum, or else zero.'", format="python")
+    words = ["Return", "the", "sum", ", ", "or", "else", "zero", "."]
+    assert tree == Tree("Module", [Tree("Text", map(Tree, words))])
+
+
+def test_functions_and_methods_share_a_file():
+    code = "def f():\n def inner(): pass\nclass A:\n if x:\n  async def g(): pass\nx = 1"
+    trees = loads(code, functions=True)
+    assert [tree.children[0].label for tree in trees] == ["f", "g"]
+    assert loads(dumps(trees, format="python"), functions=True) == trees
+
+
+def test_syntax_of_a_later_python_is_refused_by_name():
+    with pytest.raises(TreevecError, match=r"no node is called 'Repeat'.*jsonl"):
+        dumps(Tree("Module", [Tree("Repeat", [Tree("x")])]), format="python")
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("x = 1\ndef f(:", "line 2: invalid syntax"), ("x = " + "-" * 100_000 + "1", "limit")],
+    ids=["syntax", "depth"],
+)
+def test_faults(code, message):
+    with pytest.raises(TreevecError, match=message):
+        loads(code, format="python")
+
+
+def test_the_declared_encoding_is_used(tmp_path):
+    (tmp_path / "a.py").write_bytes("# coding: latin-1\né".encode("latin-1"))
+    assert read(tmp_path / "a.py") == [Tree("Module", [Tree("é")])]
