@@ -17,7 +17,7 @@ from treevec.codecs.base import Codec
 from treevec.codecs.registry import KINDS, codec_class
 from treevec.errors import TreevecError
 from treevec.formats.reading import Reader, options
-from treevec.formats.source import STANDARD_STREAM
+from treevec.formats.source import STANDARD_STREAM, source_name
 from treevec.formats.table import FORMATS
 from treevec.tree import Tree
 
@@ -87,7 +87,7 @@ class Reading:
         files = [file for path in paths for file in self.reader.files(path)]
         if output is not None:
             check_output(output, files)
-        return self._at_least_one(files, ", ".join(map(os.fspath, paths)))
+        return self._at_least_one(files, ", ".join(map(source_name, paths)))
 
     def _at_least_one(self, files: list[FilePath], where: str) -> Iterator[Tree]:
         tree = None

@@ -23,7 +23,11 @@ from treevec.vectors.base import VECTORS, Batch, Origin, RawMatrix, VectorFile, 
 
 KIND = "vectors"
 _DATA_START = 4096  # the header is written last, into this much room
-_DTYPES = {"F16": np.dtype("<f2"), "F32": np.dtype("<f4"), "F64": np.dtype("<f8")}
+_DTYPES: dict[str, np.dtype[Any]] = {
+    "F16": np.dtype("<f2"),
+    "F32": np.dtype("<f4"),
+    "F64": np.dtype("<f8"),
+}
 _CHECKED_AT_ONCE = 1 << 22
 
 

@@ -83,7 +83,8 @@ class ParquetMatrix(Matrix):
             with _opened(part) as file:
                 count += file.metadata.num_rows
                 self.origins.append(_origin(part, file))
-                width = width or _width(part, file)
+                width = max(width, _width(part, file))
+                self.dtype = file.schema_arrow.field(COLUMN).type.value_type.to_pandas_dtype()
         self.shape = (count, width)
 
     def batches(self, size: int) -> Iterator[Rows]:
@@ -101,10 +102,9 @@ class ParquetMatrix(Matrix):
 
     def __getitem__(self, rows: slice | Sequence[int]) -> Rows:
         wanted = np.arange(len(self))[rows if isinstance(rows, slice) else list(rows)]
-        taken, start = np.empty((len(wanted), self.shape[1]), np.float32), 0
+        taken, start = np.empty((len(wanted), self.shape[1]), self.dtype), 0
         for batch in self.batches(batch_rows(self.shape[1])):
             here = (start <= wanted) & (wanted < start + len(batch))
-            taken = taken if start else np.empty_like(taken, batch.dtype)
             taken[here] = batch[wanted[here] - start]
             start += len(batch)
         return taken
