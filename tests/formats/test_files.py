@@ -108,3 +108,11 @@ def test_a_refused_write_leaves_the_earlier_file(tmp_path, caplog):
     write(trees, path, skip_bad=True)
     assert read(path) == [AB, AB]
     assert "skipped tree 1" in caplog.text
+
+
+def test_an_empty_file_is_said_to_hold_no_trees_unless_it_is_a_module(tmp_path, caplog):
+    caplog.set_level("INFO")
+    for name in ("a.mrg", "a.py"):
+        (tmp_path / name).touch()
+    assert (read(tmp_path / "a.mrg"), read(tmp_path / "a.py")) == ([], [Tree("Module()")])
+    assert caplog.messages == [f"{tmp_path / 'a.mrg'} holds no trees"]

@@ -63,7 +63,7 @@ def test_our_lines_and_the_users_are_told_apart(tmp_path):
     (tmp_path / "theirs.jsonl").write_text('{"labels": ["a"], "arities": [0]}\n{}\n')
     assert read(tmp_path / "ours.jsonl") == [tree]
     assert [tree.label for tree in read(tmp_path / "theirs.jsonl")] == ["{}", "{}"]
-    with pytest.raises(TreevecError, match="line 1: .*--format json"):
+    with pytest.raises(TreevecError, match=r"line 1: .*--format json"):
         read(tmp_path / "theirs.jsonl", format="jsonl")
 
 

@@ -13,9 +13,10 @@ over its value. A sentence with several roots, or with other lines kept, has the
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 
 from treevec.errors import TreevecError, quoted
+from treevec.formats import limits
 from treevec.formats.base import (
     NOT_TEXT,
     Builder,
@@ -53,8 +54,9 @@ def read(source: Source, options: Options) -> Found:
     for blank, lines in groupby(source.lines(), lambda numbered: not numbered[1].strip()):
         if blank:
             continue
+        numbered = list(islice(lines, limits.MAX_NODES + 1))
         try:
-            for number, line in lines:
+            for number, line in numbered:
                 sentence.add(number, line.rstrip(" \t"))
             if not sentence.words and not sentence.others:
                 continue  # comments on their own belong to the next sentence
@@ -63,11 +65,7 @@ def read(source: Source, options: Options) -> Found:
         except Malformed as error:
             yield error.at(number)
         sentence = _Sentence()
-    if lost := [
-        name
-        for name in EXTRAS
-        if name in present - kept or (name == "comments" and sentence.comments)
-    ]:
+    if lost := sorted((present - kept) | sentence.extras(), key=EXTRAS.index):
         source.left_out.add(f"{', '.join(lost)} (--columns keeps them)")
 
 
@@ -79,7 +77,7 @@ class _Sentence:
         self.others: list[Row] = []  # ranges and empty nodes
 
     def add(self, number: int, line: str) -> None:
-        check_limits(nodes=len(self.words) + len(self.others) + len(self.comments))
+        check_limits(nodes=1 + len(self.words) + len(self.others) + len(self.comments))
         if line.startswith("#"):
             self.comments.append(line[1:])
             return
@@ -102,7 +100,7 @@ class _Sentence:
     def extras(self) -> set[str]:
         """Which of `EXTRAS` the sentence has."""
         found = {name for name, at in COLUMNS.items() if any(w[at] != BLANK for w in self.words)}
-        return found | {*map(_kind, self.others), *["comments"][: len(self.comments)]}
+        return found | set(map(_kind, self.others)) | ({"comments"} if self.comments else set())
 
     def dependents(self) -> list[list[int]]:
         """The IDs that depend on each ID, from 0."""

@@ -42,6 +42,7 @@ def looks_like(head: str) -> bool:
 def read(source: Source, options: Options) -> Found:
     """Each document. Only where there is one a line can reading go on after a fault."""
     parser = _Parser()
+    # Lines by its extension, unless it opens like an indented document; or else by its first line.
     one_a_line = bool(_LINE_EXTENSION.search(source.name)) and source.head.split()[:1] not in (
         ["{"],
         ["["],

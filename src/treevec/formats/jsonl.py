@@ -18,7 +18,7 @@ from treevec.tree import Tree
 
 VERSION = 1
 
-_OURS = re.compile(r'\s*\{(?=.*"labels"\s*:\s*\[|.*"arities"\s*:\s*\[).*"treevec"\s*:\s*\d')
+_OURS = re.compile(r'\s*\{(?=.*"labels"\s*:\s*\[|.*"arities"\s*:\s*\[).*"treevec"\s*:')
 _UNSAFE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _SURROGATE_PAIR = re.compile(r"[\ud800-\udbff][\udc00-\udfff]")
 

@@ -12,7 +12,7 @@ from treevec.formats.base import Format, Found, Options, log
 from treevec.formats.folders import tree_files
 from treevec.formats.limits import Malformed
 from treevec.formats.source import STANDARD_STREAM, Source, open_source, source_name
-from treevec.formats.table import FORMATS, detect, named
+from treevec.formats.table import FORMATS, by_extension, detect, named
 from treevec.tree import Tree
 
 
@@ -121,6 +121,7 @@ class Reader:
         return [path]
 
     def _sound(self, name: str, opening: AbstractContextManager[Source]) -> Iterator[Tree]:
+        found = None
         for found in self._found(opening):
             if isinstance(found, Tree):
                 self.count += 1
@@ -131,11 +132,13 @@ class Reader:
                 raise TreevecError(message)
             self.skipped += 1
             log.warning("skipped %s", message)
+        if found is None and not self._options.functions:
+            log.info("%s holds no trees", name)
 
     def _found(self, opening: AbstractContextManager[Source]) -> Found:
         try:
             with opening as source:
-                if self._format is None and source.is_blank():
+                if source.is_blank() and not (self._format or by_extension(source.name)):
                     return
                 format = self._format or detect(source)
                 self._check_options(format, source.name)

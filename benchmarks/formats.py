@@ -1,0 +1,156 @@
+"""How each format scales, the commands' memory, and how real corpora come back.
+
+    python benchmarks/formats.py scaling
+    python benchmarks/formats.py memory TREES
+    python benchmarks/formats.py whole FILE...
+    python benchmarks/formats.py held-out TREES [--functions] [--dims 256 1024]
+
+Times are processor seconds. With --functions and no TREES, the corpus is the standard library.
+"""
+
+import argparse
+import gc
+import os
+import subprocess
+import sys
+import sysconfig
+import time
+import tracemalloc
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import treevec
+
+SMALL = 150  # nodes
+
+
+def words(heads):
+    return "".join(f"{n}\tw\t_\tX\t_\t_\t{head}\tdep\t_\t_\n" for n, head in enumerate(heads, 1))
+
+
+def as_jsonl(text):
+    return treevec.dumps(treevec.loads(text), format="jsonl")
+
+
+TEXTS = {
+    ("brackets", "many"): lambda n: "(A b)\n" * n,
+    ("brackets", "wide"): lambda n: "(A" + " b" * n + ")",
+    ("brackets", "deep"): lambda n: "(A " * n + "b" + ")" * n,
+    ("jsonl", "many"): lambda n: as_jsonl("(A b)\n" * n),
+    ("jsonl", "wide"): lambda n: as_jsonl("(A" + " b" * n + ")"),
+    ("jsonl", "deep"): lambda n: as_jsonl("(A " * n + "b" + ")" * n),
+    ("conllu", "many"): lambda n: (words([0]) + "\n") * n,
+    ("conllu", "wide"): lambda n: words([0] + [1] * n),
+    ("conllu", "deep"): lambda n: words(range(n)),
+    ("newick", "many"): lambda n: "(a,b);\n" * n,
+    ("newick", "wide"): lambda n: "(" + "a," * n + "b);",
+    ("newick", "deep"): lambda n: "(" * n + "a" + ")" * n + ";",
+    ("json", "many"): lambda n: "[1]\n" * n,
+    ("json", "wide"): lambda n: "[" + '"a",' * n + "1]",
+    ("json", "deep"): lambda n: "[" * n + "]" * n,
+    ("xml", "wide"): lambda n: "<a>" + "<b/>c" * n + "</a>",
+    ("xml", "deep"): lambda n: "<a>" * n + "</a>" * n,
+    ("python", "wide"): lambda n: "x\n" * n,
+}
+
+
+def cost(text, format):
+    """The best of three times to read and write the text, and the peak of memory in reading."""
+    times = []
+    for _ in range(3):
+        gc.collect()
+        start = time.process_time()
+        treevec.dumps(treevec.loads(text, format=format), format=format)
+        times.append(time.process_time() - start)
+    tracemalloc.start()
+    treevec.loads(text, format=format)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return min(times), peak
+
+
+def scaling(arguments):
+    print(f"At {10 * arguments.size:,} items against {arguments.size:,}")
+    for (format, shape), text in TEXTS.items():
+        small, large = (cost(text(arguments.size * times), format) for times in (1, 10))
+        ratios = f"time {large[0] / small[0]:4.1f} x, memory {large[1] / small[1]:4.1f} x"
+        print(f"{format:9}{shape:6}{ratios}  ({large[0]:.2f} s)", flush=True)
+
+
+def run(*command):
+    """A command's peak resident megabytes, and its time."""
+    process = subprocess.Popen(
+        [sys.executable, "-m", "treevec", *command], stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in (0, 3):
+        sys.exit(f"treevec {command[0]} failed")
+    return usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
+
+
+def memory(arguments):
+    """The larger corpus repeats the smaller, so that only the number of trees changes."""
+    trees = list(islice(treevec.iter_trees(arguments.paths[0]), arguments.size))
+    with TemporaryDirectory() as folder:
+        corpus, codec, vectors, back = (f"{folder}/{name}" for name in ("a.jsonl", "c", "v", "b"))
+        commands = [
+            ("fit", corpus, "-o", codec),
+            ("encode", corpus, "--codec", codec, "-o", vectors),
+            ("decode", vectors, "--codec", codec, "-o", back),
+        ]
+        costs = {}
+        for count in (100, len(trees), 10 * len(trees)):  # the first fills the kernel cache
+            treevec.write(islice(cycle(trees), count), corpus)
+            costs[count] = [run(*command, "--threads", "1") for command in commands]
+    print(f"{10 * len(trees):,} trees against {len(trees):,}")
+    for command, small, large in zip(commands, *list(costs.values())[-2:], strict=True):
+        print(
+            f"{command[0]:7} peak {large[0] / small[0]:.2f} x ({large[0]:.0f} MB), "
+            f"time {large[1] / small[1]:.1f} x"
+        )
+
+
+def back(codec, trees, threads):
+    results = codec.decode(codec.encode(trees, threads=threads), threads=threads)
+    whole = sum(result.tree == tree for result, tree in zip(results, trees, strict=True))
+    exact = sum(result.exact for result in results)
+    return f"width {codec.dim:,}: {whole:,} of {len(trees):,} whole ({whole / len(trees):.2%}), {exact:,} exact"
+
+
+def whole(arguments):
+    for path in arguments.paths:
+        trees, start = treevec.read(path), time.process_time()
+        line = back(treevec.CompactCodec("auto").fit(trees), trees, arguments.threads)
+        size, depth = max(tree.size for tree in trees), max(tree.depth for tree in trees)
+        seconds = time.process_time() - start
+        print(f"{path.name}, {size:,} nodes, {depth} deep, {line}, {seconds:.0f} s", flush=True)
+
+
+def held_out(arguments):
+    """Fit on four trees in five, and score the small ones of the rest."""
+    paths = arguments.paths or sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    trees = [tree for path in paths for tree in treevec.read(path, functions=arguments.functions)]
+    training = [tree for number, tree in enumerate(trees) if number % 5]
+    unseen = [tree for tree in trees[::5] if tree.size < SMALL]
+    print(f"{len(trees):,} trees; {len(unseen):,} of {len(trees[::5]):,} held out are small")
+    for dim in arguments.dims:
+        print(back(treevec.CompactCodec(dim).fit(training), unseen, arguments.threads), flush=True)
+
+
+def main():
+    parts = {"scaling": scaling, "memory": memory, "whole": whole, "held-out": held_out}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("paths", nargs="*", type=Path)
+    parser.add_argument("--functions", action="store_true")
+    parser.add_argument("--dims", nargs="+", type=int, default=[256, 512, 1024])
+    parser.add_argument("--size", type=int, default=5000, help="the smaller of the two sizes")
+    parser.add_argument("--threads", type=int)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments)
+
+
+if __name__ == "__main__":
+    main()
