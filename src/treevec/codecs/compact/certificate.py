@@ -46,9 +46,9 @@ def certify(
     return matches & (scale * lightest * separation > 2 * allowed), residual
 
 
-def least_checkable_weight(norm: Floats | float, separation: float) -> Floats | float:
-    """The lightest node that `certify` accepts in a float32 vector of this norm."""
-    return 2 * (ROUNDING_SLACK * 2.0**-24 + ARITHMETIC) * norm / max(separation, 1e-9)
+def least_checkable_share(separation: float) -> float:
+    """The lightest node that `certify` accepts in float32, as a share of the vector's norm."""
+    return 2 * (ROUNDING_SLACK * 2.0**-24 + ARITHMETIC) / max(separation, 1e-9)
 
 
 def separation_of(fillers: Floats) -> float:

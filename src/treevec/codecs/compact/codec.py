@@ -13,6 +13,7 @@ from treevec.codecs.compact import algebra
 from treevec.codecs.compact.alphabet import Alphabet
 from treevec.codecs.compact.census import Census
 from treevec.codecs.compact.counts import add_counts, count_symbols
+from treevec.codecs.compact.diagnosis import diagnose
 from treevec.codecs.compact.fitting import Settings, fit_model
 from treevec.codecs.compact.geometry import Floats, Geometry
 from treevec.codecs.compact.model import Model
@@ -63,13 +64,12 @@ class CompactCodec(Codec):
     @property
     def decay(self) -> float:
         """The weight of a first child against its parent's, once fitted."""
-        return round(float(self._model.geometry.gains[1]), 6)
+        return self._model.geometry.decay_and_sibling[0]
 
     @property
     def sibling(self) -> float:
         """The weight of a child against that of the one before it, once fitted."""
-        gains = self._model.geometry.gains
-        return round(float(gains[2] / gains[1]), 6)
+        return self._model.geometry.decay_and_sibling[1]
 
     @property
     def filler_dim(self) -> int:
@@ -100,6 +100,10 @@ class CompactCodec(Codec):
             raise TreevecError(f"effort must be a number from 0 to 1000, not {effort!r}")
         rows, precision = as_rows(vectors, self._model.dim)
         return self._model.decode(rows, precision, float(effort), thread_count(threads))
+
+    def diagnose(self, tree: Tree) -> str:
+        """Whether size, depth or spelling keeps a tree from coming back, and what to change."""
+        return diagnose(self._model, tree)
 
     def compose(self, label: str, child_vectors: ArrayLike) -> NDArray[np.float32]:
         """The vector of a parent, from its children's as `encode` gave them (not rescaled).

@@ -1,18 +1,33 @@
 """From a census to a model, finding the width if it was left open."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from numbers import Real
 from typing import Literal
+
+import numpy as np
 
 from treevec.codecs.compact.alphabet import Alphabet
 from treevec.codecs.compact.census import Census
 from treevec.codecs.compact.certificate import separation_of
 from treevec.codecs.compact.counts import count_symbols, familiar_alphabet
-from treevec.codecs.compact.geometry import Geometry, hashed_fillers
+from treevec.codecs.compact.geometry import Floats, Geometry, hashed_fillers
 from treevec.codecs.compact.model import Model
-from treevec.codecs.compact.tuning import Outlines, choose_gains, filler_dim_for
+from treevec.codecs.compact.tuning import (
+    FAILING_SHARE,
+    SAFE_CROWDING,
+    Gains,
+    Outlines,
+    choose_gains,
+    filler_dim_for,
+)
+from treevec.codecs.rows import FLOAT32_PRECISION
 from treevec.errors import TreevecError, whole_number
+from treevec.parallel import batches, thread_count
+from treevec.progress import progress_bar
+from treevec.tree import Tree
 
+AUTO_DIMS = [base * 2**power for power in range(11) for base in (64, 96)][:-1]
 LEAST_DIM = 64
 LEAST_ROLE_DIM = 8
 
@@ -49,11 +64,52 @@ def _gain(name: str, value: object) -> float | None:
 
 
 def fit_model(census: Census, settings: Settings, progress: bool) -> Model:
+    """The model for a corpus. New trees will have new labels, so the gains allow for those too."""
     alphabet, familiar = Alphabet.of(census.nodes()), familiar_alphabet(census)
-    counts = count_symbols(census, alphabet, familiar)
-    dim = 1024 if settings.dim == "auto" else settings.dim
-    d = settings.filler_dim or filler_dim_for(dim)
-    gains = choose_gains(None, dim, settings.decay, settings.sibling)
-    fillers = hashed_fillers(alphabet.keys(), d, settings.seed)
-    geometry = Geometry.draw(fillers, dim // d, gains.decay, gains.sibling, settings.seed)
-    return Model(dim, alphabet, geometry, counts, separation_of(geometry.fillers))
+    counts, typical = count_symbols(census, alphabet, familiar), census.typical()
+    samples = [(Outlines(alphabet, typical), 0.6), (Outlines(familiar, typical), 0.4)]
+
+    @cache
+    def fillers(filler_dim: int) -> tuple[Floats, float]:
+        drawn = hashed_fillers(alphabet.keys(), filler_dim, settings.seed).astype(np.float32)
+        return drawn, separation_of(drawn)
+
+    def model_at(dim: int, gains: Gains) -> Model:
+        drawn, separation = fillers(settings.filler_dim or filler_dim_for(dim))
+        geometry = Geometry.draw(drawn, dim // drawn.shape[1], *gains, settings.seed)
+        return Model(dim, alphabet, geometry, counts, separation)
+
+    if settings.dim != "auto":
+        dim = settings.dim
+        return model_at(dim, choose_gains(samples, dim, settings.decay, settings.sibling))
+
+    extreme = census.extreme()
+    hardest, trials = Outlines(alphabet, extreme), list(dict.fromkeys(extreme + typical))
+    with progress_bar("Finding a width", show=progress) as advance:
+        for dim in AUTO_DIMS:
+            advance(1)
+            if dim < LEAST_ROLE_DIM * (settings.filler_dim or 0):
+                continue
+            must_pass = [(hardest, 10.0 * len(extreme))]
+            gains = choose_gains(must_pass, dim, settings.decay, settings.sibling)
+            if not _looks_safe(hardest, dim, gains):
+                continue
+            model = model_at(dim, gains)
+            if all(_comes_back(model, trees) for trees in batches(trials, 32)):
+                return model
+    raise TreevecError(
+        f"no width up to {AUTO_DIMS[-1]} returns this corpus, whose trees reach "
+        f"{max(tree.size for tree in extreme)} nodes and depth {max(tree.depth for tree in extreme)}: "
+        "split the largest trees, or give dim as a number and see which fail with encode --verify"
+    )
+
+
+def _looks_safe(outlines: Outlines, dim: int, gains: Gains) -> bool:
+    crowding, share = outlines.strain(*gains)
+    return bool(crowding.max() <= SAFE_CROWDING * dim and share.min() > 10 * FAILING_SHARE)
+
+
+def _comes_back(model: Model, trees: list[Tree]) -> bool:
+    threads = thread_count(None)
+    results = model.decode(model.encode(trees, threads), FLOAT32_PRECISION, 1.0, threads)
+    return all(result.exact for result in results)

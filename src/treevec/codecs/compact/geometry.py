@@ -63,6 +63,10 @@ class Geometry:
         """(n, d)."""
         return len(self.root), self.fillers.shape[1]
 
+    @property
+    def decay_and_sibling(self) -> tuple[float, float]:
+        return round(float(self.gains[1]), 6), round(float(self.gains[2] / self.gains[1]), 6)
+
     def matrices(self, vectors: Floats) -> Floats:
         """Vectors as n x d matrices. The few elements left over are always zero."""
         n, d = self.shape

@@ -5,8 +5,9 @@ ones. Steep gains see to that; but they sink deep nodes below noise, and at last
 So the gains are the flattest at which the trees are not crowded.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -15,11 +16,27 @@ from treevec.codecs.compact.geometry import Floats
 from treevec.codecs.compact.slots import SIBLING_STEPS
 from treevec.tree import Tree
 
-MOST_CROWDING = 0.06
-"""The energy of all lighter nodes over a node's own, for each dimension, at which half fail."""
+Gains = tuple[float, float]
+"""The decay and the sibling gain."""
 
-LEAST_WEIGHT = 3e-6
-"""Of the vector's norm: lighter nodes are lost in float32."""
+# Measured on parts of MASC's training split, at widths from 64 to 512.
+FAILING_CROWDING = 0.11
+"""Crowding for each dimension at which about half of all trees fail."""
+
+SAFE_CROWDING = 0.065
+"""And at which hardly any do."""
+
+FAILING_SHARE = 2e-7
+"""The lightest node's share of the norm at which float32 loses it about half of the time."""
+
+CHECKABLE_SHARE = 2e-5
+"""And above which the certificate can vouch for it, however many labels there are."""
+
+NOISE_PRICE = 0.02
+"""The share of trees worth giving up for 8.7 dB more tolerance of noise, where width is ample."""
+
+FLATNESS_PRICE = 0.03
+"""The same, for going flatter than usual: trees to come may be larger than those fitted on."""
 
 
 def filler_dim_for(dim: int) -> int:
@@ -46,7 +63,11 @@ class Outlines:
         self._starts = np.flatnonzero(np.diff(self._tree, prepend=-1))
 
     def strain(self, decay: float, sibling: float) -> tuple[Floats, Floats]:
-        """For each tree: its worst crowding, and its lightest node's share of the norm."""
+        """For each tree: its crowding, and its lightest node's share of the norm.
+
+        Crowding is the most, over its nodes, that the energy of all nodes no heavier than one
+        comes to, in units of that node's own.
+        """
         log_weight = self._depth * np.log(decay) + self._steps * np.log(sibling)
         log_weight = log_weight.clip(min=-100)
         order = np.lexsort((log_weight, self._tree))
@@ -59,20 +80,46 @@ class Outlines:
         return np.exp(np.maximum.reduceat(lighter, self._starts)), np.exp(log_share)
 
 
-@dataclass(frozen=True)
-class Gains:
-    decay: float
-    sibling: float
+def choose_gains(
+    samples: Sequence[tuple[Outlines, float]], dim: int, decay: float | None, sibling: float | None
+) -> Gains:
+    """The gains that the user left open. Each sample comes with the price of losing all of it."""
+    # Gains usually fall by these nats a step: enough, for parse trees, to hold dim / 4 nodes.
+    usual = np.array([0.055, 0.04]) * max(1024 / dim, (dim / 1024) ** 0.2)
+    noise_price = NOISE_PRICE * min(1, dim / 1024) ** 2 / len(samples)
+
+    def gains_at(steps: tuple[int, ...]) -> Gains:
+        chosen = np.exp(-usual * 2 ** (np.array(steps) / 4)).round(5).tolist()
+        return decay or chosen[0], sibling or chosen[1]
+
+    @cache
+    def cost(steps: tuple[int, ...]) -> float:
+        total = FLATNESS_PRICE * sum(np.tanh(-min(step, 0) / 4) for step in steps)
+        for outlines, price in samples:
+            crowding, share = outlines.strain(*gains_at(steps))
+            lost = _risk(np.log(crowding / dim / FAILING_CROWDING) / 0.13)
+            lost += _risk(np.log(FAILING_SHARE / share) / 0.5)
+            lost += _risk(np.log(CHECKABLE_SHARE / share) / 0.3) / 10
+            # Rare giants may be given up; losing whole percents must cost more than in proportion.
+            total += price * lost.mean() * (1 + min(25 * lost.mean(), 3))
+            total -= noise_price * np.log(share).clip(min=-12).mean()
+        return float(total)
+
+    return gains_at(_descend(cost))
 
 
-def choose_gains(outlines: Outlines, dim: int, decay: float | None, sibling: float | None) -> Gains:
-    d, s = (
-        (0.7, 0.75)
-        if dim < 256
-        else (0.7, 0.85)
-        if dim < 512
-        else (0.8, 0.9)
-        if dim < 1024
-        else (0.9, 0.96)
-    )
-    return Gains(decay or d, sibling or s)
+def _risk(excess: Floats) -> Floats:
+    """A logistic curve that keeps a little slope, so that a hopeless start finds its way out."""
+    return np.asarray((1 + np.tanh(excess / 2)) / 2 + 0.01 * np.log1p(excess.clip(min=0)))
+
+
+def _descend(cost: Callable[[tuple[int, ...]], float]) -> tuple[int, ...]:
+    """A local minimum on a bounded grid of two coordinates, by ever smaller steps."""
+    best: tuple[int, ...] = (0, 0)
+    for stride in (8, 3, 1):
+        while True:
+            near = product(*([x, max(x - stride, -40), min(x + stride, 12)] for x in best))
+            if (nearest := min(near, key=cost)) == best:
+                break
+            best = nearest
+    return best

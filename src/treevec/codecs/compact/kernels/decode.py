@@ -20,6 +20,9 @@ from treevec.codecs.compact.kernels.verdict import check, commit, reopen_doubtfu
 CONFIDENT = log(0.9)
 """The log confidence at which a tree is taken without another attempt."""
 
+PLAUSIBLE = log(0.01)
+QUIET = 0.02
+
 LEAST_TAU = 1e-6
 
 ANSWER = np.dtype(
@@ -67,7 +70,7 @@ def _attempt(state: Decoder, temperament: Temperament, symbols: Array, answer: A
     status.count, status.changes, status.scale_pull, status.scale_weight = 0, 0, 0, 0
     make_position(beliefs, 0, 0, 1.0)
     guess_scale(code, beliefs, rivals.seen)
-    last_cost = np.inf
+    last_cost, earlier_best = np.inf, answer.cost
     for _ in range(1 + temperament.revisions):
         _run_rounds(state, temperament)
         surprise = commit(code, contexts, beliefs, rivals)
@@ -75,10 +78,15 @@ def _attempt(state: Decoder, temperament: Temperament, symbols: Array, answer: A
         log_confidence = check(code, contexts, state.alphabet, beliefs, rivals, temperament)
         left = max(energy(beliefs.remainder), dim * status.least_noise)
         cost = dim / 2 * log(left / status.scale**2) + surprise
+        repeated = abs(cost - earlier_best) < 0.5
         if not cost >= answer.cost:
             answer.cost, answer.confidence = cost, exp(log_confidence)
             answer.length = write_tree(code, contexts, beliefs, state.algebra.active, symbols)
-        if log_confidence > CONFIDENT or _must_stop(state):
+        # Much unexplained energy may be a missed sub-tree, not noise: ask for a second opinion.
+        quiet = left < QUIET * status.scale**2 * energy(beliefs.given)
+        if _must_stop(state) or log_confidence > (
+            PLAUSIBLE if repeated else CONFIDENT if quiet else 1
+        ):
             return True
         if cost > last_cost - 1:
             break
@@ -113,7 +121,7 @@ def _run_rounds(state: Decoder, temperament: Temperament) -> None:
             return
         error_energy = measure_error(code, beliefs, algebra, count)
         refit_scale(beliefs, algebra.error, max(error_energy / dim, status.least_noise))
-        blocks = -(-count // len(algebra.roles))
+        blocks = -(-count // min(temperament.block, len(algebra.roles)))
         for part in range(blocks):
             block = algebra.active[part * count // blocks : (part + 1) * count // blocks]
             _update_block(state, temperament, block, error_energy)

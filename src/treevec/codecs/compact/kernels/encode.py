@@ -6,13 +6,22 @@ import numpy as np
 
 from treevec.codecs.compact.kernels.jit import entry_point, inlined
 from treevec.codecs.compact.kernels.lanes import LANES, load, store
-from treevec.codecs.compact.kernels.rows import Array
+from treevec.codecs.compact.kernels.rows import Array, aligned, fill
 from treevec.codecs.compact.kernels.tables import Code
+from treevec.codecs.compact.kernels.twists import twist
+
+ONE = np.float32(1)
 
 NEGLIGIBLE = 2.0**-60
 """Lighter nodes cannot move a float32, and skipping them bounds the stack."""
 
-LEVEL = np.dtype([("slot", np.int32), ("end_slot", np.int32), ("weight", np.float64)])
+LEVEL = np.dtype(
+    [
+        ("symbol", np.int32),
+        ("slot", np.int32),  # the one being filled
+        ("weight", np.float64),
+    ]
+)
 
 
 class Stack(NamedTuple):
@@ -22,9 +31,9 @@ class Stack(NamedTuple):
     only rows are mixed on the way up.
     """
 
-    levels: Array  # LEVEL records; `slot` is the one being filled
-    sums: Array  # (depth, n, padded d): the terms of each open node so far
-    twists: Array  # (depth, d): a path's column map, as indices into [filler, -filler]
+    levels: Array  # LEVEL records
+    sums: Array  # (depth, n * padded d): what each open node's finished slots add up to
+    twists: Array  # (depth, d): the column map of each open node's path
     filler: Array  # the current node's, twisted
 
     @classmethod
@@ -33,7 +42,7 @@ class Stack(NamedTuple):
         depth, width = int(min(symbol_count, steps)) + 2, code.fillers.shape[1]
         return cls(
             np.empty(depth, LEVEL),
-            np.empty((depth, len(code.root), width), np.float32),
+            aligned((depth, len(code.root) * width)),
             np.empty((depth, code.filler_dim), np.uint32),
             np.zeros(width, np.float32),
         )
@@ -42,79 +51,78 @@ class Stack(NamedTuple):
 @entry_point
 def encoder(code: Code, stack: Stack, symbols: Array, vectors: Array, lightest: Array) -> None:
     """Encode the trees in `symbols`, and note the weight of each one's lightest node."""
-    position = 0
+    position = np.intp(0)
     for row in range(len(vectors)):
-        position, lightest[row] = _encode_tree(code, stack, symbols, position)
-        _write_out(stack.sums[0], code.filler_dim, vectors[row])
+        position, lightest[row] = _sum_slots(code, stack, symbols, position)
+        _add_own_term(code, stack, 0, code.root, stack.sums[0])
+        _write_out(stack.sums[0], code.filler_dim, len(stack.filler), vectors[row])
 
 
 @inlined
-def _encode_tree(code: Code, stack: Stack, symbols: Array, position: int) -> tuple[int, float]:
+def _sum_slots(code: Code, stack: Stack, symbols: Array, position: int) -> tuple[int, float]:
+    """Walk one tree, leaving all but the root's own term in `sums[0]`."""
     for j in range(code.filler_dim):
         stack.twists[0, j] = j
-    _twist_filler(code, stack, symbols[position], 0)
-    _open(code, stack, symbols[position], 0, 1.0)
-    position, depth, lightest = position + 1, 0, 1.0
+    depth, lightest = np.intp(0), 1.0
+    _open(code, stack, depth, symbols[position], 1.0)
+    position += 1
+    fill(stack.sums[0], 0)
     while True:
         level = stack.levels[depth]
         level.slot += 1
-        if level.slot == level.end_slot:
-            if depth == 0:
-                return position, lightest
-            depth -= 1
-            _fold(code, stack.levels[depth].slot, stack.sums[depth + 1], stack.sums[depth])
-            continue
-        symbol, weight = symbols[position], level.weight * code.gains[level.slot]
-        lightest = min(lightest, weight)
-        if weight < NEGLIGIBLE:
-            position = _skip(code, symbols, position)
-            continue
-        position += 1
-        for j in range(code.filler_dim):
-            stack.twists[depth + 1, j] = code.twists[level.slot, stack.twists[depth, j]]
-        _twist_filler(code, stack, symbol, depth + 1)
-        if code.first_slot[symbol] == code.end_slot[symbol]:
-            _add_leaf(code.leaf_roles[level.slot], stack.filler, stack.sums[depth])
-        else:
+        if level.slot < code.end_slot[level.symbol]:
+            weight = level.weight * code.gains[level.slot]
+            lightest = min(lightest, weight)
+            if weight < NEGLIGIBLE:
+                position = _skip(code, symbols, position)
+                continue
+            for j in range(code.filler_dim):
+                stack.twists[depth + 1, j] = code.twists[level.slot, stack.twists[depth, j]]
             depth += 1
-            _open(code, stack, symbol, depth, weight)
+            _open(code, stack, depth, symbols[position], weight)
+            position += 1
+        elif depth == 0:
+            return position, lightest
+        else:
+            slot, parent = stack.levels[depth - 1].slot, stack.sums[depth - 1]
+            if code.first_slot[level.symbol] == code.end_slot[level.symbol]:
+                _add_own_term(code, stack, depth, code.slot_roles[slot], parent)
+            else:
+                _fold(code, stack, depth, slot, parent)
+            depth -= 1
 
 
 @inlined
-def _twist_filler(code: Code, stack: Stack, symbol: int, depth: int) -> None:
-    filler, twist = code.fillers[symbol], stack.twists[depth]
-    for j in range(code.filler_dim):
-        stack.filler[j] = filler[code.twist_columns[twist[j]]] * code.twist_signs[twist[j]]
+def _open(code: Code, stack: Stack, depth: int, symbol: int, weight: float) -> None:
+    level = stack.levels[depth]
+    level.symbol, level.slot, level.weight = symbol, code.first_slot[symbol] - 1, weight
+    if code.first_slot[symbol] < code.end_slot[symbol]:
+        fill(stack.sums[depth], 0)
 
 
 @inlined
-def _open(code: Code, stack: Stack, symbol: int, depth: int, weight: float) -> None:
-    level, sums = stack.levels[depth], stack.sums[depth]
-    level.slot, level.end_slot = code.first_slot[symbol] - 1, code.end_slot[symbol]
-    level.weight = weight
-    for j in range(0, len(stack.filler), LANES):
-        filler = load(stack.filler, j)
-        for k in range(len(code.root)):
-            store(sums[k], j, filler * code.root[k])
-
-
-@inlined
-def _add_leaf(role: Array, twisted: Array, parent: Array) -> None:
-    for j in range(0, len(twisted), LANES):
-        filler = load(twisted, j)
+def _add_own_term(code: Code, stack: Stack, depth: int, role: Array, target: Array) -> None:
+    """target += role (x) filler."""
+    filler, width = stack.filler, len(stack.filler)
+    twist(code, stack.twists[depth], code.fillers[stack.levels[depth].symbol], ONE, filler)
+    for j in range(0, width, LANES):
+        lanes = load(filler, j)
         for k in range(len(role)):
-            store(parent[k], j, load(parent[k], j) + filler * role[k])
+            store(target, k * width + j, load(target, k * width + j) + lanes * role[k])
 
 
 @inlined
-def _fold(code: Code, slot: int, child: Array, parent: Array) -> None:
-    """parent += gain Q child."""
-    sources, weights = code.row_sources[slot], code.scaled_weights[slot]
-    for j in range(0, parent.shape[1], LANES):
-        for k in range(len(parent)):
-            first, second = load(child[sources[k, 0]], j), load(child[sources[k, 1]], j)
-            mixed = first * weights[k, 0] + second * weights[k, 1]
-            store(parent[k], j, load(parent[k], j) + mixed)
+def _fold(code: Code, stack: Stack, depth: int, slot: int, parent: Array) -> None:
+    """parent += gain Q (root (x) filler + the node's own sum), in one pass."""
+    filler, width, below = stack.filler, len(stack.filler), stack.sums[depth]
+    twist(code, stack.twists[depth], code.fillers[stack.levels[depth].symbol], ONE, filler)
+    role, starts, weights = code.slot_roles[slot], code.row_starts[slot], code.scaled_weights[slot]
+    for j in range(0, width, LANES):
+        lanes = load(filler, j)
+        for k in range(len(role)):
+            first, second = load(below, starts[k, 0] + j), load(below, starts[k, 1] + j)
+            term = first * weights[k, 0] + second * weights[k, 1] + lanes * role[k]
+            store(parent, k * width + j, load(parent, k * width + j) + term)
 
 
 @inlined
@@ -129,12 +137,13 @@ def _skip(code: Code, symbols: Array, position: int) -> int:
 
 
 @inlined
-def _write_out(matrix: Array, d: int, vector: Array) -> None:
-    whole = d - d % LANES
-    for k in range(len(matrix)):
+def _write_out(matrix: Array, d: int, width: int, vector: Array) -> None:
+    """Copy a matrix without its padding; the elements left over are zero."""
+    rows, whole = len(matrix) // width, d - d % LANES
+    for k in range(rows):
         for j in range(0, whole, LANES):
-            store(vector, k * d + j, load(matrix[k], j))
+            store(vector, k * d + j, load(matrix, k * width + j))
         for j in range(whole, d):
-            vector[k * d + j] = matrix[k, j]
-    for j in range(len(matrix) * d, len(vector)):
+            vector[k * d + j] = matrix[k * width + j]
+    for j in range(rows * d, len(vector)):
         vector[j] = 0

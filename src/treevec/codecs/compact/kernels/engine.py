@@ -50,7 +50,7 @@ class Engine:
             contexts,
             index,
             beliefs,
-            Algebra.allocate(beliefs, block=min(3 * n, 128)),
+            Algebra.allocate(beliefs, block=min(3 * n, 384)),
             Rivals.allocate(beliefs, len(index.centres.columns)),
             temperaments(1 + int(np.ceil(ATTEMPTS * effort)), d, len(self._alphabet)),
             budget=max(effort, 0.2) * 2e9 * max(1, n * d / 1024) ** 1.5,

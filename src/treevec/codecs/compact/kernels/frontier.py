@@ -5,6 +5,7 @@ from treevec.codecs.compact.kernels.rows import Array, add_scaled, copy, fill
 from treevec.codecs.compact.kernels.state import CLOSED, OPEN, SETTLED, Beliefs, Rivals
 from treevec.codecs.compact.kernels.tables import Code, Contexts
 from treevec.codecs.compact.kernels.temperaments import Temperament
+from treevec.codecs.compact.kernels.twists import twist
 from treevec.codecs.compact.priors import ANYTHING, ROOT
 
 
@@ -95,20 +96,6 @@ def context_of(code: Code, contexts: Contexts, beliefs: Beliefs, index: int) -> 
     if not code.first_slot[parent.best] <= slot < code.end_slot[parent.best]:
         return ANYTHING
     return int(contexts.of_entry[contexts.first_entry[parent.best] + slot])
-
-
-@inlined
-def twist(code: Code, twists: Array, filler: Array, factor: float, target: Array) -> None:
-    """target = factor * filler P, for the P of a position's whole path."""
-    for j in range(code.filler_dim):
-        target[j] = factor * filler[code.twist_columns[twists[j]]] * code.twist_signs[twists[j]]
-
-
-@inlined
-def add_untwisted(code: Code, twists: Array, source: Array, factor: float, target: Array) -> None:
-    """target += factor * source P', the reverse of `twist`."""
-    for j in range(code.filler_dim):
-        target[code.twist_columns[twists[j]]] += factor * source[j] * code.twist_signs[twists[j]]
 
 
 @inlined

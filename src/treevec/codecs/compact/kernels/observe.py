@@ -5,12 +5,12 @@ With unit roles R, prior variances V and noise s, the positions' terms move by t
 because settled ones have left it.
 """
 
-from treevec.codecs.compact.kernels.frontier import add_untwisted, twist
 from treevec.codecs.compact.kernels.jit import inlined, kernel
 from treevec.codecs.compact.kernels.lanes import LANES, load, store
 from treevec.codecs.compact.kernels.rows import Array, add_product, add_scaled, copy, dot, fill
 from treevec.codecs.compact.kernels.state import Algebra, Beliefs
 from treevec.codecs.compact.kernels.tables import Code
+from treevec.codecs.compact.kernels.twists import add_untwisted, twist
 
 LEAST_RIDGE = 1e-5
 """Roles are float32, so their Gram matrix cannot support less."""

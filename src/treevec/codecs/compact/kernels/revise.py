@@ -10,6 +10,7 @@ from treevec.codecs.compact.kernels.state import FOUND, Beliefs, Rivals
 from treevec.codecs.compact.kernels.tables import Code, Contexts, Index
 from treevec.codecs.compact.kernels.temperaments import Temperament
 from treevec.codecs.compact.kernels.weigh import price_found, search, weigh
+from treevec.codecs.compact.slots import NAME
 
 MOST_LOG_EVIDENCE = 7.0
 """How far a child can sway its parent."""
@@ -137,16 +138,18 @@ def _remove_observation(
 def _spread_to_slots(
     code: Code, contexts: Contexts, beliefs: Beliefs, rivals: Rivals, index: int, exists: float
 ) -> None:
-    summary, opens = rivals.summary[0], beliefs.opens[index]
-    rest, unlisted = (
-        contexts.rest_opens[beliefs.positions[index].context],
-        exists * summary.unlisted,
-    )
+    """The chance that each slot is filled: by an unlisted symbol, then by each rival."""
+    position, summary, opens = beliefs.positions[index], rivals.summary[0], beliefs.opens[index]
+    rest, running = contexts.rest_opens[position.context], rivals.running_evidence
+    unlisted, reach = exists * summary.unlisted, max(position.reach, NAME + 1)
+    share, later = unlisted / summary.unlisted_evidence, 0.0
     for j in range(0, len(opens), LANES):
-        store(opens, j, load(rest, j) * unlisted)
-    for slot in range(beliefs.positions[index].reach):
-        evidence = beliefs.evidence[index, slot]
-        opens[slot] *= evidence / (1 + rest[slot] * (evidence - 1))
+        store(opens, j, load(rest, j) * min(share * running[reach], 1e30))
+    for slot in range(reach - 1, NAME, -1):
+        opens[slot] = min(max(share * (rest[slot] * running[slot + 1] + later), 0.0), unlisted)
+        later += rest[slot] * (running[slot + 1] - running[slot])
+    named = rest[NAME] * beliefs.evidence[index, NAME]
+    opens[NAME] = unlisted * named / (named + 1 - rest[NAME])
     for k in range(summary.count):
         symbol = rivals.symbols[k]
         for slot in range(code.first_slot[symbol], code.end_slot[symbol]):

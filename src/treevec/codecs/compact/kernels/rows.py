@@ -2,11 +2,21 @@
 
 from typing import Any
 
+import numpy as np
+
 from treevec.codecs.compact.kernels.jit import inlined, kernel
 from treevec.codecs.compact.kernels.lanes import LANES, fused, load, spread, store, total
 
 Array = Any
 """An array inside a kernel, where numba infers the types."""
+
+
+def aligned(shape: tuple[int, ...]) -> Array:
+    """An unset float32 array that starts on a cache line, so that no lanes straddle two."""
+    size = int(np.prod(shape))
+    spare = np.empty(size + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + size].reshape(shape)
 
 
 @inlined

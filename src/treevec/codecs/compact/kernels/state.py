@@ -56,6 +56,7 @@ RIVALS = np.dtype(
         ("count", np.int64),
         ("leader", np.int64),  # the likeliest one's place in the list
         ("unlisted", np.float64),  # the probability of any symbol not in the list
+        ("unlisted_evidence", np.float64),  # what the children say for such a symbol
         ("log_evidence", np.float64),  # for a filled position against an empty one
     ],
     align=True,

@@ -26,7 +26,7 @@ SLOT_ROW = padded(SLOTS)
 
 
 class Code(NamedTuple):
-    """The geometry. A twist is a signed shuffle: index t picks column t % d, negated if t >= d."""
+    """The geometry and the symbols' slots."""
 
     filler_dim: int
     root: Array
@@ -37,7 +37,8 @@ class Code(NamedTuple):
     row_sources: Array
     row_weights: Array
     scaled_weights: Array  # row_weights times the slot's gain
-    leaf_roles: Array  # (slots, n): gain Q root
+    row_starts: Array  # row_sources, as offsets into a flat, padded matrix
+    slot_roles: Array  # (slots, n): gain Q root
     twists: Array  # (slots, 2 d): what a parent's twist index becomes in a slot
     twist_columns: Array
     twist_signs: Array
@@ -58,7 +59,8 @@ class Code(NamedTuple):
             row_sources=geometry.row_sources.astype(np.uint32),
             row_weights=geometry.row_weights.copy(),
             scaled_weights=geometry.row_weights * geometry.gains[:, None, None],
-            leaf_roles=(geometry.gains[:, None] * mixed).astype(np.float32),
+            row_starts=(geometry.row_sources * padded(d)).astype(np.int32),
+            slot_roles=(geometry.gains[:, None] * mixed).astype(np.float32),
             twists=np.hstack([twists, (twists + d) % (2 * d)]).astype(np.uint32),
             twist_columns=np.tile(np.arange(d, dtype=np.uint32), 2),
             twist_signs=np.repeat(np.float32([1, -1]), d),
@@ -176,4 +178,5 @@ def _unlisted(
     # Some mass is always left, to stand for a belief that is simply wrong.
     rest = np.maximum([1 - prior.sum() for _, prior in lists], 1e-4)
     unlisted = np.array(whole) - [opens(*listed) for listed in lists]
-    return rest, (unlisted / rest[:, None]).clip(0, 1)
+    # Rounding must not pass for a chance: enough filled slots would multiply it up to certainty.
+    return rest, np.where(unlisted > 1e-12, unlisted / rest[:, None], 0).clip(max=1)

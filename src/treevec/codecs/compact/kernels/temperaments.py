@@ -15,6 +15,7 @@ TEMPERAMENT = np.dtype(
         ("visibility", np.float64),  # and the signal-to-noise ratio that it must have
         ("settling", np.float64),  # how sure a position must be, twice in a row, to settle
         ("search_noise", np.float64),  # the noise below which the whole alphabet is searched
+        ("block", np.int64),  # the most positions that are solved for together
         ("probes", np.int64),  # cells read in a search
         ("patience", np.int64),  # rounds without progress before a tree is read off
         ("revisions", np.int64),  # times that doubtful nodes are then opened again
@@ -23,9 +24,9 @@ TEMPERAMENT = np.dtype(
 )
 
 _LADDER = [
-    (0.9, 0.3, 8.0, 0.999, 1.0, 6, 3, 2),
-    (0.7, 0.1, 2.0, 0.9999, 2.0, 24, 6, 2),
-    (0.5, 0.02, 0.5, 0.99999, 3.0, 48, 10, 2),
+    (0.9, 0.3, 8.0, 0.999, 1.0, 96, 6, 3, 2),
+    (0.7, 0.1, 2.0, 0.9999, 2.0, 192, 24, 6, 2),
+    (0.5, 0.02, 0.5, 0.99999, 3.0, 384, 48, 10, 2),
 ]
 
 

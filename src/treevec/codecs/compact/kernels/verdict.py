@@ -3,7 +3,6 @@
 from math import log
 
 from treevec.codecs.compact.kernels.frontier import (
-    add_untwisted,
     close,
     context_of,
     reopen,
@@ -16,6 +15,7 @@ from treevec.codecs.compact.kernels.rows import Array, add_scaled, copy, dot, fi
 from treevec.codecs.compact.kernels.state import CLOSED, OPEN, SETTLED, Beliefs, Rivals
 from treevec.codecs.compact.kernels.tables import Code, Contexts, Index
 from treevec.codecs.compact.kernels.temperaments import Temperament
+from treevec.codecs.compact.kernels.twists import add_untwisted
 from treevec.codecs.compact.kernels.weigh import log_prior
 
 BEYOND_DOUBT = 1e-6
@@ -66,7 +66,8 @@ def check(
             log_confidence -= UNSEEN_SURPRISE
         elif noise * len(code.root) > BEYOND_DOUBT * position.weight**2:
             # A network's errors gather on a few nodes, so trust a node's own misfit if it is worse.
-            tau = max(_look_again(code, beliefs, rivals, index), noise / position.weight**2, 1e-6)
+            misfit = _look_again(code, beliefs, rivals, index)
+            tau = max(misfit / 4, noise / position.weight**2, 1e-6)
             identify(code, contexts, alphabet, beliefs, rivals, temperament, index, tau)
             position.calm = _probability(rivals, position.best) > temperament.settling
             log_confidence += log(_probability(rivals, position.best) + 1e-9)

@@ -8,6 +8,7 @@ from treevec.codecs.compact.kernels.rows import Array, dot
 from treevec.codecs.compact.kernels.state import FOUND, Beliefs, Rivals
 from treevec.codecs.compact.kernels.tables import NEVER, Code, Contexts, Index, Lists
 from treevec.codecs.compact.priors import BROADEST
+from treevec.codecs.compact.slots import NAME
 
 OUT_OF_THE_RUNNING = 12.0
 """Nats behind the best score."""
@@ -40,11 +41,9 @@ def weigh(
     summary.unlisted = exp(unlisted - peak)
 
     running = rivals.running_evidence
-    running[0] = 1
-    for slot in range(position.reach):
-        evidence = beliefs.evidence[index, slot]
-        running[slot + 1] = running[slot] * evidence
-        summary.unlisted *= 1 + contexts.rest_opens[position.context, slot] * (evidence - 1)
+    summary.unlisted *= _gather_evidence(
+        beliefs.evidence[index], position.reach, contexts.rest_opens[position.context], rivals
+    )
 
     total, summary.leader = 0.0, 0
     for k in range(summary.count):
@@ -62,6 +61,21 @@ def weigh(
         rivals.weights[k] *= behind / total
     summary.unlisted /= total
     summary.log_evidence = peak + log(total) - 0.5 / tau
+
+
+@inlined
+def _gather_evidence(evidence: Array, reach: int, opens: Array, rivals: Rivals) -> float:
+    """Fill `running_evidence`, and return the mean evidence for an unlisted symbol.
+
+    Past NAME, a symbol that fills a slot fills all before it, so that mean is a telescoping sum.
+    """
+    running, mean = rivals.running_evidence, 1.0
+    running[NAME], running[NAME + 1] = 1 / evidence[NAME], 1
+    for slot in range(NAME + 1, reach):
+        running[slot + 1] = running[slot] * evidence[slot]
+        mean += opens[slot] * (running[slot + 1] - running[slot])
+    rivals.summary[0].unlisted_evidence = mean = max(mean, 1e-9)
+    return float(mean * (1 + opens[NAME] * (evidence[NAME] - 1)))
 
 
 @inlined
