@@ -116,7 +116,8 @@ def back(codec, trees, threads):
     results = codec.decode(codec.encode(trees, threads=threads), threads=threads)
     whole = sum(result.tree == tree for result, tree in zip(results, trees, strict=True))
     exact = sum(result.exact for result in results)
-    return f"width {codec.dim:,}: {whole:,} of {len(trees):,} whole ({whole / len(trees):.2%}), {exact:,} exact"
+    share = f"{whole:,} of {len(trees):,} whole ({whole / len(trees):.2%})"
+    return f"width {codec.dim:,}: {share}, {exact:,} exact"
 
 
 def whole(arguments):

@@ -123,6 +123,7 @@ def test_errors_count_through_the_whole_stream():
         ("show in.mrg -o x.png", 2, ".svg"),
         ("fit none.mrg -o x", 1, "no file or folder 'none.mrg'"),
         ("fit - -o x", 1, "no trees"),
+        ("fit in.mrg -o .", 1, "it is a folder"),
         ("fit in.mrg -o no/x", 1, "no folder"),
         ("fit in.mrg -o ./in.mrg", 1, "also an input"),
         ("fit . -o in.mrg", 1, "also an input"),

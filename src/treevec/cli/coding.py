@@ -171,7 +171,7 @@ def decode(
 
     if as_json and output == STANDARD_STREAM:
         raise typer.BadParameter("--json takes standard output: give the trees a file with -o")
-    check_output(output, [path, codec_path])
+    check_output(output, [path, codec_path], or_folder=True)
     codec = load(codec_path)
     file = open_vectors(path, codec)
     chosen = output_format(output, format, file.origin.parameters.get("formats", ()))

@@ -185,12 +185,14 @@ class Running:
             yield ClusterWorkers(client, self.threads, effort)
 
 
-def check_output(output: FilePath, inputs: Iterable[FilePath]) -> None:
+def check_output(output: FilePath, inputs: Iterable[FilePath], *, or_folder: bool = False) -> None:
     """Refuse, before any work, an output that has no folder to go in or that is an input."""
     if output == STANDARD_STREAM:
         return
     if not Path(output).parent.is_dir():
         raise TreevecError(f"cannot write {output}: there is no folder {Path(output).parent}")
+    if Path(output).is_dir() and not or_folder:
+        raise TreevecError(f"cannot write {output}: it is a folder, so name a file in it")
     for path in inputs:
         with suppress(OSError):
             status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else Path(path).stat()

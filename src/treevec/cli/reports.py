@@ -53,17 +53,15 @@ def say_failures(outcome: "Outcome", codec: Codec) -> None:
     say(f"{count(len(outcome.failed), 'tree')} did not come back exactly: {listed(outcome.failed)}")
     for index, tree, result in outcome.examples:
         state = "came back whole, but unproved" if result.tree == tree else "came back changed"
-        say(f"  tree {index}, {_preview(tree)}, {state}: {codec.diagnose(tree)}")
+        say(f"  tree {index}, {_preview(tree)}, {state}\n    {codec.diagnose(tree)}")
 
 
 def say_inexact_rows(outcome: "Outcome", codec: Codec) -> None:
     """The same without the originals, judging by what came back."""
     say(f"Not exact, and given as the best tree found: {listed(outcome.failed)}")
+    say("A vector that was changed after encoding is never exact. Otherwise, the likely causes:")
     for index, tree, result in outcome.examples:
-        say(
-            f"  row {index}, residual {result.residual:.2g}: either the vector was changed after "
-            f"encoding, or {codec.diagnose(tree)}"
-        )
+        say(f"  row {index}, residual {result.residual:.2g}\n    {codec.diagnose(tree)}")
 
 
 def listed(numbers: list[int]) -> str:
