@@ -21,7 +21,8 @@ def run(line, code=0, input=None):
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("parse")
-    for name, options in ("m", ""), ("v", "--state sraam"), ("narrow", "--state sraam --dim 1"):
+    kinds = {"m": "--state symbolic", "v": "", "narrow": "--state sraam --dim 1"}
+    for name, options in kinds.items():
         run(f"train - -o {folder / name} --epochs 10 {options}", input=TREES)
     return folder
 
@@ -76,7 +77,7 @@ def test_round_brackets_are_escaped_only_where_they_must_be():
         ("run lines --model m -o lines", None, 1, "also an input"),
         ("run lines --model m --vectors -o out", None, 1, "m has no vectors"),
         ("run lines --model v --vectors", None, 2, "not text"),
-        ("train - -o out --dim 64", TREES, 2, "need --state"),
+        ("train - -o out --state symbolic --dim 64", TREES, 2, "need --state"),
     ],
 )
 def test_errors(line, input, code, message):

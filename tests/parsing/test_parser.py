@@ -70,7 +70,7 @@ def test_an_unknown_tag_warns_and_is_kept(parser):
 @pytest.mark.parametrize("start", [-99, 99])
 @pytest.mark.parametrize("end", [-99, 99])
 def test_parsing_ends_whatever_the_networks_say(start, end):
-    parser = Parser(epochs=1).fit(TREES)
+    parser = Parser("symbolic", epochs=1).fit(TREES)
     with torch.no_grad():
         parser._model.networks.rld.starts.bias.fill_(start)
         parser._model.networks.lrd.ends[-1].bias.fill_(end)
@@ -95,7 +95,7 @@ def test_a_vector_that_does_not_decode_gives_a_flat_tree_that_is_scored(options)
 def test_the_seed_decides_the_model_and_leaves_torchs_own_alone(tmp_path):
     before, files = torch.get_rng_state(), []
     for seed in 1, 1, 2:
-        Parser(epochs=1, seed=seed).fit(TREES).save(tmp_path / "model")
+        Parser("symbolic", epochs=1, seed=seed).fit(TREES).save(tmp_path / "model")
         files.append(treevec.storage.read_stored(tmp_path / "model").tensors)
     weights = [file["networks.symbols.weight"].tobytes() for file in files]
     assert weights[0] == weights[1] != weights[2]
@@ -112,7 +112,7 @@ def test_training_stops_when_the_held_out_loss_does_not_fall(monkeypatch):
         return checks[-1]
 
     monkeypatch.setattr(training, "loss", rising)
-    Parser(epochs=50).fit(TREES[:4])
+    Parser("symbolic", epochs=50).fit(TREES[:4])
     assert len(checks) == 1 + training.PATIENCE
 
 
@@ -120,7 +120,7 @@ def test_training_stops_when_the_held_out_loss_does_not_fall(monkeypatch):
     ("action", "message"),
     [
         (lambda: Parser("tpr"), "symbolic, sraam, compact"),
-        (lambda: Parser(predict_vectors=True), "no vectors"),
+        (lambda: Parser("symbolic", predict_vectors=True), "no vectors"),
         (lambda: Parser().parse(SENTENCES), "not trained"),
         (lambda: Parser().fit([]), "no phrases"),
         (lambda: Parser().fit(loads("(NN dog)")), "no phrases"),

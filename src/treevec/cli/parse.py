@@ -34,7 +34,7 @@ def train(
         str, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the parser.")
     ],
     reading: Reading,
-    state: Annotated[str, one_of(STATES, "What a reduced phrase is")] = "symbolic",
+    state: Annotated[str, one_of(STATES, "What a reduced phrase is")] = "compact",
     dim: Annotated[
         int | None, typer.Option(min=1, help="sraam, compact: the vectors' width.  [default: 256]")
     ] = None,

@@ -1,17 +1,17 @@
 """A trained parser's parts together: making them, running them, and storing them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from treevec.codecs.registry import codec_class
 from treevec.errors import needs_extra
-from treevec.parallel import single_threaded_blas, thread_count
+from treevec.parallel import single_threaded_blas
 from treevec.parsing.states import ParseState, SymbolicState, Vector, VectorState, fitted_codec
 from treevec.parsing.tags import TagDatabase
 from treevec.parsing.treebank import leaves
 from treevec.storage import Tensors, pack_labels, unpack_labels
+from treevec.torch_threads import torch_threads
 from treevec.tree import Tree
 
 with needs_extra("torch"):
@@ -56,7 +56,7 @@ class Model:
         cls, skeletons: list[Tree], options: dict[str, Any], threads: int | None, progress: bool
     ) -> "Model":
         database, seed = TagDatabase.of(skeletons), options["seed"]
-        with _torch_threads(threads), torch.random.fork_rng([]), torch.enable_grad():
+        with torch_threads(threads), torch.random.fork_rng([]), torch.enable_grad():
             torch.default_generator.manual_seed(seed % 2**63)
             skeletons = [skeletons[i] for i in torch.randperm(len(skeletons)).tolist()]
             state: ParseState = SymbolicState()
@@ -80,7 +80,7 @@ class Model:
         """Each sentence's index and outcome, shortest first. All tags must be known."""
         for batch in _of_like_length(sentences):
             tags = [sentences[index] for index in batch]
-            with _torch_threads(1), single_threaded_blas():
+            with torch_threads(1), single_threaded_blas():
                 scheduler = Scheduler(self.networks, self.database, self.state, tags)
                 finals = scheduler.run()
             trees = self.state.trees(finals, threads)
@@ -137,13 +137,3 @@ def _of_like_length(sentences: list[list[str]]) -> Iterator[list[int]]:
         batch.append(index)
     if batch:
         yield batch
-
-
-@contextmanager
-def _torch_threads(threads: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(thread_count(threads))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

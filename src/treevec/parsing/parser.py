@@ -64,7 +64,8 @@ class Parser:
 
     >>> import treevec
     >>> trees = treevec.loads("(S (NP (DT the) (NN dog)) (VP (VBZ barks)))" * 8)
-    >>> [parse] = Parser().fit(trees).parse([[("a", "DT"), ("cat", "NN"), ("purrs", "VBZ")]])
+    >>> parser = Parser(epochs=10).fit(trees)
+    >>> [parse] = parser.parse([[("a", "DT"), ("cat", "NN"), ("purrs", "VBZ")]])
     >>> print(treevec.dumps([parse.tree]).strip())
     (S (NP (DT a) (NN cat)) (VP (VBZ purrs)))
 
@@ -80,7 +81,7 @@ class Parser:
 
     def __init__(
         self,
-        state: str = "symbolic",
+        state: str = "compact",
         *,
         dim: int = 256,
         predict_vectors: bool = False,

@@ -1,6 +1,6 @@
 """Which trees a (S)RAAM holds without loss, and when a vector can belong to one tree only.
 
-Unrolled, a tree is a pattern at each of its paths, and two trees lie at least the terminals'
+Unrolled, a tree is a pattern at each of its paths, and two trees lie at least 0.7 of the terminals'
 separation apart, at any scale. The constructor never lengthens a vector, and keeps the length of
 just those in the training span. So among trees that keep their length it keeps distances too.
 """
@@ -45,6 +45,7 @@ class Span:
 
     def holds_parent(self, label: str, children: Sequence[str | Floats], code: Floats) -> bool:
         """Whether one step of the constructor, which gave `code`, lost nothing."""
+        # Only the shape around a sub-tree matters here, so any known label may stand in for it.
         stand_in = Tree(self.terminals.labels[0])
         node = Tree(label, [Tree(c) if isinstance(c, str) else stand_in for c in children])
         symbols = self.terminals.indices([label, *(c for c in children if isinstance(c, str))])
@@ -56,7 +57,7 @@ class Span:
         """Whether each vector is a held tree's code within rounding, and could be no other's."""
         tolerance = max(2 * precision, ROUNDINGS * 2.0**-24)
         blur = tolerance * np.linalg.norm(codes, axis=1)
-        return (residuals <= tolerance) & (2.5 * blur < self.terminals.separation)  # type: ignore[no-any-return]
+        return (residuals <= tolerance) & (3 * blur < self.terminals.separation)  # type: ignore[no-any-return]
 
     def obstacle(self, tree: Tree) -> str:
         """Why a tree is not held."""

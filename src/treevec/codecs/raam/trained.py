@@ -18,6 +18,7 @@ from treevec.errors import ItemError, TreevecError, whole_number
 from treevec.parallel import batches, single_threaded_blas
 from treevec.progress import progress_bar
 from treevec.storage import Tensors, pack_labels, unpack_labels
+from treevec.torch_threads import torch_threads
 from treevec.tree import Tree
 
 CHUNK = 256
@@ -81,7 +82,8 @@ class _TrainedRAAM(Codec):
         self._symbols, self._max_nodes = table.labels[: table.leaves], 4 * int(table.sizes.max())
         patterns = self._patterns(self._symbols)
         steps = descend(table, patterns, self._own_valence or 2, self._epochs, self._seed)
-        with single_threaded_blas(), progress_bar("training", self._epochs, progress) as advance:
+        bar = progress_bar("training", self._epochs, progress)
+        with single_threaded_blas(), torch_threads(1), bar as advance:
             for epoch, self._network in enumerate(steps, 1):
                 advance(1)
                 if (

@@ -121,7 +121,7 @@ def draw(numbers: Numbers, figure: "Figure") -> None:
         places = np.arange(len(PROBES))[:, None] + shift + spread
         label = f"{name}, width {numbers[name]['width']}"
         axes.plot(places.ravel(), errors.ravel(), linestyle="", fillstyle="none", label=label)
-    paper = {"facecolor": "none", "edgecolor": "black", "hatch": "///"}
+    paper: Numbers = {"facecolor": "none", "edgecolor": "black", "hatch": "///"}
     axes.bar(PROBES.index("last leaf") - 0.18, 9, 0.3, 31, label="the paper's (S)RAAM", **paper)
     tested = [numbers["RAAM"]["probes"][probe]["tested"] for probe in PROBES]
     axes.set_xticks(range(len(PROBES)), map("{}\n({} test trees)".format, PROBES, tested))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PAPER = {"sentences": 654, "subtrees": 3706, "width": 1800, "seconds": 14 * 24 * 3600}
+LONGEST = 30
+"""Words. With this limit, 654 of MASC's sentences have about as many sub-trees as the paper's."""
 METHODS = {
     "closed-form": "(S)RAAM, closed form",
     "iteration": "(S)RAAM, iteration",
@@ -23,7 +25,7 @@ METHODS = {
 
 
 def measure(run: Run) -> Numbers:
-    skeletons = [skeleton for skeleton, _ in shuffled_sentences(run)]
+    skeletons = [skeleton for skeleton, words in shuffled_sentences(run) if len(words) <= LONGEST]
     counts = {
         "closed-form": run.pick(tiny=[5, 20], quick=[10, 50, 200], full=[5, 20, 80, 200, 400, 654]),
         "iteration": run.pick(tiny=[5], quick=[10, 50], full=[5, 20, 80, 200]),
