@@ -12,11 +12,12 @@ from treevec.codecs.tpr.codebook import LAST, LEAF, Codebook
 from treevec.codecs.tpr.roles import ROOT, Roles
 from treevec.tree import Tree, from_layout
 
-# One wrong flag can start a growth without end, so a tree stops growing once its nodes claim
-# half as much power again as the vector has, or at a size where clean-up is down to chance.
-MOST_POWER = 1.5
+# One wrong flag can start a growth without end. Every node has the same weight, so a tree of
+# norm 1 has about 1 / weight² nodes: it may grow to twice that, going by its first nodes' weights,
+# but not to a size where clean-up is down to chance.
+FIRST_NODES = 16
+OVERGROWTH = 2
 ELEMENTS_PER_NODE = 16
-ALWAYS_ALLOWED = 16
 
 
 class Position(NamedTuple):
@@ -35,7 +36,7 @@ class Inversion:
         self._matrices, self._roles, self._codebook = matrices, roles, codebook
         self._labels: list[dict[bytes, str]] = [{} for _ in matrices]
         self._children: list[dict[bytes, list[bytes]]] = [{} for _ in matrices]
-        self._power = [0.0] * len(matrices)
+        self._weights = [0.0] * len(matrices)
         self._most_nodes = math.prod(matrices.shape[1:]) // ELEMENTS_PER_NODE
         self._intrusion = 1 / roles.dim
 
@@ -85,7 +86,8 @@ class Inversion:
         for (tree, address, parent, index), filler, weight in readings:
             if filler < 0 or self._is_overgrown(tree):
                 continue
-            self._power[tree] += weight * weight
+            if len(self._labels[tree]) < FIRST_NODES:
+                self._weights[tree] += weight / FIRST_NODES
             self._labels[tree][address] = book.labels[filler]
             self._children[tree].setdefault(parent, []).append(address)
             flags = book.flags[filler]
@@ -97,7 +99,8 @@ class Inversion:
 
     def _is_overgrown(self, tree: int) -> bool:
         size = len(self._labels[tree])
-        return size > ALWAYS_ALLOWED and (self._power[tree] > MOST_POWER or size > self._most_nodes)
+        too_many = size * self._weights[tree] ** 2 > OVERGROWTH or size > self._most_nodes
+        return too_many and size > FIRST_NODES
 
     def _assemble(self, tree: int) -> Tree:
         labels, arities, waiting = [], [], [ROOT]
