@@ -12,3 +12,11 @@ def trees(labels=ANY_LABEL, max_leaves=12, max_arity=4):
         return st.builds(Tree, labels, st.lists(children, min_size=1, max_size=max_arity))
 
     return st.recursive(st.builds(Tree, labels), parents, max_leaves=max_leaves)
+
+
+def chain(depth, label="link"):
+    return Tree.from_preorder([label] * depth + ["end"], [1] * depth + [0])
+
+
+def fan(width):
+    return Tree("root", [Tree(str(index)) for index in range(width)])

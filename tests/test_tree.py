@@ -2,20 +2,9 @@ import pickle
 
 import pytest
 from hypothesis import given
-from strategies import trees
+from strategies import chain, fan, trees
 
 from treevec import Tree, TreevecError, score
-
-
-def chain(depth):
-    tree = Tree("end")
-    for _ in range(depth):
-        tree = Tree("link", [tree])
-    return tree
-
-
-def fan(width):
-    return Tree("root", [Tree(str(index)) for index in range(width)])
 
 
 @given(trees())

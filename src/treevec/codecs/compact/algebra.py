@@ -1,7 +1,8 @@
 """Working on trees through their matrices alone."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from treevec.codecs.compact.slots import FAN, route
 from treevec.errors import TreevecError, whole_number
 from treevec.tree import Path
 
+Matrix = TypeVar("Matrix")
+"""A NumPy array or a torch tensor."""
+
 
 def slots_of(path: Sequence[int]) -> list[int]:
     """The slots that lead to a path of child indices."""
@@ -19,18 +23,26 @@ def slots_of(path: Sequence[int]) -> list[int]:
     return [slot for index in path for slot in route(whole_number("a child index", index, 0))]
 
 
-def compose(alphabet: Alphabet, geometry: Geometry, label: str, children: Floats) -> Floats:
-    """A parent's matrix from its children's."""
-    parts: list[int | Floats] = [*alphabet.node_symbols(label, len(children))]
+def compose(
+    alphabet: Alphabet,
+    label: str,
+    children: Sequence[Matrix],
+    own_term: Callable[[int], Matrix],
+    bind: Callable[[Matrix, int], Matrix],
+) -> Matrix:
+    """A parent's matrix from its children's, given a symbol's own term and a slot's map."""
+    parts: list[int | Matrix] = [*alphabet.node_symbols(label, len(children))]
     for index, child in enumerate(children):
         parts += [*group_symbols(index, len(children)), child]
-    done: list[Floats] = []
+    done: list[Any] = []
     for part in reversed(parts):
         if isinstance(part, int):
-            own = np.outer(geometry.root.astype(np.float64), geometry.fillers[part])
-            part = sum((geometry.bind(done.pop(), [slot]) for slot in alphabet.slots(part)), own)
-        done.append(part)
-    return done[0]
+            below: list[Any] = [bind(done.pop(), slot) for slot in alphabet.slots(part)]
+            done.append(sum(below, own_term(part)))
+        else:
+            done.append(part)
+    parent: Matrix = done[0]
+    return parent
 
 
 def nearest_node(alphabet: Alphabet, geometry: Geometry, matrix: Floats) -> tuple[str, int]:

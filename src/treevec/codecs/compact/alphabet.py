@@ -114,14 +114,16 @@ class Alphabet:
 
     def batch_symbols(self, trees: Sequence[Tree]) -> Symbols:
         """The `symbols` of many trees, joined, at a fraction of the cost."""
-        labels: list[str] = []
-        counts: list[int] = []
-        for tree_labels, tree_arities in map(Tree.preorder, trees):
-            labels += tree_labels
-            counts += tree_arities
-        if max(counts) > FAN:
+        layouts = list(map(Tree.preorder, trees))
+        try:
+            counts = b"".join([bytes(arities) for _, arities in layouts])
+        except ValueError:  # an arity that is too large for a byte
             return self._batch_with_wide_nodes(trees)
-        symbols = self.look_up(labels, np.frombuffer(bytes(counts), np.uint8).astype(np.int32))
+        arities = np.frombuffer(counts, np.uint8).astype(np.int32)
+        if arities.max() > FAN:
+            return self._batch_with_wide_nodes(trees)
+        labels = list(chain.from_iterable([names for names, _ in layouts]))
+        symbols = self.look_up(labels, arities)
         unseen = np.flatnonzero(symbols < 0)
         spelled = [self.node_symbols(labels[node], counts[node]) for node in unseen.tolist()]
         lengths = np.ones(len(symbols), np.intp)

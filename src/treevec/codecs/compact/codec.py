@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
+from functools import reduce
 from numbers import Real
 from typing import Any, Literal, Self
 
@@ -114,10 +115,12 @@ class CompactCodec(Codec):
         >>> np.allclose(composed, codec.encode([parent])[0], atol=1e-6)
         True
         """
-        model = self._model
-        children = model.geometry.matrices(as_rows(child_vectors, model.dim)[0].astype(np.float64))
-        parent = algebra.compose(model.alphabet, model.geometry, Tree(label).label, children)
-        return model.geometry.vectors(parent, model.dim)
+        alphabet, geometry = self._model.alphabet, self._model.geometry
+        children = list(geometry.matrices(as_rows(child_vectors, self.dim)[0].astype(np.float64)))
+        parent = algebra.compose(
+            alphabet, Tree(label).label, children, geometry.own_term, geometry.bind
+        )
+        return geometry.vectors(parent, self.dim)
 
     def replace(
         self, vector: ArrayLike, path: Sequence[int], old: ArrayLike, new: ArrayLike
@@ -127,7 +130,8 @@ class CompactCodec(Codec):
         Nothing is decoded, so nothing checks that `old` is what stands there.
         """
         geometry = self._model.geometry
-        change = geometry.bind(self._matrix(new) - self._matrix(old), algebra.slots_of(path))
+        change = self._matrix(new) - self._matrix(old)
+        change = reduce(geometry.bind, reversed(algebra.slots_of(path)), change)
         return geometry.vectors(self._matrix(vector) + change, self.dim)
 
     def child(self, vector: ArrayLike, index: int, *, linear: bool = False) -> NDArray[np.float32]:

@@ -97,9 +97,10 @@ def fit_model(census: Census, settings: Settings, progress: bool) -> Model:
             model = model_at(dim, gains)
             if all(_comes_back(model, trees) for trees in batches(trials, 32)):
                 return model
+    size, depth = max(tree.size for tree in extreme), max(tree.depth for tree in extreme)
     raise TreevecError(
         f"no width up to {AUTO_DIMS[-1]} returns this corpus, whose trees reach "
-        f"{max(tree.size for tree in extreme)} nodes and depth {max(tree.depth for tree in extreme)}: "
+        f"{size} nodes and depth {depth}: "
         "split the largest trees, or give dim as a number and see which fail with encode --verify"
     )
 

@@ -23,6 +23,9 @@ Floats = NDArray[np.floating[Any]]
 COSINE, SINE = 0.6, 0.8
 """No number of turns by this angle makes a whole turn."""
 
+NEGLIGIBLE = 2.0**-60
+"""Lighter nodes cannot move a float32, so an encoder may skip them; that bounds its stack."""
+
 
 @dataclass(frozen=True)
 class Geometry:
@@ -96,14 +99,16 @@ class Geometry:
             role, twist = self.mix_rows(role, slot), self.twist_columns(twist, slot)
         return role, twist
 
-    def bind(self, matrix: Floats, slots: Sequence[int]) -> Floats:
-        """What a matrix adds to the tree when it sits at the end of a path of slots."""
-        for slot in reversed(slots):
-            matrix = self.twist_columns(self.mix_rows(matrix, slot), slot)
-        return matrix
+    def own_term(self, symbol: int) -> Floats:
+        """root (x) filler."""
+        return np.outer(self.root.astype(np.float64), self.fillers[symbol])
+
+    def bind(self, matrix: Floats, slot: int) -> Floats:
+        """gain Q Y P: what a matrix in a slot adds to its parent's."""
+        return self.twist_columns(self.mix_rows(matrix, slot), slot)
 
     def unbind(self, matrix: Floats, slots: Sequence[int]) -> Floats:
-        """The inverse of `bind`."""
+        """Undo `bind` down a path of slots."""
         for slot in slots:
             matrix = (matrix * self.column_signs[slot])[:, self.column_sources[slot].argsort()]
             spread = self.row_weights[slot, :, :, None] * matrix[:, None] / self.gains[slot]

@@ -77,6 +77,7 @@ class Outlines:
         lighter = np.logaddexp.accumulate(lifted + np.log(self._repeats[order])) - lifted
         ends = np.r_[self._starts[1:], len(order)] - 1
         log_share = (log_energy[self._starts] - lighter[ends]) / 2
+        lighter[log_weight[order] == -100] = 0  # clipping made these equal, which they are not
         return np.exp(np.maximum.reduceat(lighter, self._starts)), np.exp(log_share)
 
 
@@ -118,7 +119,7 @@ def _descend(cost: Callable[[tuple[int, ...]], float]) -> tuple[int, ...]:
     best: tuple[int, ...] = (0, 0)
     for stride in (8, 3, 1):
         while True:
-            near = product(*([x, max(x - stride, -40), min(x + stride, 12)] for x in best))
+            near = product(*([x, max(x - stride, -20), min(x + stride, 12)] for x in best))
             if (nearest := min(near, key=cost)) == best:
                 break
             best = nearest

@@ -18,10 +18,15 @@ from treevec.codecs.compact.kernels.temperaments import Temperament
 from treevec.codecs.compact.kernels.verdict import check, commit, reopen_doubtful, write_tree
 
 CONFIDENT = log(0.9)
-"""The log confidence at which a tree is taken without another attempt."""
+"""The log confidence at which a tree that explains nearly all of the vector is taken at once."""
+
+NEARLY_ALL = 0.98
 
 PLAUSIBLE = log(0.01)
-QUIET = 0.02
+"""And at which any tree is, when two attempts agree on it."""
+
+SCALE_COST = 5.0
+"""Nats that a tree gains on pure noise just by being free to choose its scale."""
 
 LEAST_TAU = 1e-6
 
@@ -62,31 +67,29 @@ def decoder(whole: Decoder, matrices: Array, scales: Array, symbols: Array, answ
         answers[row].work = status.work
 
 
-@kernel
+@inlined
 def _attempt(state: Decoder, temperament: Temperament, symbols: Array, answer: Array) -> bool:
-    """Decode from nothing, keeping any tree that beats the answer. True if there is no more to do."""
+    """Decode from nothing, keeping any tree that beats the answer. True if that settles it."""
     code, contexts, beliefs, rivals = state.code, state.contexts, state.beliefs, state.rivals
-    status, dim = beliefs.status[0], len(code.root) * code.filler_dim
+    status = beliefs.status[0]
     status.count, status.changes, status.scale_pull, status.scale_weight = 0, 0, 0, 0
-    make_position(beliefs, 0, 0, 1.0)
+    make_position(beliefs, np.int32(0), np.intp(0), 1.0)
     guess_scale(code, beliefs, rivals.seen)
     last_cost, earlier_best = np.inf, answer.cost
     for _ in range(1 + temperament.revisions):
         _run_rounds(state, temperament)
         surprise = commit(code, contexts, beliefs, rivals)
-        _rescale_to_settled(state)
+        explained = _rescale_to_settled(state)
         log_confidence = check(code, contexts, state.alphabet, beliefs, rivals, temperament)
-        left = max(energy(beliefs.remainder), dim * status.least_noise)
-        cost = dim / 2 * log(left / status.scale**2) + surprise
-        repeated = abs(cost - earlier_best) < 0.5
+        # In nats, against the view that the vector is nothing but noise.
+        cost = len(code.root) * code.filler_dim / 2 * log(max(1 - explained, 1e-13)) + surprise
         if not cost >= answer.cost:
-            answer.cost, answer.confidence = cost, exp(log_confidence)
+            answer.cost = cost
+            answer.confidence = exp(log_confidence) / (1 + exp(min(cost + SCALE_COST, 50.0)))
             answer.length = write_tree(code, contexts, beliefs, state.algebra.active, symbols)
-        # Much unexplained energy may be a missed sub-tree, not noise: ask for a second opinion.
-        quiet = left < QUIET * status.scale**2 * energy(beliefs.given)
-        if _must_stop(state) or log_confidence > (
-            PLAUSIBLE if repeated else CONFIDENT if quiet else 1
-        ):
+        if log_confidence > CONFIDENT and explained > NEARLY_ALL:
+            return True
+        if (log_confidence > PLAUSIBLE and abs(cost - earlier_best) < 0.5) or _must_stop(state):
             return True
         if cost > last_cost - 1:
             break
@@ -96,12 +99,15 @@ def _attempt(state: Decoder, temperament: Temperament, symbols: Array, answer: A
 
 
 @inlined
-def _rescale_to_settled(state: Decoder) -> None:
+def _rescale_to_settled(state: Decoder) -> float:
+    """Fit the scale to the committed tree, and return the share of energy that it explains."""
     beliefs, dim = state.beliefs, len(state.code.root) * state.code.filler_dim
     status = beliefs.status[0]
     status.noise = max(energy(beliefs.remainder) / dim, status.least_noise)
     refit_scale(beliefs, beliefs.remainder, status.noise)
     apply_scale(beliefs)
+    whole = max(status.scale**2 * energy(beliefs.given), 1e-30)
+    return float(1 - energy(beliefs.remainder) / whole)
 
 
 @inlined

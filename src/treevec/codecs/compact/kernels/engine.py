@@ -53,7 +53,7 @@ class Engine:
             Algebra.allocate(beliefs, block=min(3 * n, 384)),
             Rivals.allocate(beliefs, len(index.centres.columns)),
             temperaments(1 + int(np.ceil(ATTEMPTS * effort)), d, len(self._alphabet)),
-            budget=max(effort, 0.2) * 2e9 * max(1, n * d / 1024) ** 1.5,
+            budget=max(effort, 0.2) * 2e9 * max(1, n * d / 1024) ** 1.25,
             stop=stop,
         )
         # A power of two brings any input into float32's range without rounding it.

@@ -130,3 +130,4 @@ def _place(code: Code, beliefs: Beliefs, scratch: Array, index: int) -> None:
                 weights[k, 0] * scratch[sources[k, 0]] + weights[k, 1] * scratch[sources[k, 1]]
             )
         index = beliefs.positions[index].parent
+        beliefs.status[0].work += 10 * len(role)

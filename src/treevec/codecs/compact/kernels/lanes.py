@@ -15,23 +15,25 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
+WIDE = 16
+"""The encoder has so little to do with each row that it takes two sets of lanes at once."""
 
 
-def padded(length: int) -> int:
-    """The next multiple of `LANES`."""
-    return -(-length // LANES) * LANES
+def padded(length: int, multiple: int = LANES) -> int:
+    """The next multiple."""
+    return -(-length // multiple) * multiple
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
 
 
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 register_model(Lanes)(_Model)
@@ -39,7 +41,7 @@ _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(order))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(order))(order))
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes) -> Any:
@@ -52,33 +54,40 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes)
         return (builder.fpext if wider else builder.fptrunc)(value, vector)
     number = context.cast(builder, value, given, wanted.dtype)
     first = builder.insert_element(vector(ir.Undefined), number, ir.IntType(32)(0))
-    return _shuffle(builder, first, [0] * LANES)
+    return _shuffle(builder, first, [0] * wanted.count)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: Lanes) -> Any:
     row, start = signature.args[:2]
     data = context.make_array(row)(context, builder, values[0]).data
     first = builder.gep(data, [context.cast(builder, values[1], start, types.intp)])
-    return builder.bitcast(first, context.get_value_type(Lanes(row.dtype)).as_pointer())
+    return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
 
 
-@_intrinsic
-def load(typing: Any, row: Any, start: Any) -> Any:
-    """row[start : start + 8]."""
+def _loader(count: int) -> Callable[..., Any]:
+    def read(typing: Any, row: Any, start: Any) -> Any:
+        lanes = Lanes(row.dtype, count)
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, signature, values, lanes), align=4)
 
-    return (Lanes(row.dtype)(row, start), build) if row.layout == "C" else None
+        return (lanes(row, start), build) if row.layout == "C" else None
+
+    return _intrinsic(read)
+
+
+load = _loader(LANES)
+load_wide = _loader(WIDE)
 
 
 @_intrinsic
 def store(typing: Any, row: Any, start: Any, value: Any) -> Any:
-    """row[start : start + 8] = value."""
+    """row[start : start + 8] = value, or as many as it has lanes."""
+    lanes = Lanes(row.dtype, value.count if isinstance(value, Lanes) else LANES)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = _as_lanes(context, builder, values[2], value, Lanes(row.dtype))
-        builder.store(lanes, _address(context, builder, signature, values), align=4)
+        vector = _as_lanes(context, builder, values[2], value, lanes)
+        builder.store(vector, _address(context, builder, signature, values, lanes), align=4)
 
     return (types.void(row, start, value), build) if row.layout == "C" else None
 

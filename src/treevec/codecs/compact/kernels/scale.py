@@ -1,6 +1,6 @@
 """The input's unknown scale: guessed from the root, then refitted in every round."""
 
-from math import sqrt
+from math import log, sqrt
 
 from treevec.codecs.compact.kernels.jit import inlined, kernel
 from treevec.codecs.compact.kernels.observe import energy
@@ -58,7 +58,7 @@ def apply_scale(beliefs: Beliefs) -> None:
 def _set_scale(beliefs: Beliefs, scale: float) -> None:
     """Most vectors are as they were encoded: keep to that until the evidence is against it."""
     status = beliefs.status[0]
-    if (status.natural_scale / scale - 1) ** 2 < 9 * status.scale_variance:
+    if log(status.natural_scale / scale) ** 2 < min(9 * status.scale_variance, 0.5):
         scale = status.natural_scale
     if scale != status.scale:
         for k in range(len(beliefs.given)):

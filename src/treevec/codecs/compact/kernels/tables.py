@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from treevec.codecs.compact.alphabet import Alphabet
 from treevec.codecs.compact.geometry import Floats, Geometry
-from treevec.codecs.compact.kernels.lanes import LANES, padded
+from treevec.codecs.compact.kernels.lanes import LANES, WIDE, padded
 from treevec.codecs.compact.kernels.rows import Array
 from treevec.codecs.compact.priors import ANYTHING, BROADEST, BYTES, GROUPS, Priors
-from treevec.codecs.compact.slots import SLOTS
+from treevec.codecs.compact.slots import SLOTS, Slots
 from treevec.parallel import single_threaded_blas
 
 SHORT_LIST = 64
@@ -39,6 +39,7 @@ class Code(NamedTuple):
     scaled_weights: Array  # row_weights times the slot's gain
     row_starts: Array  # row_sources, as offsets into a flat, padded matrix
     slot_roles: Array  # (slots, n): gain Q root
+    only_child_roles: Array  # the same for the first child of the node in each slot
     twists: Array  # (slots, 2 d): what a parent's twist index becomes in a slot
     twist_columns: Array
     twist_signs: Array
@@ -47,8 +48,10 @@ class Code(NamedTuple):
     def of(cls, alphabet: Alphabet, geometry: Geometry) -> "Code":
         d = geometry.shape[1]
         twists = geometry.column_sources + d * (geometry.column_signs < 0)
-        root = geometry.root.astype(np.float64)
-        mixed = (geometry.row_weights * root[geometry.row_sources]).sum(axis=-1)
+
+        def roles_below(path: Slots) -> Floats:
+            return np.array([geometry.place((slot, *path))[0] for slot in range(SLOTS)], np.float32)
+
         return cls(
             filler_dim=d,
             root=geometry.root.copy(),
@@ -59,8 +62,9 @@ class Code(NamedTuple):
             row_sources=geometry.row_sources.astype(np.uint32),
             row_weights=geometry.row_weights.copy(),
             scaled_weights=geometry.row_weights * geometry.gains[:, None, None],
-            row_starts=(geometry.row_sources * padded(d)).astype(np.int32),
-            slot_roles=(geometry.gains[:, None] * mixed).astype(np.float32),
+            row_starts=(geometry.row_sources * padded(d, WIDE)).astype(np.int32),
+            slot_roles=roles_below(()),
+            only_child_roles=roles_below((1,)),
             twists=np.hstack([twists, (twists + d) % (2 * d)]).astype(np.uint32),
             twist_columns=np.tile(np.arange(d, dtype=np.uint32), 2),
             twist_signs=np.repeat(np.float32([1, -1]), d),

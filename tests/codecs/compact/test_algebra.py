@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import fan, trees
+
+import treevec
+from treevec import Tree, TreevecError
+
+ANY_TREE = trees(st.sampled_from(["S", "NP", "the"]) | st.text(max_size=40)) | st.builds(
+    lambda width, label: Tree(label, fan(width).children),
+    st.integers(30, 1200),
+    st.text(max_size=3),
+)
+[SMALL] = treevec.loads("(S (NP (DT the) (NN dog)) (VP (VBD saw) (NP (DT the) (NN dog))))")
+
+
+def with_subtree(tree, path, new):
+    if not path:
+        return new
+    children = list(tree.children)
+    children[path[0]] = with_subtree(children[path[0]], path[1:], new)
+    return Tree(tree.label, children)
+
+
+@given(ANY_TREE)
+def test_composing_equals_encoding(codec, tree):
+    composed = codec.compose(tree.label, codec.encode(tree.children))
+    np.testing.assert_allclose(composed, codec.encode([tree])[0], atol=2e-6)
+
+
+@given(ANY_TREE, ANY_TREE, st.data())
+def test_replacing_equals_encoding(codec, tree, new, data):
+    path, old = data.draw(st.sampled_from(list(tree.walk())))
+    whole, *parts, expected = codec.encode([tree, old, new, with_subtree(tree, path, new)])
+    np.testing.assert_allclose(codec.replace(whole, path, *parts), expected, atol=2e-6)
+
+
+def test_computed_vectors_are_exact(codec, treebank):
+    def built(tree):
+        return codec.compose(tree.label, [built(child) for child in tree.children])
+
+    assert all(result.exact for result in codec.decode([built(tree) for tree in treebank]))
+    whole, old, new = codec.encode([SMALL, SMALL.at((1, 1)), treebank[0]])
+    [result] = codec.decode(codec.replace(whole, (1, 1), old, new))
+    assert (result.tree, result.exact) == (with_subtree(SMALL, (1, 1), treebank[0]), True)
+
+
+@pytest.mark.parametrize("linear", [False, True])
+def test_queries_on_a_small_tree(linear):
+    codec = treevec.CompactCodec(4096).fit([SMALL])
+    vector, expected = codec.encode([SMALL, SMALL.children[1]])
+    assert [codec.label_at(vector, p, linear=linear) for p, _ in SMALL.walk()] == [
+        *SMALL.preorder()[0]
+    ]
+    assert codec.paths_of(vector, "dog", linear=linear) == [(0, 1, 0), (1, 1, 1, 0)]
+    child = codec.child(vector, 1, linear=linear)
+    assert child @ expected / (expected @ expected) == pytest.approx(1, abs=0.1)
+    assert np.array_equal(child, expected) != linear
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda codec, v: codec.child(v, 2), "has 2 children"),
+        (lambda codec, v: codec.child(v, -1, linear=True), "at least 0"),
+        (lambda codec, v: codec.label_at(v, 1), "tuple of child indices"),
+        (lambda codec, v: codec.label_at([v, v], ()), "one vector, not 2"),
+        (lambda codec, v: codec.compose("S", [v[:9]]), r"\(1, 9\).*1024"),
+        (lambda codec, v: codec.compose(3, [v]), "must be a str"),
+    ],
+)
+def test_mistakes_are_named(codec, mistake, message):
+    with pytest.raises(TreevecError, match=message):
+        mistake(codec, codec.encode([SMALL])[0])
