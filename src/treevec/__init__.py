@@ -9,36 +9,66 @@
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
+
+from treevec.errors import TreevecError
+from treevec.scoring import Score, score
+from treevec.tree import Tree
 
 __version__ = "0.1.0"
 
-# Names load on first use, so that importing treevec costs no numba, scipy or torch.
-_HOMES = {
-    "Codec": "codecs.base",
-    "CompactCodec": "codecs.compact",
-    "Decoded": "codecs.base",
-    "FragmentEmbedding": "search",
-    "RAAM": "codecs.raam",
-    "Score": "scoring",
-    "SequentialRAAM": "codecs.raam",
-    "SimplifiedRAAM": "codecs.raam",
-    "TPRCodec": "codecs.tpr",
-    "Tree": "tree",
-    "TreevecError": "errors",
-    "dumps": "formats",
-    "iter_trees": "formats",
-    "load": "codecs.registry",
-    "load_vectors": "vectors",
-    "loads": "formats",
-    "read": "formats",
-    "save_vectors": "vectors",
-    "score": "scoring",
-    "write": "formats",
-}
+__all__ = [
+    "RAAM",
+    "Codec",
+    "CompactCodec",
+    "Decoded",
+    "FragmentEmbedding",
+    "Hit",
+    "Score",
+    "SequentialRAAM",
+    "SimplifiedRAAM",
+    "TPRCodec",
+    "Tree",
+    "TreeIndex",
+    "TreevecError",
+    "dumps",
+    "iter_trees",
+    "load",
+    "load_vectors",
+    "loads",
+    "read",
+    "save_vectors",
+    "score",
+    "write",
+]
 
+if TYPE_CHECKING:
+    from treevec.codecs.base import Codec, Decoded
+    from treevec.codecs.compact import CompactCodec
+    from treevec.codecs.raam import RAAM, SequentialRAAM, SimplifiedRAAM
+    from treevec.codecs.registry import load
+    from treevec.codecs.tpr import TPRCodec
+    from treevec.formats import dumps, iter_trees, loads, read, write
+    from treevec.search import FragmentEmbedding, Hit, TreeIndex
+    from treevec.vectors import load_vectors, save_vectors
+else:
+    # These load on first use, so that importing treevec costs no numba, scipy or torch.
+    _HOMES = {
+        "codecs.base": ("Codec", "Decoded"),
+        "codecs.compact": ("CompactCodec",),
+        "codecs.raam": ("RAAM", "SequentialRAAM", "SimplifiedRAAM"),
+        "codecs.registry": ("load",),
+        "codecs.tpr": ("TPRCodec",),
+        "formats": ("dumps", "iter_trees", "loads", "read", "write"),
+        "search": ("FragmentEmbedding", "Hit", "TreeIndex"),
+        "vectors": ("load_vectors", "save_vectors"),
+    }
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"treevec.{home}"), name)
         raise AttributeError(f"module 'treevec' has no attribute {name!r}")
-    return getattr(import_module(f"treevec.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -156,6 +156,12 @@ class Tree:
                 waiting[-1] -= 1
         return "".join(parts)
 
+    def _repr_svg_(self) -> str | None:
+        """The picture that notebooks show; a tree too large to make out is shown as text."""
+        from treevec.drawing import svg
+
+        return svg(self) if self.size <= 2000 else None
+
 
 def from_layout(labels: tuple[str, ...], arities: tuple[int, ...]) -> Tree:
     """`Tree.from_preorder` without its checks, for readers and decoders that are sure."""
