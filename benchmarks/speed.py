@@ -1,0 +1,74 @@
+"""The compact codec beside torchhd and nltk, on the same held-out MASC trees in one run.
+
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py MASC
+"""
+
+from pathlib import Path
+
+import nltk
+import numpy as np
+from common import masc_parser, sample, share_whole, split, timed, with_noise
+from torchhd_peer import TorchhdCodec
+
+import treevec
+
+
+def show(work, ours, theirs, count, note=""):
+    each = 1000 / count
+    print(
+        f"{work:<40}{ours * each:10.4f}{theirs * each:10.4f}{theirs / ours:9.2f}  {note}",
+        flush=True,
+    )
+
+
+def read_with_nltk(folder):
+    """Its fastest way: one call for each file, with none of the corpus reader's bookkeeping."""
+    files = sorted(Path(folder).iterdir())
+    return [tree for file in files for tree in nltk.Tree.fromstring(f"(FILE {file.read_text()})")]
+
+
+def against_torchhd(codec, peer, trees):
+    vectors, encoding = timed(lambda: codec.encode(trees), 15)
+    peer_vectors, peer_encoding = timed(lambda: peer.encode(trees), 5)
+    show("Encoding, against torchhd", encoding, peer_encoding, len(trees))
+
+    results, decoding = timed(lambda: codec.decode(vectors), 5)
+    labels, peer_decoding = timed(lambda: peer.decode(peer_vectors, trees))
+    right = np.mean(
+        [found == tree.preorder()[0] for found, tree in zip(labels, trees, strict=True)]
+    )
+    note = f"whole: {share_whole(trees, results):.1%} against {right:.1%}"
+    show("Decoding, against torchhd", decoding, peer_decoding, len(trees), note)
+    show("Decoding, against its floor", decoding, timed(lambda: peer.floor(trees))[1], len(trees))
+
+
+def against_itself(codec, held_out):
+    vectors = codec.encode(held_out)
+    noisy = with_noise(vectors, 20)
+    _, clean = timed(lambda: codec.decode(vectors), 3)
+    results, damaged = timed(lambda: codec.decode(noisy), 3)
+    note = f"whole at 20 dB: {share_whole(held_out, results):.1%}"
+    show("All held-out: clean, against 20 dB", clean, damaged, len(held_out), note)
+    one, two = (timed(lambda n=n: codec.decode(vectors, threads=n), 3)[1] for n in (1, 2))
+    show("All held-out: two threads, against one", two, one, len(held_out))
+
+
+def main():
+    parser = masc_parser(__doc__)
+    parser.add_argument("--trees", type=int, default=1000, help="how many the peer is timed on")
+    options = parser.parse_args()
+    training, held_out, large = split(options.masc)
+    trees = sample(held_out, options.trees)
+    codec = treevec.CompactCodec(1024).fit(training)
+    codec.decode(codec.encode(trees))
+
+    print(f"{'Milliseconds a tree':<40}{'this':>10}{'against':>10}{'ratio':>9}")
+    against_torchhd(codec, TorchhdCodec(training + held_out + large, trees), trees)
+    against_itself(codec, held_out)
+    count = len(training) + len(held_out) + len(large)
+    ours = timed(lambda: treevec.read(options.masc), 3)[1]
+    show("Reading, against nltk", ours, timed(lambda: read_with_nltk(options.masc), 3)[1], count)
+
+
+if __name__ == "__main__":
+    main()
