@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from treevec.codecs.raam import components
 from treevec.codecs.raam.constructor import Channel, Constructor, Slot
@@ -145,10 +145,8 @@ def _code_factors(
     distinct, which = np.unique(children, return_inverse=True)
     shape = len(distinct), len(codes)
     sums = sparse.csr_array((np.ones(len(parents)), (which, parents)), shape) @ duals
-    if 2 * len(distinct) >= codes.shape[1]:
-        return [codes[distinct].T @ sums]
-    basis, triangle = linalg.qr(codes[distinct].T, mode="economic", check_finite=False)
-    return [np.ascontiguousarray(basis), triangle @ sums]
+    inward = np.ascontiguousarray(codes[distinct].T)
+    return [inward, sums] if 2 * len(distinct) < codes.shape[1] else [inward @ sums]
 
 
 def machine_memory() -> float:
