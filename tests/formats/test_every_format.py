@@ -125,9 +125,7 @@ def test_depth_and_width_need_no_recursion(format):
 
 
 @each_format
-@pytest.mark.parametrize(
-    ("limit", "word"), [("NODES", "nodes"), ("DEPTH", "deep"), ("TEXT", "line")]
-)
+@pytest.mark.parametrize(("limit", "word"), [("NODES", "nodes"), ("DEPTH", "deep")])
 def test_limits(format, limit, word, monkeypatch):
     text = (
         "x = " + "-" * 50 + "1" if format == "python" else dumps(chain(format, 50), format=format)
@@ -138,7 +136,8 @@ def test_limits(format, limit, word, monkeypatch):
 
 
 @each_format
-def test_the_limit_on_labels(format, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_LABEL", 20)
-    with pytest.raises(TreevecError, match=r"label.*limit"):
-        loads(SAMPLES[format].replace("café", "c" * 21), format=format)
+@pytest.mark.parametrize(("limit", "word"), [("LABEL", "label"), ("TEXT", "line or document")])
+def test_limits_on_text(format, limit, word, monkeypatch):
+    monkeypatch.setattr(limits, f"MAX_{limit}", 1000)
+    with pytest.raises(TreevecError, match=f"{word}.*limit"):
+        loads(SAMPLES[format].replace("café", "c" * 200_000), format=format)

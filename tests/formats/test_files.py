@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from treevec import Tree, TreevecError, dumps, loads, read, write
+from treevec import Tree, TreevecError, dumps, iter_trees, loads, read, write
 from treevec.formats import limits
 
 AB = Tree("A", [Tree("b")])
@@ -92,9 +92,9 @@ def test_compressed_files(tmp_path, name):
 
 def test_unpacking_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FREELY_UNPACKED", 100_000)
-    (tmp_path / "a.mrg.gz").write_bytes(gzip.compress(b" " * 5_000_000))
+    (tmp_path / "a.mrg.gz").write_bytes(gzip.compress(b"(A b)\n" * 2_000_000))
     with pytest.raises(TreevecError, match="unpacks to more than"):
-        read(tmp_path / "a.mrg.gz")
+        next(iter_trees(tmp_path / "a.mrg.gz"))
 
 
 def test_a_refused_write_leaves_the_earlier_file(tmp_path, caplog):

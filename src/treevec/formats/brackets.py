@@ -40,7 +40,7 @@ def looks_like(head: str) -> bool:
 def read(source: Source, options: Options) -> Found:
     """Each tree; after a fault, reading goes on at the next line that starts one."""
     parser = _Parser()
-    for block in source.blocks(or_after=")"):
+    for block in source.blocks(or_after="() "):
         parser.feed(block)
         yield from parser.found
         parser.found.clear()

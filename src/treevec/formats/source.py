@@ -57,11 +57,11 @@ class Source:
         return b"".join(_bounded(self._chunks))
 
     def blocks(self, or_after: str = "\n") -> Iterator[str]:
-        """The text in pieces that end with a line or, within a very long one, with `or_after`."""
+        """The text in pieces that end with a line or, in a very long one, with any of `or_after`."""
         held: list[str] = []
         size = 0
         for text in self._text():
-            if end := text.rfind("\n") + 1 or text.rfind(or_after) + 1:
+            if end := text.rfind("\n") + 1 or max(map(text.rfind, or_after)) + 1:
                 yield "".join([*held, text[:end]])
                 held, size = [], 0
             held.append(text[end:])
@@ -137,16 +137,28 @@ class _Counted(io.RawIOBase):
         return len(data)
 
 
+class _Unhurried(io.BufferedReader):
+    """Keeps gzip's reader from taking so much at once that the count says nothing of the ratio."""
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[: io.DEFAULT_BUFFER_SIZE])
+
+
 def _unpacked(file: BinaryIO) -> Iterator[bytes]:
     packed, size = _Counted(file), 0
+    held: list[bytes] = []  # what is over the ratio waits, so that no time goes on parsing a bomb
     try:
-        with xopen(io.BufferedReader(packed), "rb", threads=0) as stream:
+        with xopen(_Unhurried(packed), "rb", threads=0) as stream:
             while chunk := stream.read(CHUNK_BYTES):
                 size += len(chunk)
-                if size > max(limits.FREELY_UNPACKED, limits.MAX_UNPACKING_RATIO * packed.count):
+                held.append(chunk)
+                if size <= limits.MAX_UNPACKING_RATIO * packed.count:
+                    yield from held
+                    held.clear()
+                elif size > limits.FREELY_UNPACKED:
                     break
-                yield chunk
             else:
+                yield from held
                 return
     except Exception as error:  # each compression library has exceptions of its own
         raise Malformed(f"it is damaged or cut short ({error}): copy it again") from error

@@ -24,7 +24,9 @@ from treevec.tree import Tree
 
 with needs_extra("dask"):
     import distributed
-    from distributed.comm.core import CommClosedError, connect
+    from distributed.comm.core import CommClosedError
+
+_untyped: Any = distributed  # its annotations stop short of connecting
 
 CONNECT_SECONDS = 5
 BATCHES_A_THREAD = 2  # one running and one waiting keep a thread busy, and memory flat
@@ -33,10 +35,9 @@ BATCHES_A_THREAD = 2  # one running and one waiting keep a thread busy, and memo
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
     """A client of the scheduler, whose failures become `TreevecError`."""
-    client_class: Any = distributed.Client
     try:
         asyncio.run(asyncio.wait_for(_greet(address), CONNECT_SECONDS))
-        client = client_class(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = _untyped.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # what is not a scheduler can fail the handshake in any way
         cause = str(error) or f"waited {CONNECT_SECONDS} s"
         raise TreevecError(
@@ -57,8 +58,8 @@ def connected(address: str) -> Iterator[Any]:
 
 async def _greet(address: str) -> None:
     """Dask's own timeout spares the handshake, so a silent listener would hold it for ever."""
-    security: Any = distributed.Security
-    comm = await connect(address, **security().get_connection_args("client"))
+    security = _untyped.Security().get_connection_args("client")
+    comm = await _untyped.comm.connect(address, **security)
     await comm.close()
 
 
