@@ -92,9 +92,11 @@ def test_compressed_files(tmp_path, name):
 
 def test_unpacking_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FREELY_UNPACKED", 100_000)
-    (tmp_path / "a.mrg.gz").write_bytes(gzip.compress(b"(A b)\n" * 2_000_000))
+    (tmp_path / "a.mrg.gz").write_bytes(gzip.compress((b"(A b)" + b" " * 995) * 20_000))
+    parsed = []
     with pytest.raises(TreevecError, match="unpacks to more than"):
-        next(iter_trees(tmp_path / "a.mrg.gz"))
+        parsed.extend(iter_trees(tmp_path / "a.mrg.gz"))
+    assert len(parsed) < 2_000
 
 
 def test_a_refused_write_leaves_the_earlier_file(tmp_path, caplog):

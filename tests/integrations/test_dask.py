@@ -27,7 +27,7 @@ TREES = treevec.read(EXAMPLES / "treebank.mrg")
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as local, Client(local) as client:
         yield client
 

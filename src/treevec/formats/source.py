@@ -57,7 +57,7 @@ class Source:
         return b"".join(_bounded(self._chunks))
 
     def blocks(self, or_after: str = "\n") -> Iterator[str]:
-        """The text in pieces that end with a line or, in a very long one, with any of `or_after`."""
+        """The text in pieces that end with a line or, in a long one, with any of `or_after`."""
         held: list[str] = []
         size = 0
         for text in self._text():
