@@ -38,7 +38,7 @@ def compose(
     for part in reversed(parts):
         if isinstance(part, int):
             below: list[Any] = [bind(done.pop(), slot) for slot in alphabet.slots(part)]
-            done.append(sum(below, own_term(part)))
+            done.append(sum([own_term(part), *below]))
         else:
             done.append(part)
     parent: Matrix = done[0]

@@ -11,7 +11,7 @@ from itertools import chain, pairwise, repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec.codecs.compact.slots import FAN, MORE, NAME, SHELVED, Slots, groups_opened
+from treevec.codecs.compact.slots import FAN, MORE, NAME, SHELVED, SLOTS, Slots, groups_opened
 from treevec.hashing import utf8
 from treevec.tree import Tree, from_layout, links
 
@@ -42,7 +42,7 @@ class Alphabet:
 
         self.first_slot = np.ones(len(self), np.int32)
         self.first_slot[SHELF:FIRST_LABEL] = SHELVED
-        self.end_slot = self.first_slot + np.minimum(self.arity, np.where(self.is_shelf, FAN, MORE))
+        self.end_slot = np.minimum(self.first_slot + self.arity, SLOTS)
         self.first_slot[MARKER:BUNDLE] = NAME
 
         # Row 0 of the table is for labels that are never inner, and for the unknown label, -1.
@@ -63,10 +63,6 @@ class Alphabet:
 
     def __len__(self) -> int:
         return len(self.arity)
-
-    @property
-    def is_shelf(self) -> NDArray[np.bool_]:
-        return (np.arange(len(self)) >= SHELF) & (self.label_of < 0)
 
     def slots(self, symbol: int) -> range:
         """The slots that are filled below a symbol."""

@@ -130,7 +130,7 @@ class CompactCodec(Codec):
         Nothing is decoded, so nothing checks that `old` is what stands there.
         """
         geometry = self._model.geometry
-        change = self._matrix(new) - self._matrix(old)
+        change: Floats = self._matrix(new) - self._matrix(old)
         change = reduce(geometry.bind, reversed(algebra.slots_of(path)), change)
         return geometry.vectors(self._matrix(vector) + change, self.dim)
 

@@ -94,7 +94,7 @@ class Geometry:
     def place(self, slots: Sequence[int]) -> tuple[Floats, Floats]:
         """The role r and twist T with which a filler f at the end of a path adds r (x) f T."""
         role: Floats = self.root.astype(np.float64)
-        twist = np.eye(self.shape[1])
+        twist: Floats = np.eye(self.shape[1])
         for slot in reversed(slots):
             role, twist = self.mix_rows(role, slot), self.twist_columns(twist, slot)
         return role, twist

@@ -4,6 +4,8 @@ Each slot has a context. A context trusts its own counts, and leaves the rest of
 broader one: (parent, slot), then the parent's label, then all nodes.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -124,11 +126,12 @@ def _broadest(alphabet: Alphabet, counts: Counts) -> NDArray[np.float64]:
     def seen(wanted: int) -> NDArray[np.float64]:
         return np.bincount(child, count * (context == wanted), len(alphabet)).astype(float)
 
-    def mix(*parts: tuple[float, NDArray[np.generic]]) -> NDArray[np.float64]:
+    def mix(*parts: tuple[float, NDArray[Any]]) -> NDArray[np.float64]:
         total = sum(share * part / max(part.sum(), 1e-9) for share, part in parts)
         return np.asarray(total / np.sum(total))
 
-    text, labels = kind(TEXT, 0, MORE), symbol >= FIRST_LABEL
+    labels = symbol >= FIRST_LABEL
+    text = kind(TEXT, 0, FAN) + 10 * kind(TEXT, MORE, MORE)  # one symbol for all longer lengths
     markers, shelves = kind(MARKER, 1, MORE) / (1 + arity), kind(SHELF, 1, FAN) / (1 + arity)
     bundles = kind(BUNDLE, 1, FAN) | kind(TEXT, 1, FAN)
     printable = (symbol >= ord(" ")) & (symbol <= ord("~"))

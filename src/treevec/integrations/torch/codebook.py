@@ -97,7 +97,7 @@ class Codebook(nn.Module):
                     f"the vectors have {what} {getattr(vectors, what)}, but the module has "
                     f"{getattr(own, what)}: move one of them with .to()"
                 )
-        return vectors[..., : n * d].unflatten(-1, (n, d))
+        return vectors[..., : n * d].reshape(*vectors.shape[:-1], n, d)
 
     def _vectors(self, matrices: Tensor) -> Tensor:
         flat = matrices.flatten(-2)

@@ -66,7 +66,9 @@ class Encode(_OnCodebook):
         nodes = reached = (parent >= 0).nonzero()[:, 0]
         while len(nodes):
             step = slot[reached]
-            pairs = roles[nodes].gather(1, book._row_sources[step].flatten(1)).unflatten(1, (-1, 2))
+            pairs = (
+                roles[nodes].gather(1, book._row_sources[step].flatten(1)).view(len(step), -1, 2)
+            )
             roles[nodes] = book._gains[step, None] * (pairs * book._row_weights[step]).sum(-1)
             sources = book._column_sources[step]
             columns[nodes] = columns[nodes].gather(1, sources)

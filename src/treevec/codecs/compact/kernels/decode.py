@@ -15,25 +15,26 @@ from treevec.codecs.compact.kernels.scale import apply_scale, guess_scale, refit
 from treevec.codecs.compact.kernels.state import Algebra, Beliefs, Rivals
 from treevec.codecs.compact.kernels.tables import Code, Contexts, Index
 from treevec.codecs.compact.kernels.temperaments import Temperament
-from treevec.codecs.compact.kernels.verdict import check, commit, reopen_doubtful, write_tree
+from treevec.codecs.compact.kernels.verdict import (
+    check,
+    commit,
+    reopen_doubtful,
+    surprise,
+    write_tree,
+)
 
-CONFIDENT = log(0.9)
-"""The log confidence at which a tree that explains nearly all of the vector is taken at once."""
+# Shares of the vector's energy that a tree explains. What is left may be noise, or a sub-tree
+# that was missed: so the more is left, the more attempts must agree.
+ALL, NEARLY_ALL, MOST = 1 - 1e-11, 0.98, 0.8
 
-NEARLY_ALL = 0.98
-
-PLAUSIBLE = log(0.01)
-"""And at which any tree is, when two attempts agree on it."""
+CONFIDENT, PLAUSIBLE = log(0.9), log(0.01)
 
 SCALE_COST = 5.0
 """Nats that a tree gains on pure noise just by being free to choose its scale."""
 
 LEAST_TAU = 1e-6
 
-ANSWER = np.dtype(
-    [("length", np.int64), ("confidence", np.float64), ("cost", np.float64), ("work", np.float64)],
-    align=True,
-)
+ANSWER = np.dtype([("length", np.int64), ("confidence", np.float64), ("cost", np.float64)])
 
 
 class Decoder(NamedTuple):
@@ -64,7 +65,6 @@ def decoder(whole: Decoder, matrices: Array, scales: Array, symbols: Array, answ
         for attempt in range(len(state.attempts)):
             if _attempt(state, state.attempts[attempt], symbols[row], answers[row]):
                 break
-        answers[row].work = status.work
 
 
 @inlined
@@ -73,23 +73,25 @@ def _attempt(state: Decoder, temperament: Temperament, symbols: Array, answer: A
     code, contexts, beliefs, rivals = state.code, state.contexts, state.beliefs, state.rivals
     status = beliefs.status[0]
     status.count, status.changes, status.scale_pull, status.scale_weight = 0, 0, 0, 0
-    make_position(beliefs, np.int32(0), np.intp(0), 1.0)
+    make_position(beliefs, 0, 0, 1.0)
     guess_scale(code, beliefs, rivals.seen)
     last_cost, earlier_best = np.inf, answer.cost
     for _ in range(1 + temperament.revisions):
         _run_rounds(state, temperament)
-        surprise = commit(code, contexts, beliefs, rivals)
+        commit(code, beliefs, rivals)
         explained = _rescale_to_settled(state)
         log_confidence = check(code, contexts, state.alphabet, beliefs, rivals, temperament)
         # In nats, against the view that the vector is nothing but noise.
-        cost = len(code.root) * code.filler_dim / 2 * log(max(1 - explained, 1e-13)) + surprise
+        cost = len(code.root) * code.filler_dim / 2 * log(max(1 - explained, 1e-13))
+        if explained < ALL:
+            cost += surprise(code, contexts, beliefs)
         if not cost >= answer.cost:
             answer.cost = cost
             answer.confidence = exp(log_confidence) / (1 + exp(min(cost + SCALE_COST, 50.0)))
             answer.length = write_tree(code, contexts, beliefs, state.algebra.active, symbols)
-        if log_confidence > CONFIDENT and explained > NEARLY_ALL:
+        if _must_stop(state) or (explained > NEARLY_ALL and log_confidence > CONFIDENT):
             return True
-        if (log_confidence > PLAUSIBLE and abs(cost - earlier_best) < 0.5) or _must_stop(state):
+        if explained > MOST and log_confidence > PLAUSIBLE and abs(cost - earlier_best) < 0.5:
             return True
         if cost > last_cost - 1:
             break

@@ -51,10 +51,10 @@ class Stack(NamedTuple):
 def encoder(whole: Code, room: Stack, symbols: Array, vectors: Array, lightest: Array) -> None:
     """Encode the trees in `symbols`, and note the weight of each one's lightest node."""
     code, stack = by_reference(whole), by_reference(room)
-    position = np.intp(0)
+    position = 0
     for row in range(len(vectors)):
         position, lightest[row] = _sum_slots(code, stack, symbols, position)
-        _add_term(code, stack, np.intp(0), code.root, stack.sums[0])
+        _add_term(code, stack, 0, code.root, stack.sums[0])
         _write_out(stack.sums[0], code.filler_dim, len(stack.filler), vectors[row])
 
 
@@ -66,7 +66,7 @@ def _sum_slots(code: Code, stack: Stack, symbols: Array, position: int) -> tuple
     root = stack.levels[0]
     root.symbol, root.slot, root.weight = symbols[position], code.first_slot[symbols[position]], 1
     fill(stack.sums[0], 0)
-    position, depth, lightest = position + 1, np.intp(0), 1.0
+    position, depth, lightest = position + 1, 0, 1.0
     while True:
         level, sums = stack.levels[depth], stack.sums[depth]
         if level.slot == code.end_slot[level.symbol]:

@@ -8,12 +8,18 @@ from numpy.typing import NDArray
 from treevec.codecs.compact.alphabet import Alphabet, Symbols
 from treevec.codecs.compact.counts import Counts
 from treevec.codecs.compact.geometry import Floats, Geometry
+from treevec.codecs.compact.kernels.decode import ANSWER, Decoder, decoder
 from treevec.codecs.compact.kernels.encode import Stack, encoder
+from treevec.codecs.compact.kernels.state import Algebra, Beliefs, Rivals
 from treevec.codecs.compact.kernels.tables import Code, Contexts, Index
+from treevec.codecs.compact.kernels.temperaments import temperaments
 from treevec.codecs.compact.priors import Priors
 
 ATTEMPTS = 5
 """After the first, at effort 1."""
+
+WORK = 2e9
+"""The multiplications, roughly, that one vector of width 1,024 may get at effort 1."""
 
 
 class Engine:
@@ -30,7 +36,7 @@ class Engine:
         return lightest
 
     def prepare(self) -> None:
-        """Build the decoder's tables and compile it, on the caller's thread, which Ctrl-C reaches."""
+        """Build the decoder's tables and compile it on this thread, where Ctrl-C can stop it."""
         if "_tables" not in vars(self):
             self.decode(np.zeros((0, np.prod(self._geometry.shape))), 0, np.zeros(1, np.bool_))
 
@@ -38,9 +44,6 @@ class Engine:
         self, rows: Floats, effort: float, stop: NDArray[np.bool_]
     ) -> tuple[list[Symbols], Floats]:
         """Each row's best symbols, and the confidence in them. Setting `stop[0]` cuts it short."""
-        from treevec.codecs.compact.kernels.decode import ANSWER, Decoder, decoder
-        from treevec.codecs.compact.kernels.state import Algebra, Beliefs, Rivals
-        from treevec.codecs.compact.kernels.temperaments import temperaments
 
         n, d = self._geometry.shape
         contexts, index = self._tables
@@ -53,7 +56,7 @@ class Engine:
             Algebra.allocate(beliefs, block=min(3 * n, 384)),
             Rivals.allocate(beliefs, len(index.centres.columns)),
             temperaments(1 + int(np.ceil(ATTEMPTS * effort)), d, len(self._alphabet)),
-            budget=max(effort, 0.2) * 2e9 * max(1, n * d / 1024) ** 1.25,
+            budget=max(effort, 0.2) * WORK * max(1, n * d / 1024) ** 1.25,
             stop=stop,
         )
         # A power of two brings any input into float32's range without rounding it.
@@ -63,7 +66,6 @@ class Engine:
         symbols = np.empty((len(rows), len(beliefs.positions)), np.int32)
         answers = np.zeros(len(rows), ANSWER)
         decoder(state, matrices, np.ldexp(1.0, exponents.clip(-500, 500)), symbols, answers)
-        self.last = answers
         lengths = answers["length"].tolist()
         return [row[:end] for row, end in zip(symbols, lengths, strict=True)], answers["confidence"]
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, types
 from numba.core import event
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
@@ -53,14 +53,23 @@ _SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "priors.py"]
 _SOURCE_HASH = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, forceinline: bool = False) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    compiled = njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
+    template_for = compiled.get_call_template
+
+    def widened(arguments: Any, keywords: Any) -> Any:
+        """Numba would compile anew for every constant, and for every size of integer."""
+        plain = [types.intp if isinstance(kind, types.Integer) else kind for kind in arguments]
+        return template_for(plain, keywords)
+
+    compiled.get_call_template = widened
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """Like `kernel`, for a function so short that passing its arguments would cost more."""
-    return cast(Function, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    """Like `kernel`, for a function so short that calling it would cost more than running it."""
+    return kernel(function, forceinline=True)
 
 
 def entry_point(function: Function) -> Function:

@@ -73,7 +73,7 @@ def revise(
     step = 1.0 if position.calm else temperament.step
     _remove_observation(beliefs, rivals, index, variance, tau, step)
     _spread_to_slots(code, contexts, beliefs, rivals, index, exists)
-    if largest_chance(beliefs, index) > temperament.opening:
+    if _largest_chance(beliefs, index) > temperament.opening:
         for slot in range(len(code.gains)):
             if (
                 beliefs.opens[index, slot] > temperament.opening
@@ -83,7 +83,7 @@ def revise(
 
 
 @inlined
-def largest_chance(beliefs: Beliefs, index: int) -> float:
+def _largest_chance(beliefs: Beliefs, index: int) -> float:
     top = 0.0
     for j in range(0, beliefs.opens.shape[1], LANES):
         top = max(top, largest(load(beliefs.opens[index], j)))

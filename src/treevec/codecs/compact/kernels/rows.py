@@ -1,8 +1,10 @@
 """Arithmetic on rows whose length is a multiple of `LANES`."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treevec.codecs.compact.kernels.jit import inlined, kernel
 from treevec.codecs.compact.kernels.lanes import LANES, fused, load, spread, store, total
@@ -11,12 +13,15 @@ Array = Any
 """An array inside a kernel, where numba infers the types."""
 
 
-def aligned(shape: tuple[int, ...]) -> Array:
-    """An unset float32 array that starts on a cache line, so that no lanes straddle two."""
-    size = int(np.prod(shape))
+def aligned(shape: tuple[int, ...], values: ArrayLike | None = None) -> Array:
+    """A float32 array that starts on a cache line, so that no lanes straddle two."""
+    size = prod(shape)
     spare = np.empty(size + 16, np.float32)
     start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + size].reshape(shape)
+    array = spare[start : start + size].reshape(shape)
+    if values is not None:
+        array[...] = values
+    return array
 
 
 @inlined

@@ -3,6 +3,7 @@
 from math import log, sqrt
 
 from treevec.codecs.compact.kernels.jit import inlined, kernel
+from treevec.codecs.compact.kernels.lanes import LANES, fused, load, spread, total
 from treevec.codecs.compact.kernels.observe import energy
 from treevec.codecs.compact.kernels.rows import Array, add_scaled, dot, fill
 from treevec.codecs.compact.kernels.state import Beliefs
@@ -33,15 +34,13 @@ def guess_scale(code: Code, beliefs: Beliefs, scratch: Array) -> None:
 def refit_scale(beliefs: Beliefs, error: Array, noise: float) -> None:
     """Add the settled positions' say to the open ones', and take one Newton step."""
     status = beliefs.status[0]
-    along, power = 0.0, 0.0
+    along, power = spread(0), spread(0)
     for k in range(len(error)):
-        given, remainder = beliefs.given[k], beliefs.remainder[k]
-        for j in range(len(given)):
-            settled = status.scale * given[j] - remainder[j]
-            along += settled * error[k, j]
-            power += settled * settled
-    status.scale_pull += along / noise
-    status.scale_weight += power / noise
+        for j in range(0, error.shape[1], LANES):
+            settled = load(beliefs.given[k], j) * status.scale - load(beliefs.remainder[k], j)
+            along, power = fused(settled, load(error[k], j), along), fused(settled, settled, power)
+    status.scale_pull += total(along) / noise
+    status.scale_weight += total(power) / noise
 
 
 @inlined

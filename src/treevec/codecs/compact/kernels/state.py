@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treevec.codecs.compact.kernels.lanes import LANES, padded
-from treevec.codecs.compact.kernels.rows import Array
+from treevec.codecs.compact.kernels.rows import Array, aligned
 from treevec.codecs.compact.kernels.tables import LONGEST_LIST, SLOT_ROW, Code
 
 CLOSED, OPEN, SETTLED = range(3)
@@ -86,7 +86,7 @@ class Beliefs(NamedTuple):
         return cls(
             status=np.zeros(1, STATUS),
             positions=np.empty(room, POSITION),
-            roles=np.empty((room, n), np.float32),
+            roles=aligned((room, n)),
             twists=np.empty((room, code.filler_dim), np.uint32),
             means=np.empty((room, width), np.float32),
             opens=np.empty((room, SLOT_ROW), np.float32),
@@ -94,8 +94,8 @@ class Beliefs(NamedTuple):
             children=np.empty((room, SLOT_ROW), np.int32),
             found_symbols=np.empty((room, FOUND), np.int32),
             found_priors=np.empty((room, FOUND), np.float32),
-            given=np.zeros((n, width), np.float32),
-            remainder=np.zeros((n, width), np.float32),
+            given=aligned((n, width), 0),
+            remainder=aligned((n, width), 0),
         )
 
 
@@ -119,9 +119,9 @@ class Algebra(NamedTuple):
         (n, width), size = beliefs.given.shape, padded(block)
         return cls(
             active=np.empty(len(beliefs.positions), np.int32),
-            error=np.zeros((n, width), np.float32),
-            roles=np.zeros((size, n), np.float32),
-            terms=np.zeros((size, width), np.float32),
+            error=aligned((n, width), 0),
+            roles=aligned((size, n), 0),
+            terms=aligned((size, width), 0),
             gram=np.zeros((size, size), np.float32),
             ridge=np.zeros(size),
             factor=np.zeros((size, size)),
@@ -151,8 +151,11 @@ class Rivals(NamedTuple):
     def allocate(cls, beliefs: Beliefs, centre_blocks: int) -> "Rivals":
         n, width = beliefs.given.shape
         return cls(
-            np.zeros(1, RIVALS),
-            *np.zeros((4, width), np.float32),
+            summary=np.zeros(1, RIVALS),
+            seen=np.zeros(width, np.float32),
+            sharpened=np.zeros(width, np.float32),
+            mean=np.zeros(width, np.float32),
+            twisted=np.zeros(width, np.float32),
             scores=np.zeros(LONGEST_LIST, np.float32),
             symbols=np.zeros(LONGEST_LIST + FOUND, np.int32),
             weights=np.zeros(LONGEST_LIST + FOUND),

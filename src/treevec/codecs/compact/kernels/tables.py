@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from treevec.codecs.compact.alphabet import Alphabet
 from treevec.codecs.compact.geometry import Floats, Geometry
 from treevec.codecs.compact.kernels.lanes import LANES, WIDE, padded
-from treevec.codecs.compact.kernels.rows import Array
+from treevec.codecs.compact.kernels.rows import Array, aligned
 from treevec.codecs.compact.priors import ANYTHING, BROADEST, BYTES, GROUPS, Priors
 from treevec.codecs.compact.slots import SLOTS, Slots
 from treevec.parallel import single_threaded_blas
@@ -67,7 +67,7 @@ class Code(NamedTuple):
             only_child_roles=roles_below((1,)),
             twists=np.hstack([twists, (twists + d) % (2 * d)]).astype(np.uint32),
             twist_columns=np.tile(np.arange(d, dtype=np.uint32), 2),
-            twist_signs=np.repeat(np.float32([1, -1]), d),
+            twist_signs=np.repeat([1, -1], d).astype(np.float32),
         )
 
 
@@ -89,7 +89,9 @@ class Lists(NamedTuple):
             log_priors[start : start + len(listed)] = np.log(prior)
         blocks = symbols.reshape(-1, LANES)
         columns = fillers[blocks].transpose(0, 2, 1).reshape(len(blocks), -1)
-        return cls(starts // LANES, blocks, log_priors.reshape(-1, LANES), columns.copy())
+        return cls(
+            starts // LANES, blocks, log_priors.reshape(-1, LANES), aligned(columns.shape, columns)
+        )
 
 
 class Contexts(NamedTuple):

@@ -26,23 +26,30 @@ UNSEEN_SURPRISE = 10.0
 
 
 @kernel
-def commit(code: Code, contexts: Contexts, beliefs: Beliefs, rivals: Rivals) -> float:
-    """Settle the best tree's positions and close all others. Returns the tree's surprise."""
-    surprise, index = 0.0, 0
-    while index < beliefs.status[0].count:
+def commit(code: Code, beliefs: Beliefs, rivals: Rivals) -> None:
+    """Settle the best tree's positions, and close all others."""
+    index = 0
+    while index < beliefs.status[0].count:  # settling may add positions
         position = beliefs.positions[index]
         position.in_tree = index == 0 or beliefs.opens[position.parent, position.slot] > 0
         if not position.in_tree or (position.state == OPEN and position.best < 0):
             close(code, beliefs, rivals, index)
         elif position.state == OPEN:
             settle(code, beliefs, rivals, index)
-        if position.state == SETTLED:
-            context = context_of(code, contexts, beliefs, index)
-            surprise -= log_prior(contexts, context, position.best)
-        elif position.in_tree:
-            surprise += UNSEEN_SURPRISE
         index += 1
-    return surprise
+
+
+@kernel
+def surprise(code: Code, contexts: Contexts, beliefs: Beliefs) -> float:
+    """The committed tree's negative log prior."""
+    total = 0.0
+    for index in range(beliefs.status[0].count):
+        position = beliefs.positions[index]
+        if position.state == SETTLED:
+            total -= log_prior(contexts, context_of(code, contexts, beliefs, index), position.best)
+        elif position.in_tree:
+            total += UNSEEN_SURPRISE
+    return total
 
 
 @kernel
