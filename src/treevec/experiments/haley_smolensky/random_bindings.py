@@ -67,28 +67,23 @@ def measure(run: Run) -> Numbers:
 
 
 def claims(numbers: Numbers) -> list[Claim]:
-    found, worst_errors = [], []
+    found, limits = [], {}
     for count in numbers["vocabularies"]:
         curves = [curve for curve in numbers["curves"] if curve["fillers"] == count]
-        worst = max(
-            error
-            for curve in curves
-            for load, error in zip(curve["loads"], curve["errors"], strict=True)
-            if load < 2
-        )
-        limits = [last_tolerated(curve["loads"], curve["errors"]) for curve in curves]
-        worst_errors.append(worst)
+        worst = [max(np.array(curve["errors"])[np.less(curve["loads"], 2)]) for curve in curves]
+        passed = sum(bool(error < TOLERATED_ERROR) for error in worst)
+        limits[count] = np.mean([last_tolerated(c["loads"], c["errors"]) for c in curves])
         found.append(
             Claim(
                 f"Error is under 1% for k < 2n, with {count:,} fillers",
-                f"At most {worst:.2%}; under 1% up to k/n of {min(limits):.2f} to "
-                f"{max(limits):.2f}, by curve",
-                worst < TOLERATED_ERROR,
+                f"On {passed} of {len(curves)} curves; the worst reaches {max(worst):.2%}",
+                passed == len(curves),
             )
         )
-    growth = f"The worst error for k < 2n goes from {worst_errors[0]:.2%} to {worst_errors[-1]:.2%}"
-    alike = worst_errors[-1] <= 2 * worst_errors[0]
-    return [*found, Claim("The number of fillers matters little", growth, alike)]
+    listed = ", ".join(f"{limit:.2f} with {count:,}" for count, limit in limits.items())
+    alike = bool(min(limits.values()) >= 0.8 * max(limits.values()))
+    ours = f"The last k/n under 1% averages {listed}"
+    return [*found, Claim("The number of fillers matters little", ours, alike)]
 
 
 def draw(numbers: Numbers, figure: "Figure") -> None:

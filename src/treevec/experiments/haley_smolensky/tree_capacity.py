@@ -73,7 +73,7 @@ def measure(run: Run) -> Numbers:
         *product(["flags"], role_dims, filler_dims),
         *product(["oracle", "magnitude"], role_dims, [ENOUGH_FILLER_DIM]),
     ]
-    compact_dims = run.pick(tiny=[512], quick=[256, 1024], full=[128, 256, 384, 512, 768, 1024])
+    compact_dims = run.pick(tiny=[512], quick=[256, 1024], full=[64, 128, 192, 256, 512, 1024])
     up_to_150 = [tree for tree in small if tree.size <= 150] or small
     return {
         "trees": len(corpus),
@@ -155,6 +155,7 @@ def draw(numbers: Numbers, figure: "Figure") -> None:
     widths.set(xlabel="vector width", ylim=(0, 1.35 * SIZE_LIMIT))
     for axes in grid, methods, widths:
         axes.axhline(SIZE_LIMIT, color="grey", linewidth=0.6)
+    methods.annotate("no larger trees", (0.02, SIZE_LIMIT - 10), xycoords=("axes fraction", "data"))
     for axes in methods, widths:
         axes.legend(loc="upper left")
 
