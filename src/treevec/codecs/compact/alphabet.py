@@ -6,7 +6,6 @@ tree be written; the rest are the labels and (label, arity) pairs seen in `fit`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,10 +46,10 @@ class Alphabet:
 
         # Row 0 of the table is for labels that are never inner, and for the unknown label, -1.
         inner, rows = np.unique(pairs[:, 0], return_inverse=True)
-        self._pair_row = np.zeros(len(labels) + 1, np.int32)
-        self._pair_row[inner] = 1 + np.arange(len(inner))
-        self._pair_table = np.full((1 + len(inner), ARITIES), -1, np.int32)
-        self._pair_table[1 + rows, pairs[:, 1]] = np.arange(len(self) - len(pairs), len(self))
+        self.pair_row = np.zeros(len(labels) + 1, np.int32)
+        self.pair_row[inner] = 1 + np.arange(len(inner))
+        self.pair_table = np.full((1 + len(inner), ARITIES), -1, np.int32)
+        self.pair_table[1 + rows, pairs[:, 1]] = np.arange(len(self) - len(pairs), len(self))
 
     @classmethod
     def of(cls, seen: Iterable[tuple[str, int]]) -> "Alphabet":
@@ -82,21 +81,18 @@ class Alphabet:
         built_in = [b"symbol %d" % symbol for symbol in range(FIRST_LABEL)]
         return built_in + [b"label %d %b" % (arity, utf8(label)) for arity, label in named]
 
-    def look_up(self, labels: Iterable[str], arities: NDArray[np.int32]) -> Symbols:
-        """The symbol of each (label, arity), or -1 where it has none."""
-        ids = np.fromiter(map(self._label_index.get, labels, repeat(-1)), np.int32, len(arities))
-        inner = self._pair_table.take(self._pair_row.take(ids) * ARITIES + arities.clip(0, MORE))
-        return np.where((arities == 0) & (ids >= 0), FIRST_LABEL + ids, inner)
+    def symbol_of(self, label: str, arity: int) -> int:
+        """The symbol for a (label, arity), or -1 if it has none."""
+        index = self._label_index.get(label, -1)
+        if arity:
+            return int(self.pair_table[self.pair_row[index], min(arity, MORE)])
+        return FIRST_LABEL + index if index >= 0 else -1
 
     def node_symbols(self, label: str, arity: int) -> list[int]:
         """The symbols that a node is written as, before those of its children."""
-        index = self._label_index.get(label, -1)
-        if not arity:
-            return [FIRST_LABEL + index] if index >= 0 else spell(label)
-        symbol = int(self._pair_table[self._pair_row[index], min(arity, MORE)])
-        return (
-            [symbol] if symbol >= 0 else [MARKER + min(arity, MORE), *self.node_symbols(label, 0)]
-        )
+        if (symbol := self.symbol_of(label, arity)) >= 0:
+            return [symbol]
+        return [MARKER + min(arity, MORE), *self.node_symbols(label, 0)] if arity else spell(label)
 
     def symbols(self, tree: Tree) -> list[int]:
         """A tree's symbols in preorder."""
@@ -107,36 +103,6 @@ class Alphabet:
                 written += group_symbols(index, arities[parent])
             written += self.node_symbols(label, arity)
         return written
-
-    def batch_symbols(self, trees: Sequence[Tree]) -> Symbols:
-        """The `symbols` of many trees, joined, at a fraction of the cost."""
-        layouts = list(map(Tree.preorder, trees))
-        try:
-            counts = b"".join([bytes(arities) for _, arities in layouts])
-        except ValueError:  # an arity that is too large for a byte
-            return self._batch_with_wide_nodes(trees)
-        arities = np.frombuffer(counts, np.uint8).astype(np.int32)
-        if arities.max() > FAN:
-            return self._batch_with_wide_nodes(trees)
-        labels = list(chain.from_iterable([names for names, _ in layouts]))
-        symbols = self.look_up(labels, arities)
-        unseen = np.flatnonzero(symbols < 0)
-        spelled = [self.node_symbols(labels[node], counts[node]) for node in unseen.tolist()]
-        lengths = np.ones(len(symbols), np.intp)
-        lengths[unseen] = [len(part) for part in spelled]
-        symbols = symbols.repeat(lengths)
-        symbols[symbols < 0] = list(chain.from_iterable(spelled))
-        return symbols
-
-    def _batch_with_wide_nodes(self, trees: Sequence[Tree]) -> Symbols:
-        wide = [index for index, tree in enumerate(trees) if max(tree.preorder()[1]) > FAN]
-        parts: list[Symbols] = []
-        for before, index in pairwise([-1, *wide, len(trees)]):
-            if narrow := trees[before + 1 : index]:
-                parts.append(self.batch_symbols(narrow))
-            if index < len(trees):
-                parts.append(np.array(self.symbols(trees[index]), np.int32))
-        return np.concatenate(parts)
 
     def tree(self, symbols: Symbols) -> Tree:
         """The tree that symbols spell. A damaged vector may give any, so every sequence has one."""

@@ -30,9 +30,8 @@ def familiar_alphabet(census: Census) -> Alphabet:
 def count_symbols(census: Census, alphabet: Alphabet, familiar: Alphabet | None = None) -> Counts:
     """Count a census. Nodes outside `familiar` count twice: as they are, and as if unseen."""
     nodes = census.nodes()
-    arities = np.array([arity for _, arity in nodes], np.int32)
-    known = alphabet.look_up((label for label, _ in nodes), arities)
-    usual = known if familiar is None else familiar.look_up((label for label, _ in nodes), arities)
+    known = np.array([alphabet.symbol_of(*node) for node in nodes])
+    usual = known if familiar is None else np.array([familiar.symbol_of(*node) for node in nodes])
     fallback = np.array([_fallback(node) for node in nodes])
     actual = np.where(known < 0, fallback, known)
     as_if_unseen = np.where(usual < 0, fallback, known)

@@ -18,7 +18,7 @@ from treevec.tree import Tree
 if TYPE_CHECKING:
     from treevec.codecs.compact.kernels.engine import Engine
 
-ENCODE_CHUNK = 256
+ENCODE_CHUNK = 128
 DECODE_CHUNK = 64
 
 
@@ -48,23 +48,21 @@ class Model:
         ]
 
         def encode_chunk(chunk: slice) -> None:
-            self._encode_into(trees[chunk], vectors[chunk])
+            self._engine.encode(trees[chunk], vectors[chunk])
 
-        # The first chunk runs here, where Ctrl-C can stop a compilation.
-        for chunk in chunks[:1]:
-            encode_chunk(chunk)
-        list(map_in_threads(encode_chunk, chunks[1:], threads if chunks[2:] else 1))
+        self._engine.prepare(decoding=False)
+        list(map_in_threads(encode_chunk, chunks, threads if len(chunks) > 1 else 1))
         return vectors
 
     def decode(self, rows: Floats, precision: float, effort: float, threads: int) -> list[Decoded]:
-        self._engine.prepare()
+        self._engine.prepare(decoding=True)
         stop = np.zeros(1, np.bool_)
 
         def decode_chunk(chunk: Floats) -> list[Decoded]:
             symbols, confidence = self._engine.decode(chunk, effort, stop)
             trees = [self.alphabet.tree(written) for written in symbols]
             encoded = np.empty(chunk.shape, np.float32)
-            lightest = self._encode_into(trees, encoded)
+            lightest = self._engine.encode(trees, encoded)
             exact, residual = certify(chunk, encoded, lightest, self.separation, precision)
             confidence = np.where(exact, 1.0, np.where(residual < 1, confidence, 0.0))
             return list(map(Decoded, trees, exact.tolist(), residual.tolist(), confidence.tolist()))
@@ -73,6 +71,3 @@ class Model:
         chunks = (rows[start : start + size] for start in range(0, len(rows), size))
         results = map_in_threads(decode_chunk, chunks, threads, stop=lambda: stop.fill(True))
         return [result for chunk in list(results) for result in chunk]
-
-    def _encode_into(self, trees: list[Tree], vectors: NDArray[np.float32]) -> Floats:
-        return self._engine.encode(self.alphabet.batch_symbols(trees), vectors)

@@ -1,5 +1,6 @@
 """The way into the kernels from Python."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +11,13 @@ from treevec.codecs.compact.counts import Counts
 from treevec.codecs.compact.geometry import Floats, Geometry
 from treevec.codecs.compact.kernels.decode import ANSWER, Decoder, decoder
 from treevec.codecs.compact.kernels.encode import Stack, encoder
+from treevec.codecs.compact.kernels.jit import is_compiled
 from treevec.codecs.compact.kernels.state import Algebra, Beliefs, Rivals
 from treevec.codecs.compact.kernels.tables import Code, Contexts, Index
 from treevec.codecs.compact.kernels.temperaments import temperaments
+from treevec.codecs.compact.kernels.transcribe import Transcriber
 from treevec.codecs.compact.priors import Priors
+from treevec.tree import Tree
 
 ATTEMPTS = 5
 """After the first, at effort 1."""
@@ -27,18 +31,21 @@ class Engine:
 
     def __init__(self, alphabet: Alphabet, geometry: Geometry, counts: Counts) -> None:
         self._alphabet, self._geometry, self._counts = alphabet, geometry, counts
-        self._code = Code.of(alphabet, geometry)
+        self._code, self._transcriber = Code.of(alphabet, geometry), Transcriber(alphabet)
 
-    def encode(self, symbols: Symbols, vectors: NDArray[np.float32]) -> Floats:
-        """Fill `vectors` from its trees' symbols. Returns each tree's lightest weight."""
-        lightest = np.empty(len(vectors))
+    def encode(self, trees: Sequence[Tree], vectors: NDArray[np.float32]) -> Floats:
+        """Fill `vectors` from at least one tree. Returns each tree's lightest weight."""
+        symbols, lightest = self._transcriber.symbols(trees), np.empty(len(vectors))
         encoder(self._code, Stack.allocate(self._code, len(symbols)), symbols, vectors, lightest)
         return lightest
 
-    def prepare(self) -> None:
-        """Build the decoder's tables and compile it on this thread, where Ctrl-C can stop it."""
-        if "_tables" not in vars(self):
-            self.decode(np.zeros((0, np.prod(self._geometry.shape))), 0, np.zeros(1, np.bool_))
+    def prepare(self, decoding: bool) -> None:
+        """Build tables and compile kernels on this thread, where Ctrl-C can stop it."""
+        width = len(self._code.root) * self._code.filler_dim
+        if not is_compiled(encoder):
+            self.encode([Tree("")], np.empty((1, width), np.float32))
+        if decoding and not (is_compiled(decoder) and "_tables" in vars(self)):
+            self.decode(np.zeros((0, width)), 0, np.zeros(1, np.bool_))
 
     def decode(
         self, rows: Floats, effort: float, stop: NDArray[np.bool_]

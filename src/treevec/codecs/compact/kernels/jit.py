@@ -48,8 +48,9 @@ _OPTIONS = {
     "pipeline_class": _Compiler,
 }
 
+_CONSTANTS = "alphabet", "geometry", "priors", "slots"  # modules whose constants are compiled in
 _HERE = Path(__file__).parent
-_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "priors.py"]
+_SOURCES = [*sorted(_HERE.glob("*.py")), *(_HERE.parent / f"{name}.py" for name in _CONSTANTS)]
 _SOURCE_HASH = sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
@@ -83,6 +84,10 @@ def entry_point(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def is_compiled(entry: Any) -> bool:
+    return bool(entry.overloads)
+
+
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Tells a person at a terminal why the first call is slow."""
 
@@ -91,7 +96,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self.compiled and sys.stderr and sys.stderr.isatty():
-            print(f"treevec: compiling {self.name} for this machine, once...", file=sys.stderr)
+            print(f"treevec: compiling the {self.name} for this machine, once...", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         pass
