@@ -17,7 +17,10 @@ from treevec.errors import TreevecError
 
 EXACT_UP_TO = 2000
 """With `dim`, a matrix with a side this short still gets all its components, exactly."""
+TALLEST = 500
 SETTLED = 1e-7
+BYTES_AN_ENTRY = 40
+"""Of the codes or the inner products: a fit holds up to five such float64 matrices at once."""
 
 
 class TrainingMatrix:
@@ -47,13 +50,18 @@ class TrainingMatrix:
         rows = len(self.rows)
         per_node = 1 if self.terminals.patterns is None else self.terminals.width
         require_memory(48 * per_node * int(self.table.sizes[self.rows].sum()), rows, dim)
-        unrolled = sparse.diags_array(self.weights) @ self._unrolled()
+        if dim is None and BYTES_AN_ENTRY * rows**2 > machine_memory():
+            # The tallest rows alone may have too many columns: then refuse without the rest.
+            columns = self._unrolled(np.arange(rows)[-TALLEST:]).shape[1]
+            if BYTES_AN_ENTRY * rows * columns > machine_memory():
+                require_memory(BYTES_AN_ENTRY * rows**2, rows, dim)
+        unrolled = sparse.diags_array(self.weights) @ self._unrolled(np.arange(rows))
         side = min(unrolled.shape)
         if dim is None or side <= max(EXACT_UP_TO, 3 * dim):
-            require_memory(40 * rows * side, side, dim)
+            require_memory(BYTES_AN_ENTRY * rows * side, side, dim)
             codes = components.of_all(unrolled)
         else:
-            require_memory(40 * rows * (dim + components.SPARE_COMPONENTS), side, dim)
+            require_memory(BYTES_AN_ENTRY * rows * (dim + components.SPARE_COMPONENTS), side, dim)
             codes = components.of_strongest(unrolled, dim)
         codes /= self.weights[:, None]
         return codes
@@ -115,13 +123,13 @@ class TrainingMatrix:
         entries = patterns[node, element], (rows[node], starts[node] + element)
         return sparse.csr_array(entries, shape)
 
-    def _unrolled(self) -> Any:
-        """Every row with its codes expanded all the way down: a pattern at each path."""
+    def _unrolled(self, rows: Indices) -> Any:
+        """Some rows with their codes expanded all the way down: a pattern at each path."""
         table = self.table
         arities = np.array([len(children) for children in table.children])
         firsts = np.cumsum(arities) - arities
         links = np.array([child for children in table.children for child in children], np.intp)
-        rows, nodes = np.arange(len(self.rows)), self.rows
+        nodes = self.rows[rows]
         places, next_place = np.zeros_like(rows), 1
         found = []
         while len(rows):
