@@ -97,7 +97,7 @@ def claims(numbers: Numbers) -> list[Claim]:
     return [
         Claim(
             "At 200 x 150, error is under 1% below 150 nodes",
-            f"Below {_limit(headline)} nodes",
+            f"The limit, in nodes, is {_limit(headline)}",
             headline["limit"] >= 150,
         ),
         Claim(
