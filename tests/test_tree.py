@@ -57,6 +57,8 @@ def test_a_tree_cannot_be_changed():
         (lambda: Tree("NP", ["dogs"]), r"Tree\(label\)"),
         (lambda: Tree("NP", Tree("dogs")), "list of trees"),
         (lambda: Tree("a").at((0,)), "has 0 children"),
+        (lambda: Tree("a").at(0), "tuple of child indices"),
+        (lambda: Tree.from_preorder("a", [0.7]), "whole number"),
         (lambda: Tree.from_preorder("ab", [0, 1]), "do not make one tree"),
         (lambda: Tree.from_preorder("ab", [2, 0]), "do not make one tree"),
         (lambda: score([Tree("a")], []), "ends after 0 trees"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, final
 
-from treevec.errors import ItemError, TreevecError
+from treevec.errors import ItemError, TreevecError, whole_number
 
 Path = tuple[int, ...]
 Preorder = tuple[tuple[str, ...], tuple[int, ...]]
@@ -50,12 +50,12 @@ class Tree:
         >>> Tree.from_preorder(["NP", "red", "fox"], [2, 0, 0])
         Tree('NP', [Tree('red'), Tree('fox')])
         """
-        names, counts = tuple(labels), tuple(map(int, arities))
+        names, counts = tuple(labels), tuple(whole_number("an arity", a, 0) for a in arities)
         if not all(isinstance(name, str) for name in names):
             raise TreevecError("every label must be a str: convert them with str()")
         waiting = 1
         for count in counts:
-            waiting = waiting + count - 1 if waiting > 0 and count >= 0 else -1
+            waiting = waiting + count - 1 if waiting > 0 else -1
         if waiting or len(names) != len(counts):
             raise TreevecError(
                 f"{len(names)} labels and {len(counts)} arities do not make one tree: "
@@ -116,11 +116,11 @@ class Tree:
 
     def at(self, path: Sequence[int]) -> Tree:
         """The sub-tree at a path of child indices from 0; `()` is the root."""
-        node = self
+        node, path = self, as_path(path)
         for step, index in enumerate(path):
-            if not 0 <= index < len(node.children):
+            if index >= len(node.children):
                 raise TreevecError(
-                    f"no node at path {tuple(path)}: the node at {tuple(path[:step])} has "
+                    f"no node at path {path}: the node at {path[:step]} has "
                     f"{len(node.children)} children, counted from 0"
                 )
             node = node.children[index]
@@ -169,6 +169,13 @@ def from_layout(labels: tuple[str, ...], arities: tuple[int, ...]) -> Tree:
     tree._label, tree._layout = labels[0], (labels, arities)
     tree._children = tree._hash = None
     return tree
+
+
+def as_path(path: Any) -> Path:
+    """A path that a user passed, checked."""
+    if isinstance(path, str) or not isinstance(path, Iterable) or getattr(path, "ndim", 1) != 1:
+        raise TreevecError(f"a path is a tuple of child indices, such as (1, 0), not {path!r}")
+    return tuple(whole_number("each step of a path", index, 0) for index in path)
 
 
 def links(arities: Sequence[int]) -> Iterator[tuple[int, int]]:

@@ -77,6 +77,7 @@ def test_learned_fillers_make_a_codec_that_saves_and_decodes(codec, tmp_path):
         optimizer.step()
         distances.append(distance.item())
     assert distances[-1] < distances[0] / 1.5
+    book.requires_grad_(False)  # as for inference
     book.to_codec().save(tmp_path / "learned")
     learned = treevec.load(tmp_path / "learned")
     assert learned.fingerprint != codec.fingerprint

@@ -52,6 +52,10 @@ def load_vectors(path: FilePath, codec: Codec | None = None) -> NDArray[np.float
 
     A damaged file is refused and so, if `codec` is given, is one that another codec made.
     """
+    if not isinstance(codec, Codec | None):
+        raise TreevecError(
+            f"expected a codec, not {type(codec).__name__}: open it with treevec.load"
+        )
     matrix = open_vectors(path, codec).vectors
     rows = matrix[:]
     with naming(path):

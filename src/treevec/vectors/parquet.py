@@ -84,7 +84,8 @@ class ParquetMatrix(Matrix):
                 count += file.metadata.num_rows
                 self.origins.append(_origin(part, file))
                 width = max(width, _width(part, file))
-                self.dtype = file.schema_arrow.field(COLUMN).type.value_type.to_pandas_dtype()
+                element = file.schema_arrow.field(COLUMN).type.value_type
+                self.dtype = pa.array([], element).to_numpy().dtype
         self.shape = (count, width)
 
     def batches(self, size: int) -> Iterator[Rows]:

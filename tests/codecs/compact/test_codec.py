@@ -61,6 +61,7 @@ def test_damaged_vectors_come_back_but_are_not_exact(codec, treebank, damage):
     results = codec.decode(DAMAGE[damage](codec.encode(treebank)))
     assert [result.tree for result in results] == treebank
     assert all(not result.exact and 0.001 < result.residual < 0.12 for result in results)
+    assert all(0 <= result.confidence <= 1 for result in results)
 
 
 def test_confidence_ranks_right_trees_above_wrong_ones(codec, treebank):

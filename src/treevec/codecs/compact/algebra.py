@@ -9,8 +9,7 @@ import numpy as np
 from treevec.codecs.compact.alphabet import FIRST_LABEL, Alphabet, group_symbols
 from treevec.codecs.compact.geometry import Floats, Geometry
 from treevec.codecs.compact.slots import FAN, route
-from treevec.errors import TreevecError, whole_number
-from treevec.tree import Path
+from treevec.tree import Path, as_path
 
 Matrix = TypeVar("Matrix")
 """A NumPy array or a torch tensor."""
@@ -18,9 +17,7 @@ Matrix = TypeVar("Matrix")
 
 def slots_of(path: Sequence[int]) -> list[int]:
     """The slots that lead to a path of child indices."""
-    if not isinstance(path, Sequence | np.ndarray) or isinstance(path, str):
-        raise TreevecError(f"a path is a tuple of child indices, such as (1, 0), not {path!r}")
-    return [slot for index in path for slot in route(whole_number("a child index", index, 0))]
+    return [slot for index in as_path(path) for slot in route(index)]
 
 
 def compose(

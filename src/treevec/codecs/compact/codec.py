@@ -100,11 +100,11 @@ class CompactCodec(Codec):
         if not isinstance(effort, Real) or not 0 <= effort <= 1000:
             raise TreevecError(f"effort must be a number from 0 to 1000, not {effort!r}")
         rows, precision = as_rows(vectors, self._model.dim)
-        return self._model.decode(rows, precision, float(effort), thread_count(threads))
+        return self._decode(rows, precision, thread_count(threads), float(effort))
 
     def diagnose(self, tree: Tree) -> str:
         """Whether size, depth or spelling keeps a tree from coming back, and what to change."""
-        return diagnose(self._model, tree)
+        return diagnose(self._model, next(each_tree([tree])))
 
     def compose(self, label: str, child_vectors: ArrayLike) -> NDArray[np.float32]:
         """The vector of a parent, from its children's as `encode` gave them (not rescaled).
@@ -200,8 +200,10 @@ class CompactCodec(Codec):
     def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
         return self._model.encode(trees, threads)
 
-    def _decode(self, rows: Floats, precision: float, threads: int) -> list[Decoded]:
-        return self._model.decode(rows, precision, 1.0, threads)
+    def _decode(
+        self, rows: Floats, precision: float, threads: int, effort: float = 1.0
+    ) -> list[Decoded]:
+        return self._model.decode(rows, precision, effort, threads)
 
     def _encoding_state(self) -> tuple[dict[str, Any], Tensors]:
         model = self._model

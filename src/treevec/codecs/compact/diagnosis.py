@@ -1,5 +1,8 @@
 """Why a tree does not come back, in words that say what to change."""
 
+import numpy as np
+
+from treevec.codecs.compact.alphabet import TEXT
 from treevec.codecs.compact.certificate import least_checkable_share
 from treevec.codecs.compact.fitting import AUTO_DIMS
 from treevec.codecs.compact.model import Model
@@ -9,8 +12,9 @@ from treevec.tree import Tree
 
 def diagnose(model: Model, tree: Tree) -> str:
     """Name the cause: size, spelling, depth or branching."""
-    [crowding], [share] = Outlines(model.alphabet, [tree]).strain(*model.geometry.decay_and_sibling)
-    spelled = sum(symbol < 256 for symbol in model.alphabet.symbols(tree))
+    decay, sibling = model.geometry.decay_and_sibling
+    [crowding], [share] = Outlines(model.alphabet, [tree]).strain(decay, sibling)
+    spelled = sum(symbol < TEXT for symbol in model.alphabet.symbols(tree))
     checkable = share > least_checkable_share(model.separation)
     crowded = crowding > SAFE_CROWDING * model.dim
     wider = next((dim for dim in AUTO_DIMS if crowding < SAFE_CROWDING * dim), AUTO_DIMS[-1])
@@ -27,13 +31,11 @@ def diagnose(model: Model, tree: Tree) -> str:
             f"size or damage: its {tree.size} nodes should fit. If the vector is just as it was "
             f"encoded, raise effort, or {widen}"
         )
-    widest = max(tree.preorder()[1])
-    cause = (
-        f"depth: at {tree.depth} levels"
-        if tree.depth >= widest
-        else f"size: with {widest} children"
-    )
+    if tree.depth * np.log(decay) < np.log(share) / 2:
+        cause, gain = f"depth: at {tree.depth} levels", "decay"
+    else:
+        cause, gain = f"size: with up to {max(tree.preorder()[1])} children", "sibling"
     return (
         f"{cause}, its last nodes are too light for float32. Fit on trees like it with dim auto, "
-        f"or raise {'decay' if tree.depth >= widest else 'sibling'} and dim"
+        f"or raise {gain} and dim"
     )

@@ -28,7 +28,7 @@ from treevec.progress import progress_bar
 from treevec.tree import Tree
 
 AUTO_DIMS = [base * 2**power for power in range(11) for base in (64, 96)][:-1]
-LEAST_DIM = 64
+LEAST_DIM, MOST_DIM = 64, 2**22
 LEAST_ROLE_DIM = 8
 
 
@@ -47,6 +47,8 @@ class Settings:
             self.dim if self.dim == "auto" else whole_number('dim (or "auto")', self.dim, LEAST_DIM)
         )
         d = None if self.filler_dim is None else whole_number("filler_dim", self.filler_dim, 4)
+        if dim != "auto" and dim > MOST_DIM:
+            raise TreevecError(f"dim must be at most {MOST_DIM}, not {dim}: try dim auto")
         if d and dim != "auto" and dim < LEAST_ROLE_DIM * d:
             raise TreevecError(
                 f"filler_dim {d} is too wide for dim {dim}: use at most {dim // LEAST_ROLE_DIM}"
@@ -58,16 +60,17 @@ class Settings:
 def _gain(name: str, value: object) -> float | None:
     if value is None:
         return None
-    if not isinstance(value, Real) or not 0 < float(value) <= 1:
-        raise TreevecError(f"{name} must be above 0 and at most 1, such as 0.9, not {value!r}")
+    if not isinstance(value, Real) or not 0.01 <= float(value) <= 1:
+        raise TreevecError(
+            f"{name} must be at least 0.01 and at most 1, such as 0.9, not {value!r}"
+        )
     return float(value)
 
 
 def fit_model(census: Census, settings: Settings, progress: bool) -> Model:
-    """The model for a corpus. New trees will have new labels, so the gains allow for those too."""
+    """The model for a corpus."""
     alphabet, familiar = Alphabet.of(census.nodes()), familiar_alphabet(census)
     counts, typical = count_symbols(census, alphabet, familiar), census.typical()
-    samples = [(Outlines(alphabet, typical), 0.6), (Outlines(familiar, typical), 0.4)]
 
     @cache
     def fillers(filler_dim: int) -> tuple[Floats, float]:
@@ -80,7 +83,9 @@ def fit_model(census: Census, settings: Settings, progress: bool) -> Model:
         return Model(dim, alphabet, geometry, counts, separation)
 
     if settings.dim != "auto":
+        # New trees will have new labels, so the gains allow for those too.
         dim = settings.dim
+        samples = [(Outlines(alphabet, typical), 0.6), (Outlines(familiar, typical), 0.4)]
         return model_at(dim, choose_gains(samples, dim, settings.decay, settings.sibling))
 
     extreme = census.extreme()

@@ -69,7 +69,8 @@ class Outlines:
         comes to, in units of that node's own.
         """
         log_weight = self._depth * np.log(decay) + self._steps * np.log(sibling)
-        log_weight = log_weight.clip(min=-100)
+        lost = log_weight < -100
+        log_weight[lost] = -130  # out of everyone's way, and within the lift below
         order = np.lexsort((log_weight, self._tree))
         log_energy = 2 * log_weight[order]
         # Lifting each tree far above the one before restarts the running sum.
@@ -77,7 +78,7 @@ class Outlines:
         lighter = np.logaddexp.accumulate(lifted + np.log(self._repeats[order])) - lifted
         ends = np.r_[self._starts[1:], len(order)] - 1
         log_share = (log_energy[self._starts] - lighter[ends]) / 2
-        lighter[log_weight[order] == -100] = 0  # clipping made these equal, which they are not
+        lighter[lost[order]] = 0
         return np.exp(np.maximum.reduceat(lighter, self._starts)), np.exp(log_share)
 
 

@@ -18,7 +18,7 @@ from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.nearest import unit_rows
 from treevec.parallel import batches, map_in_threads, single_threaded_blas
 from treevec.storage import Tensors, pack_labels, unpack_labels
-from treevec.tree import Tree
+from treevec.tree import Tree, as_path
 
 TREES_PER_CHUNK = 128
 NODES_PER_PRODUCT = 512
@@ -70,13 +70,13 @@ class TPRCodec(Codec):
         array([ 0.297, -0.926,  0.197,  0.129], dtype=float32)
         """
         address, limit = ROOT, self._roles.max_arity
-        for index in path:
-            if whole_number("each step of a path", index, 0) >= limit:
+        for index in as_path(path):
+            if index >= limit:
                 raise TreevecError(
                     f"the path {tuple(path)} takes child {index}, but with max_arity={limit} "
                     f"children count from 0 to {limit - 1}: raise max_arity"
                 )
-            address = self._roles.child(address, int(index))
+            address = self._roles.child(address, index)
         role: NDArray[np.float32] = self._roles.vectors([address])[0].copy()
         return role
 

@@ -76,8 +76,7 @@ class Codebook(nn.Module):
         return copy(self._codec)._adopt(model)
 
     def _unit_fillers(self, symbols: Tensor | slice | int) -> Tensor:
-        fillers = self._fillers[symbols]
-        return nn.functional.normalize(fillers, dim=-1) if self._fillers.requires_grad else fillers
+        return nn.functional.normalize(self._fillers[symbols], dim=-1)
 
     def _matrices(self, vectors: Tensor) -> Tensor:
         """Vectors as (..., n, d), if their width, type and device are the codebook's."""
@@ -123,6 +122,10 @@ class Codebook(nn.Module):
         return matrices
 
 
+def _as_array(vector: ArrayLike) -> Floats:
+    return np.asarray(vector.tolist() if isinstance(vector, Tensor) else vector, np.float64)
+
+
 def _start_from(word_vectors: Mapping[str, ArrayLike], labels: list[str], fillers: Floats) -> None:
     found = [index for index, label in enumerate(labels) if label in word_vectors]
     if not found:
@@ -130,7 +133,7 @@ def _start_from(word_vectors: Mapping[str, ArrayLike], labels: list[str], filler
             f"word_vectors has none of the codec's labels, such as {quoted(labels[-1])}: "
             "key it by label, and fit the codec on trees with those words"
         )
-    rows = [np.asarray(word_vectors[labels[index]], np.float64) for index in found]
+    rows = [_as_array(word_vectors[labels[index]]) for index in found]
     width, shape = fillers.shape[1], rows[0].shape
     for index, row in zip(found, rows, strict=True):
         if row.shape != shape or row.ndim != 1 or len(row) < width:

@@ -51,7 +51,6 @@ class Engine:
         self, rows: Floats, effort: float, stop: NDArray[np.bool_]
     ) -> tuple[list[Symbols], Floats]:
         """Each row's best symbols, and the confidence in them. Setting `stop[0]` cuts it short."""
-
         n, d = self._geometry.shape
         contexts, index = self._tables
         beliefs = Beliefs.allocate(self._code)

@@ -42,8 +42,8 @@ def identify(
             position.found_for = position.context
         weigh(code, contexts, beliefs, rivals, index, tau)
         beliefs.status[0].work += 4000 + 200 * summary.count
-        too_noisy = tau > min(temperament.search_noise, position.searched_at / 2)
-        if too_noisy or summary.unlisted < 0.1 or summary.log_evidence < -2:
+        clearer = tau < min(temperament.search_noise, position.searched_at / 2)
+        if not clearer or summary.unlisted < 0.1 or summary.log_evidence < -2:
             return
         blocks = search(alphabet, rivals, code.filler_dim, temperament.probes, found, priors)
         beliefs.status[0].work += 2 * blocks * LANES * code.filler_dim

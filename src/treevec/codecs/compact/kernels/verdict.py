@@ -77,7 +77,7 @@ def check(
             tau = max(misfit / 4, noise / position.weight**2, 1e-6)
             identify(code, contexts, alphabet, beliefs, rivals, temperament, index, tau)
             position.calm = _probability(rivals, position.best) > temperament.settling
-            log_confidence += log(_probability(rivals, position.best) + 1e-9)
+            log_confidence += log(min(max(_probability(rivals, position.best), 1e-9), 1.0))
     return log_confidence
 
 
