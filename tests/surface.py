@@ -1,0 +1,67 @@
+"""Lists every public name, argument and flag. `python tests/surface.py` prints the list."""
+
+import dataclasses
+import inspect
+from importlib import import_module
+
+from typer.main import get_command
+
+from treevec.cli.main import app
+
+MODULES = [
+    "treevec",
+    "treevec.codecs.raam",
+    "treevec.codecs.tpr",
+    "treevec.parsing",
+    "treevec.integrations.dask",
+    "treevec.integrations.nltk",
+    "treevec.integrations.sklearn",
+    "treevec.integrations.torch",
+]
+
+
+def public_objects():
+    """Each public thing once, by its first name; for a class, also the members that we wrote."""
+    seen = set()
+    for module in map(import_module, MODULES):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if thing not in seen:
+                seen.add(thing)
+                yield f"{module.__name__}.{name}", thing
+                if inspect.isclass(thing):
+                    yield from members(f"{module.__name__}.{name}", thing)
+
+
+def members(name, cls):
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("treevec")]
+    names = {member for base in ours for member in vars(base) if not member.startswith("_")}
+    if dataclasses.is_dataclass(cls):
+        names -= {field.name for field in dataclasses.fields(cls)}
+    for member in sorted(names - set(getattr(cls, "_fields", ()))):
+        if not (member.startswith("set_") and member.endswith("_request")):  # scikit-learn's own
+            yield f"{name}.{member}", getattr(cls, member)
+
+
+def signature(thing):
+    if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
+        return ""
+    parameters = inspect.signature(thing).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def commands(name, command):
+    for child_name, child in sorted(getattr(command, "commands", {}).items()):
+        yield from commands(f"{name} {child_name}", child)
+    if words := ["/".join(parameter.opts) for parameter in command.params]:
+        yield f"{name}: {' '.join(words)}"
+
+
+def surface():
+    lines = [name + signature(thing) for name, thing in public_objects()]
+    return "\n".join([*lines, *commands("treevec", get_command(app))]) + "\n"
+
+
+if __name__ == "__main__":
+    print(surface(), end="")
