@@ -3,10 +3,13 @@
 env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py MASC
 """
 
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import nltk
 import numpy as np
+import torch
 from common import masc_parser, sample, share_whole, split, timed, with_noise
 from torchhd_peer import TorchhdCodec
 
@@ -29,9 +32,15 @@ def read_with_nltk(folder):
 
 def against_torchhd(codec, peer, trees):
     vectors, encoding = timed(lambda: codec.encode(trees), 15)
-    peer_vectors, peer_encoding = timed(lambda: peer.encode(trees), 5)
-    show("Encoding, against torchhd", encoding, peer_encoding, len(trees))
+    cores = torch.get_num_threads()
+    for dtype in peer.tables:
+        seconds = []
+        for threads, batch in product((1, cores), (1, 8)):
+            torch.set_num_threads(threads)
+            seconds.append(timed(partial(peer.encode, trees, dtype, batch), 2)[1])
+        show(f"Encoding, against torchhd in {dtype}", encoding, min(seconds), len(trees))
 
+    peer_vectors = peer.encode(trees)
     results, decoding = timed(lambda: codec.decode(vectors), 5)
     labels, peer_decoding = timed(lambda: peer.decode(peer_vectors, trees))
     right = np.mean(
@@ -55,7 +64,7 @@ def against_itself(codec, held_out):
 
 def main():
     parser = masc_parser(__doc__)
-    parser.add_argument("--trees", type=int, default=1000, help="how many the peer is timed on")
+    parser.add_argument("--trees", type=int, default=500, help="how many the peer is timed on")
     options = parser.parse_args()
     training, held_out, large = split(options.masc)
     trees = sample(held_out, options.trees)

@@ -5,8 +5,6 @@ import torch
 import torchhd
 
 DIM = 8192
-BATCH = 8
-"""Trees bound at once: enough for all cores, few enough to stay in the cache."""
 
 
 class TorchhdCodec:
@@ -28,28 +26,25 @@ class TorchhdCodec:
             for tree in trees
         }
         torch.manual_seed(0)
-        # One byte an element binds several times faster than float32; only matching needs floats.
-        self.fillers = torchhd.random(len(self.labels), DIM, "MAP", dtype=torch.int8)
-        self.roles = torchhd.random(len(paths), DIM, "MAP", dtype=torch.int8)
-        self.all_labels = self.fillers.float()
-        self.inner_labels = self.all_labels[self.inner_ids]
+        self.fillers = torchhd.random(len(self.labels), DIM, "MAP")
+        self.roles = torchhd.random(len(paths), DIM, "MAP")
+        self.inner_fillers = self.fillers[self.inner_ids]
+        # One byte an element is not torchhd's default, but binds several times faster.
+        self.tables = {
+            "float32": (self.roles, self.fillers),
+            "int8": (self.roles.to(torch.int8), self.fillers.to(torch.int8)),
+        }
 
-    def encode(self, trees):
-        vectors = []
-        for start in range(0, len(trees), BATCH):
-            layouts = [tree.preorder() for tree in trees[start : start + BATCH]]
-            labels = torch.tensor(
-                [self.label_ids[label] for names, _ in layouts for label in names]
-            )
-            roles = torch.tensor(
-                [role for _, arities in layouts for role in self.role_ids[arities]]
-            )
-            terms = torchhd.bind(
-                self.roles.index_select(0, roles), self.fillers.index_select(0, labels)
-            )
-            for part in terms.split([len(names) for names, _ in layouts]):
-                vectors.append(part.sum(0, dtype=torch.int8 if len(part) < 128 else torch.int16))
-        return torch.stack([vector.float() for vector in vectors])
+    def encode(self, trees, dtype="float32", batch=1):
+        (roles, fillers), vectors = self.tables[dtype], torch.empty(len(trees), DIM)
+        for start in range(0, len(trees), batch):
+            layouts = [tree.preorder() for tree in trees[start : start + batch]]
+            labels = torch.tensor([self.label_ids[name] for names, _ in layouts for name in names])
+            paths = torch.tensor([path for _, shape in layouts for path in self.role_ids[shape]])
+            terms = torchhd.bind(roles.index_select(0, paths), fillers.index_select(0, labels))
+            for row, part in enumerate(terms.split([len(names) for names, _ in layouts]), start):
+                vectors[row] = part.sum(0, dtype=part.dtype if len(part) < 128 else torch.float32)
+        return vectors
 
     def decode(self, vectors, trees, batch=100):
         """Each tree's labels in preorder."""
@@ -61,18 +56,18 @@ class TorchhdCodec:
                 torch.tensor([role for shape in shapes for role in self.role_ids[shape]])
             ]
             whole = vectors[start : start + batch].repeat_interleave(torch.tensor(sizes), 0)
-            unbound = torchhd.bind(whole, roles.float())
+            unbound = torchhd.bind(whole, roles)
             leaf = torch.tensor([arity == 0 for shape in shapes for arity in shape])
             ids = torch.empty(len(leaf), dtype=torch.long)
-            ids[leaf] = torchhd.dot_similarity(unbound[leaf], self.all_labels).argmax(1)
-            inner = torchhd.dot_similarity(unbound[~leaf], self.inner_labels).argmax(1)
+            ids[leaf] = torchhd.dot_similarity(unbound[leaf], self.fillers).argmax(1)
+            inner = torchhd.dot_similarity(unbound[~leaf], self.inner_fillers).argmax(1)
             ids[~leaf] = self.inner_ids[inner]
             found += [tuple(self.labels[i] for i in part.tolist()) for part in ids.split(sizes)]
         return found
 
     def floor(self, trees, batch=2000):
         """Only what no such decoder can skip, in NumPy: every leaf against every label."""
-        labels = self.all_labels.numpy()
+        labels = self.fillers.numpy()
         leaves = sum(tree.preorder()[1].count(0) for tree in trees)
         for start in range(0, leaves, batch):
             np.argmax(labels[: min(batch, leaves - start)] @ labels.T, axis=1)
