@@ -26,8 +26,15 @@ def show(work, ours, theirs, count, note=""):
 
 def read_with_nltk(folder):
     """Its fastest way: one call for each file, with none of the corpus reader's bookkeeping."""
-    files = sorted(Path(folder).iterdir())
-    return [tree for file in files for tree in nltk.Tree.fromstring(f"(FILE {file.read_text()})")]
+    word = r"[^\s()]+"  # by default it takes the backslash in (SYM \) for an escape
+    parse = partial(nltk.Tree.fromstring, node_pattern=word, leaf_pattern=word)
+    return sum(len(parse(f"(FILE {file.read_text()})")) for file in sorted(Path(folder).iterdir()))
+
+
+def against_nltk(folder):
+    count, ours = timed(lambda: sum(1 for _ in treevec.iter_trees(folder)), 3)
+    found, theirs = timed(lambda: read_with_nltk(folder), 3)
+    show("Reading, against nltk", ours, theirs, count, f"trees: {count} against {found}")
 
 
 def against_torchhd(codec, peer, trees):
@@ -74,9 +81,7 @@ def main():
     print(f"{'Milliseconds a tree':<40}{'this':>10}{'against':>10}{'ratio':>9}")
     against_torchhd(codec, TorchhdCodec(training + held_out + large, trees), trees)
     against_itself(codec, held_out)
-    count = len(training) + len(held_out) + len(large)
-    ours = timed(lambda: treevec.read(options.masc), 3)[1]
-    show("Reading, against nltk", ours, timed(lambda: read_with_nltk(options.masc), 3)[1], count)
+    against_nltk(options.masc)
 
 
 if __name__ == "__main__":
