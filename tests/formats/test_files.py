@@ -96,7 +96,8 @@ def test_unpacking_is_bounded(tmp_path, monkeypatch):
     parsed = []
     with pytest.raises(TreevecError, match="unpacks to more than"):
         parsed.extend(iter_trees(tmp_path / "a.mrg.gz"))
-    assert len(parsed) < 2_000
+    # How much sooner it stops depends on how far the gzip library reads ahead.
+    assert 1000 * len(parsed) <= 200 * (tmp_path / "a.mrg.gz").stat().st_size < 15_000_000
 
 
 def test_a_refused_write_leaves_the_earlier_file(tmp_path, caplog):
