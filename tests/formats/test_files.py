@@ -119,3 +119,8 @@ def test_an_empty_file_is_said_to_hold_no_trees_unless_it_is_a_module(tmp_path, 
         (tmp_path / name).touch()
     assert (read(tmp_path / "a.mrg"), read(tmp_path / "a.py")) == ([], [Tree("Module()")])
     assert caplog.messages == [f"{tmp_path / 'a.mrg'} holds no trees"]
+
+
+def test_swapped_arguments_are_named():
+    with pytest.raises(TreevecError, match=r"call write\(trees, path\)"):
+        write("out.mrg", [AB])

@@ -45,6 +45,8 @@ def write(
         format: By default that of the extension, else brackets.
         skip_bad: Log each refused tree as a warning, and write the others.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise TreevecError(f"expected a path, not {type(path).__name__}: call write(trees, path)")
     Writer(output_format(path, format), skip_bad).write(trees, path)
 
 
