@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treevec.codecs.compact.geometry import Floats
+from treevec.codecs.rows import FLOAT32_PRECISION
 
-ARITHMETIC = 6 * 2.0**-24
+ARITHMETIC = 6 * FLOAT32_PRECISION
 """Relative to the norm: what summing the same terms in float32 in another order may change."""
 
 ROUNDING_SLACK = 1.25
@@ -48,7 +49,7 @@ def certify(
 
 def least_checkable_share(separation: float) -> float:
     """The lightest node that `certify` accepts in float32, as a share of the vector's norm."""
-    return 2 * (ROUNDING_SLACK * 2.0**-24 + ARITHMETIC) / max(separation, 1e-9)
+    return 2 * (ROUNDING_SLACK * FLOAT32_PRECISION + ARITHMETIC) / max(separation, 1e-9)
 
 
 def separation_of(fillers: Floats) -> float:
