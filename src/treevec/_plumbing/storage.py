@@ -4,7 +4,7 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
@@ -81,6 +81,19 @@ def read_stored(source: Source) -> Stored:
         raise damaged(name_of(source), "its checksum does not match")
     kind, version = fields["kind"], fields["format_version"]
     return Stored(kind, fields["parameters"], fields["fingerprint"], tensors, version)
+
+
+def require_kind(
+    source: Source, found: str, expected: str | Container[str], noun: str, remedy: str
+) -> None:
+    """Refuse a stored file that holds another kind of thing than the caller can use.
+
+    >>> require_kind("a.bin", "vectors", "parser", "a parser", "give what Parser.save wrote")
+    Traceback (most recent call last):
+    treevec.errors.TreevecError: a.bin holds 'vectors', not a parser: give what Parser.save wrote
+    """
+    if found not in ([expected] if isinstance(expected, str) else expected):
+        raise TreevecError(f"{name_of(source)} holds {found!r}, not {noun}: {remedy}")
 
 
 def name_of(source: object) -> str:

@@ -1,12 +1,18 @@
 """Every kind of codec, by the name that files and `--method` use."""
 
-import os
 from importlib import import_module
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.storage import Source, Stored, damaged, name_of, read_stored, too_new
+from treevec._plumbing.storage import (
+    Source,
+    Stored,
+    damaged,
+    name_of,
+    read_stored,
+    require_kind,
+    too_new,
+)
 from treevec.codecs.base import DEFINED_KINDS, Codec
-from treevec.errors import TreevecError
 
 KINDS = {
     "compact": "compact",
@@ -48,11 +54,11 @@ def load(path: Source) -> Codec:
 
 def restore(stored: Stored, name: FilePath) -> Codec:
     """The codec in the contents of the file `name`."""
-    if stored.kind not in KINDS and stored.kind not in DEFINED_KINDS:
-        raise TreevecError(
-            f"{os.fspath(name)} holds {stored.kind!r}, not a codec: give the file that "
-            "`treevec fit` or codec.save wrote, or first import the class that wrote this one"
-        )
+    remedy = (
+        "give the file that `treevec fit` or codec.save wrote, "
+        "or first import the class that wrote this one"
+    )
+    require_kind(name, stored.kind, {*KINDS, *DEFINED_KINDS}, "a codec", remedy)
     kind = codec_class(stored.kind)
     if stored.version > kind._format_version:
         raise too_new(name, stored.version, kind._format_version)

@@ -1,6 +1,5 @@
 """Vectors for similarity: a tree's small fragments, wherever they sit."""
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn, Self
 
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.parallel import batches, map_in_threads
-from treevec._plumbing.storage import Stored, digest, read_stored, write_stored
+from treevec._plumbing.storage import Stored, digest, read_stored, require_kind, write_stored
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.search import ignoring
 from treevec.search.counting import FRAGMENTS_BY_WEIGHTS, Counted, Forest, mixed
@@ -166,11 +165,8 @@ class FragmentEmbedding:
             TreevecError: If the file is damaged, or holds something else.
         """
         stored = read_stored(path)
-        if stored.kind != KIND:
-            raise TreevecError(
-                f"{os.fspath(path)} holds {stored.kind!r}, not an embedding: "
-                "give the file that FragmentEmbedding.save wrote"
-            )
+        remedy = "give the file that FragmentEmbedding.save wrote"
+        require_kind(path, stored.kind, KIND, "an embedding", remedy)
         return cls._restored(stored.parameters)
 
     def __repr__(self) -> str:

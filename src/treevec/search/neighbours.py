@@ -1,6 +1,5 @@
 """Two ways to find the rows nearest to each query by Euclidean distance, as row numbers."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,8 @@ from numpy.typing import NDArray
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.nearest import largest_products
-from treevec._plumbing.storage import Stored, digest, read_stored, write_stored
-from treevec.errors import TreevecError, needs_extra
+from treevec._plumbing.storage import Stored, digest, read_stored, require_kind, write_stored
+from treevec.errors import needs_extra
 
 Rows = NDArray[np.float32]
 Neighbours = Callable[[Rows, int], NDArray[np.intp]]
@@ -62,8 +61,5 @@ def _kept_graph(path: FilePath, fingerprint: str) -> NDArray[Any] | None:
     if not Path(path).exists():
         return None
     stored = read_stored(path)
-    if stored.kind != FAISS_KIND:
-        raise TreevecError(
-            f"{os.fspath(path)} holds {stored.kind!r}, not a FAISS index: name a new file for it"
-        )
+    require_kind(path, stored.kind, FAISS_KIND, "a FAISS index", "name a new file for it")
     return stored.tensors["index"] if stored.fingerprint == fingerprint else None

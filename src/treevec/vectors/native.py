@@ -6,7 +6,6 @@ the index in JSON, then each tensor.
 
 import json
 import math
-import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -20,8 +19,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.storage import METADATA_KEY, damaged, opened
-from treevec.errors import TreevecError
+from treevec._plumbing.storage import METADATA_KEY, damaged, opened, require_kind
 from treevec.tree import Origin
 from treevec.vectors.base import (
     FRAGMENTS,
@@ -161,11 +159,8 @@ def read(path: FilePath) -> VectorFile:
     with opened(path) as (fields, _), Path(path).open("rb") as file:
         length = int.from_bytes(file.read(8), "little")
         index = json.loads(file.read(length))
-    if fields["kind"] != KIND:
-        raise TreevecError(
-            f"{os.fspath(path)} holds a {fields['kind']!r} codec or model, not vectors: "
-            "give the file that `treevec encode` or save_vectors wrote"
-        )
+    remedy = "give the file that `treevec encode` or save_vectors wrote"
+    require_kind(path, fields["kind"], KIND, "vectors", remedy)
     del index["__metadata__"]
     tensors = {}
     for name, entry in index.items():
