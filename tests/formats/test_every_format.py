@@ -26,6 +26,7 @@ SAMPLES = {
     "html": "<!DOCTYPE html>\n<title>café</title>\n<p hidden>a<br>b &amp c\n<p>d\n",
     "yaml": "# c\ncafé: &a [1.5, 'a']\nb:\n  - *a\n  - |\n    text\n  - x\n",
     "nexus": "#NEXUS\nbegin trees;\n translate 1 café, 2 'b c';\n tree t = (1:1.5,2);\nend;\n",
+    "top": "[IN:FIND a [SL:PLACE café ] ]\n[IN:STOP ]\n",
     "terms": "draw\neat ( agent = * café , nmod . on = f(a, 'b c') )\n",
 }
 SAVINGS = {
@@ -75,6 +76,7 @@ def test_trees_know_their_origin(format, tmp_path):
         "jsonl": [1, 2],
         "newick": [1, 3],
         "terms": [1, 2],
+        "top": [1, 2],
         "yaml": [2],
         "nexus": [4],
     }

@@ -35,8 +35,8 @@ def read(
 
     Args:
         path: A file, a folder, or "-".
-        format: brackets, jsonl, conllu, newick, nexus, terms, json, yaml, xml, html, python or
-            code. By default it comes from the extension, else from the content.
+        format: brackets, jsonl, conllu, newick, nexus, terms, top, sexp, json, yaml, xml, html,
+            python or code. By default it comes from the extension, else from the content.
         encoding: For text that is not UTF-8 and has no byte order mark.
         skip_bad: Log each malformed tree or file as a warning, and go on.
         columns: For conllu, what else to keep: "all", or any of lemma, xpos, feats, deps, misc,

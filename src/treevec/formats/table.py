@@ -13,6 +13,7 @@ from treevec.formats import (
     nexus,
     python,
     terms,
+    top,
     xml,
     yaml,
 )
@@ -35,6 +36,7 @@ FORMATS = {
         code.FORMAT,
         html.FORMAT,
         yaml.FORMAT,
+        top.FORMAT,
     )
 }
 

@@ -1,0 +1,113 @@
+"""Intents and slots, as in the TOP data sets: `[IN:GET_TIDE tide at [SL:PLACE north pier ] ]`."""
+
+import re
+from collections.abc import Iterator
+
+from treevec.errors import quoted
+from treevec.formats.base import (
+    NOT_TEXT,
+    Builder,
+    Format,
+    Found,
+    Options,
+    Unwritable,
+    refuse_labels,
+    steps,
+)
+from treevec.formats.limits import Malformed, check_limits
+from treevec.formats.source import Source
+from treevec.tree import Origin, Tree
+
+_START = re.compile(r"(?:\s*+#.*\n)*+\s*+\[ *+(?:IN|SL):[^\s\[\]]", re.IGNORECASE)
+_INTENT_OR_SLOT = re.compile(r"(?:IN|SL):.", re.IGNORECASE)
+_TOKEN = re.compile(r"\[\s*+[^\s\[\]]*+|\]|[^\s\[\]]++", re.ASCII)
+_FORBIDDEN = re.compile(rf"[\[\]\s{NOT_TEXT}]", re.ASCII)
+_BLANKS = " \t\n\f\v"
+
+
+def looks_like(head: str) -> bool:
+    """Opens with an intent or a slot."""
+    return bool(_START.match(head))
+
+
+def read(source: Source, options: Options) -> Found:
+    """Each tree. One that is malformed costs only its own lines."""
+    for number, text in _entries(source):
+        try:
+            yield from _parse(text, source.origin(number))
+        except Malformed as error:
+            yield error.at(number)
+
+
+def _entries(source: Source) -> Iterator[tuple[int, str]]:
+    """Each line with its number. While a bracket is open, indented lines belong to it too."""
+    lines: list[str] = []
+    first = unclosed = size = 0
+    for number, line in source.lines():
+        if not line.strip(_BLANKS):
+            continue
+        if lines and not (unclosed > 0 and line[0] in f"{_BLANKS}]"):
+            yield first, "\n".join(lines)
+            lines = []
+        if not lines:
+            if line.lstrip().startswith("#"):
+                source.left_out.add("comments")
+                continue
+            first, unclosed, size = number, 0, 0
+        lines.append(line)
+        unclosed += line.count("[") - line.count("]")
+        size += len(line)
+        check_limits(text=size)
+    if lines:
+        yield first, "\n".join(lines)
+
+
+def _parse(text: str, origin: Origin) -> list[Tree]:
+    trees, builder = [], Builder()
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        if token[0] == "[":
+            if not (label := token[1:].lstrip(_BLANKS)):
+                raise Malformed("a '[' has no label: add one, as in [IN:GET_TIME or [SL:PLACE")
+            builder.open(label)
+        elif not builder.unclosed:
+            raise _stray(token)
+        elif token == "]":
+            builder.close()
+            if not builder.unclosed:
+                trees.append(builder.tree(origin))
+                builder = Builder()
+        else:
+            builder.leaf(token)
+    if builder.unclosed:
+        raise Malformed(f"the tree ends with {len(builder.unclosed)} '[' open: add the ']'")
+    return trees
+
+
+def _stray(token: str) -> Malformed:
+    if token == "]":
+        return Malformed("a ']' closes nothing: remove it, or add its '['")
+    return Malformed(
+        f"{quoted(token)} is outside any bracket: give only the trees, "
+        "such as [IN:GET_TIME time in [SL:PLACE Oslo ] ]"
+    )
+
+
+def write(tree: Tree) -> str:
+    """The tree on one line. An intent or slot without children keeps its brackets."""
+    refuse_labels(tree, _FORBIDDEN)
+    tokens: list[str] = []
+    for label, arity, ended in steps(tree):
+        if not label:
+            raise Unwritable("a label is empty")
+        if arity:
+            tokens.append(f"[{label}")
+        elif not tokens or _INTENT_OR_SLOT.match(label):
+            tokens.append(f"[{label} ]")
+        else:
+            tokens.append(label)
+        tokens += "]" * ended
+    return " ".join(tokens) + "\n"
+
+
+FORMAT = Format("top", (".top",), looks_like, read, write)
