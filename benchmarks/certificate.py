@@ -18,7 +18,7 @@ from common import are_whole
 
 import treevec
 from treevec import Tree
-from treevec.codecs.compact.geometry import Geometry
+from treevec.codecs.compact.encoding.geometry import Geometry
 
 BATCH = 4000
 WIDTHS = [64, 64, 64, 64, 72, 77, 80, 88, 96, 104, 112, 120, 128]

@@ -53,6 +53,30 @@ def as_rows(vectors: Any, dim: int | None) -> tuple[Rows, float]:
     return rows, precision
 
 
+def as_stacked_rows(vectors: Any, dim: int) -> NDArray[np.float64]:
+    """As `as_rows`, for vectors of shape (..., dim), which keep that shape."""
+    shape = _shape_of(vectors)
+    if shape[-1:] != (dim,):
+        raise TreevecError(
+            f"the vectors have shape {shape}, but the codec's width is {dim}: "
+            "the last axis must have that length"
+        )
+    while isinstance(vectors, list | tuple) and len(_shape_of(vectors)) > 2:
+        vectors = [row for rows in vectors for row in rows]
+    if len(shape) > 2 and hasattr(vectors, "reshape"):
+        vectors = vectors.reshape(-1, dim)
+    return as_rows(vectors, dim)[0].astype(np.float64).reshape(shape)
+
+
+def _shape_of(vectors: Any) -> tuple[int, ...]:
+    """By the first item of each list; `as_rows` checks the others."""
+    lengths = []
+    while isinstance(vectors, list | tuple) and vectors:
+        lengths.append(len(vectors))
+        vectors = vectors[0]
+    return (*lengths, *np.shape(vectors))
+
+
 def _as_array(vectors: Any, dim: int | None) -> tuple[NDArray[Any], float]:
     """An array, and its rounding error if NumPy has no type that tells it."""
     torch = sys.modules.get("torch")

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from strategies import fan, trees
 
 from treevec import Tree
-from treevec.codecs.compact.alphabet import Alphabet
-from treevec.codecs.compact.slots import route
+from treevec.codecs.compact.encoding.alphabet import Alphabet
+from treevec.codecs.compact.encoding.slots import route
 
 ALPHABET = Alphabet.of([("a", 0), ("a", 2), ("b", 1), ("", 0), ("root", 40)])
 LABELS = st.sampled_from(["a", "b", "", "\ud800"]) | st.text(max_size=50)

@@ -168,7 +168,7 @@ def test_gains_that_leave_no_room_for_a_part_are_named(treebank):
 
 
 def test_the_widest_codec_has_room_for_more_than_its_cache_of_roles(monkeypatch, treebank):
-    monkeypatch.setattr(treevec.codecs.compact.native, "MOST_FLOATS", 2**15)
+    monkeypatch.setattr(treevec.codecs.compact.cores.native, "MOST_FLOATS", 2**15)
     codec, tree = CompactCodec(4096).fit(treebank), Tree("DOC", treebank[:12])
     assert codec._model.core.limits[1] < tree.size
     assert codec.will_return([tree]).all()

@@ -11,20 +11,19 @@ from strategies import chain, fan, noisy, trees
 
 from treevec import CompactCodec, Tree, TreevecError
 from treevec._plumbing import cores
-from treevec.codecs.compact.alphabet import Alphabet
-from treevec.codecs.compact.core import ANSWER, Answers, Layouts
-from treevec.codecs.compact.model import AS_ENCODED
-from treevec.codecs.compact.priors import BROADEST
-from treevec.codecs.compact.reference.core import ReferenceCore
-from treevec.codecs.compact.reference.encoder import sum_of_terms
-from treevec.codecs.compact.strain import Outlines
+from treevec.codecs.compact.cores.interface import ANSWER, AS_ENCODED, Answers, Layouts
+from treevec.codecs.compact.cores.reference.core import ReferenceCore
+from treevec.codecs.compact.cores.reference.encoder import sum_of_terms
+from treevec.codecs.compact.encoding.alphabet import Alphabet
+from treevec.codecs.compact.fitting.strain import WeightProfiles
+from treevec.codecs.compact.priors.contexts import BROADEST
 
 AWKWARD = [fan(100), fan(1100), chain(1200), Tree("x" * 70), Tree(""), Tree("\ud800", [Tree("a")])]
 
 
 def reference_of(codec):
     model = codec._model
-    return ReferenceCore(model.dim, model.geometry, model.expected, model.separation)
+    return ReferenceCore(model.dim, model.geometry, model.decoder_priors, model.separation)
 
 
 def test_the_core_was_built_if_it_could_be():
@@ -51,7 +50,7 @@ def test_every_core_gives_the_same_bits(core_name, treebank, dim, filler_dim):
         treebank[35:45] + AWKWARD,
     )
     reference, expected = reference_of(codec), np.empty((len(batch), dim), np.float32)
-    strains = reference.encode(reference.write(batch), expected, 0)
+    strains = reference.encode(reference.symbols_of(batch), expected, 0)
     vectors, found = codec._model.encode(batch, 1, 0)
     assert vectors.tobytes() == expected.tobytes()
     np.testing.assert_allclose(found.view(float), strains.view(float), rtol=1e-9, atol=1e-40)
@@ -65,7 +64,7 @@ def test_those_bits_are_the_sum_of_outer_products(codec, treebank):
 
 def test_strain_is_the_same_from_symbols_and_from_outlines(codec, treebank):
     strains = codec._model.encode(treebank, 1, 0)[1]
-    crowding, share = Outlines(codec.alphabet, treebank).strain(codec.decay, codec.sibling)
+    crowding, share = WeightProfiles(codec.alphabet, treebank).strain(codec.decay, codec.sibling)
     np.testing.assert_allclose(
         [strains["crowding"], strains["share"]], [crowding, share], rtol=1e-3
     )
@@ -79,11 +78,11 @@ LABELS = st.sampled_from(["NP", "the", "", "\ud800", "electricity", "electricitx
 @given(st.lists(trees(LABELS) | st.integers(30, 2200).map(fan), max_size=3))
 def test_both_write_and_read_the_same_symbols(codec, batch):
     core, reference = codec._model.core, reference_of(codec)
-    written, expected = core.write(batch), reference.write(batch)
+    written, expected = core.symbols_of(batch), reference.symbols_of(batch)
     assert [part.tolist() for part in written] == [part.tolist() for part in expected]
     figures = np.zeros(len(batch), ANSWER)
     figures["start"], figures["length"] = written.starts[:-1], np.diff(written.starts)
-    assert trees_of(core.read(Answers(figures, written.symbols)), codec.alphabet) == batch
+    assert trees_of(core.layouts_of(Answers(figures, written.symbols)), codec.alphabet) == batch
 
 
 @given(st.randoms(use_true_random=False))
@@ -94,7 +93,7 @@ def test_both_read_any_symbols_alike(codec, chance):
         waiting += len(codec.alphabet.slots(symbols[-1])) - 1
     answers = Answers(np.zeros(1, ANSWER), np.array(symbols, np.int32))
     answers.figures["length"] = len(symbols)
-    assert trees_of(codec._model.core.read(answers), codec.alphabet) == [
+    assert trees_of(codec._model.core.layouts_of(answers), codec.alphabet) == [
         codec.alphabet.tree(answers.symbols)
     ]
 
@@ -111,8 +110,8 @@ def test_labels_that_begin_alike_are_told_apart():
         "a" * n for n in range(20)
     ]
     codec = CompactCodec(64).fit(map(Tree, labels[::2]))
-    expected = reference_of(codec).write_leaves(labels)
-    assert codec._model.core.write_leaves(labels).tolist() == expected.tolist()
+    expected = reference_of(codec).leaf_symbols(labels)
+    assert codec._model.core.leaf_symbols(labels).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("scale", [1, 0.37])
@@ -140,8 +139,8 @@ def test_the_costs_of_both_are_the_stated_log_likelihood(core_name, codec, treeb
 
 
 def test_every_context_and_history_is_a_distribution(codec):
-    expected = codec._model.expected
-    priors, histories = expected.priors, expected.histories
+    expected = codec._model.decoder_priors
+    priors, histories = expected.plain, expected.histories
     np.testing.assert_allclose([priors.distribution(c).sum() for c in range(len(priors))], 1)
     assert len(priors) > 20 + BROADEST
     assert len(histories.rest) > 50

@@ -10,7 +10,7 @@ import treevec
 from treevec import CompactCodec, Tree, TreevecError
 from treevec._plumbing.cores import built_module
 from treevec._plumbing.storage import read_stored, write_stored
-from treevec.codecs.compact.model import AS_ENCODED
+from treevec.codecs.compact.cores.interface import AS_ENCODED
 
 EXTREMES = [0, -0.0, 1e-45, 1e-38, 1e-20, 1, 1e19, 3e38, -3e38]
 NOT_FINITE = [np.nan, np.inf, -np.inf]

@@ -14,9 +14,9 @@ from strategies import chain, fan, noisy
 
 from treevec import CompactCodec, Tree, TreevecError
 from treevec._plumbing.cores import native_kernels
-from treevec.codecs.compact import cuda
-from treevec.codecs.compact.model import AS_ENCODED
-from treevec.codecs.compact.reference.core import ReferenceCore
+from treevec.codecs.compact.cores.gpu import card as cuda
+from treevec.codecs.compact.cores.interface import AS_ENCODED
+from treevec.codecs.compact.cores.reference.core import ReferenceCore
 
 pytestmark = pytest.mark.skipif(not native_kernels(), reason="needs the native core")
 
@@ -70,7 +70,7 @@ def test_encoding_gives_the_same_bits(cupy, treebank, dim, filler_dim):
 def test_32_lanes_agree_with_the_reference(emulated, codec, small, backwards):
     emulated.backwards, model = backwards, codec._model
     vectors = np.r_[codec.encode(small[:2]), noisy(codec.encode(small[2:]), 12)]
-    reference = ReferenceCore(model.dim, model.geometry, model.expected, model.separation)
+    reference = ReferenceCore(model.dim, model.geometry, model.decoder_priors, model.separation)
     expected = reference.decode(vectors, AS_ENCODED._replace(effort=0.0))
     batch = codec.decode_arrays(emulated.asarray(vectors), effort=0)
     assert [result.tree for result in batch] == small

@@ -5,8 +5,7 @@ import pytest
 from strategies import noisy
 
 from treevec import CompactCodec, Tree, TreevecError, load, loads
-from treevec.codecs.compact.core import Guide
-from treevec.codecs.compact.model import AS_ENCODED
+from treevec.codecs.compact.cores.interface import AS_ENCODED, CoreGuidance
 
 
 def labels_of(tree):
@@ -72,7 +71,7 @@ def test_a_tree_that_breaks_the_rules_never_comes_back(core_name, codec, treeban
 def test_the_grammar_acts_inside_the_search(core_name):
     codec = CompactCodec(256).fit(loads("(S (A x) (B y)) (T (B x) (A y))"))
     model, trees = codec._model, loads("(S (A x) (B y)) (S (B x) (B y))")
-    request = AS_ENCODED._replace(effort=0.0, guide=Guide(grammar=model.grammar.keys))
+    request = AS_ENCODED._replace(effort=0.0, guide=CoreGuidance(grammar=model.grammar.keys))
     answers = model.core.decode(codec.encode(trees), request)
     assert answers.figures["exact"].tolist() == [1, 0]
     assert answers.of(1)[1] != codec.alphabet.symbol_of("B", 1)

@@ -1,8 +1,12 @@
-"""`CompactCodec`: making one, and encoding with it."""
+"""`CompactCodec`, with all of its methods. Each checks its arguments and calls a subpackage.
 
-from collections.abc import Iterable, Iterator
+They come in this order: properties, fitting, encoding, decoding, checking, and vector algebra.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import asdict, replace
+from functools import reduce
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,22 +14,30 @@ from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.parallel import batches, thread_count
 from treevec._plumbing.storage import Tensors
-from treevec.codecs.compact import capacity, stored
-from treevec.codecs.compact.alphabet import Alphabet
-from treevec.codecs.compact.decoding import Decoding
-from treevec.codecs.compact.devices import gpu_for
-from treevec.codecs.compact.fitting import Settings, fit_model
-from treevec.codecs.compact.geometry import Geometry
-from treevec.codecs.compact.lineage import Lineage
-from treevec.codecs.compact.model import AS_ENCODED
-from treevec.codecs.compact.operations import Operations
-from treevec.codecs.compact.separation import checked_fillers
-from treevec.codecs.compact.summary import Summary
-from treevec.errors import TreevecError
-from treevec.tree import Tree, each_tree
+from treevec.codecs.base import Codec, Decoded
+from treevec.codecs.compact.capacity import risk
+from treevec.codecs.compact.cores.gpu.choice import gpu_for
+from treevec.codecs.compact.cores.interface import AS_ENCODED, core_input
+from treevec.codecs.compact.decoding import pipeline
+from treevec.codecs.compact.decoding.guidance import Labels
+from treevec.codecs.compact.decoding.results import DecodedBatch
+from treevec.codecs.compact.encoding import algebra
+from treevec.codecs.compact.encoding.alphabet import Alphabet
+from treevec.codecs.compact.encoding.geometry import Floats, Geometry
+from treevec.codecs.compact.encoding.separation import checked_fillers
+from treevec.codecs.compact.fitting import Settings
+from treevec.codecs.compact.state.lineage import Lineage
+from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.state.tensors import encoding_state, restored, whole_state
+from treevec.codecs.rows import as_rows, as_stacked_rows
+from treevec.errors import TreevecError, whole_number
+from treevec.tree import Path, Tree, each_tree
+
+# Fitting, parts, candidates and diagnoses are imported by the methods that use them, so that a
+# process which only decodes starts quickly.
 
 
-class CompactCodec(Decoding, Operations):
+class CompactCodec(Codec):
     """Whole trees, exactly, from a few hundred dimensions. Any label, branching or depth encodes.
 
     >>> import treevec
@@ -50,6 +62,7 @@ class CompactCodec(Decoding, Operations):
 
     _kind = "compact"
     _format_version = 2
+    _fitted_lineage: Lineage
 
     def __init__(
         self,
@@ -100,6 +113,8 @@ class CompactCodec(Decoding, Operations):
         """The fillers and maps, for such integrations. Its arrays must not be changed."""
         return self._model.geometry
 
+    # Fitting
+
     def partial_fit(self, trees: Iterable[Tree]) -> Self:
         """Learn what to expect from more trees. No vector changes, so new labels stay spelled out.
 
@@ -116,10 +131,12 @@ class CompactCodec(Decoding, Operations):
         Raises:
             TreevecError: If something among them is not a tree.
         """
+        from treevec.codecs.compact.fitting.growth import with_more_counts
+
         if not self._fitted:
             return self.fit(trees)
         if (summary := self.summarise(trees)).trees:
-            self._fitted_lineage = self._lineage.counted(summary)
+            self._fitted_lineage = with_more_counts(self._lineage, summary)
         return self
 
     def extend(self, trees: Iterable[Tree]) -> Self:
@@ -142,14 +159,14 @@ class CompactCodec(Decoding, Operations):
         Raises:
             TreevecError: If this codec is not fitted.
         """
-        summary, seed = self.summarise(trees), self._settings.seed
-        lineage = (
-            self._lineage.extended(summary, self.fingerprint, seed)
-            if summary.trees
-            else self._lineage
-        )
+        from treevec.codecs.compact.capacity.warning import warn_of_corpus
+        from treevec.codecs.compact.fitting.growth import extended
+
+        lineage, summary = self._lineage, self.summarise(trees)
+        if summary.trees:
+            lineage = extended(lineage, summary, self.fingerprint, self._settings.seed)
         grown = copy(self)._adopt(lineage)
-        capacity.warn_of_corpus(grown._model, summary)
+        warn_of_corpus(grown._model, summary)
         return grown
 
     def with_fillers(self, fillers: ArrayLike) -> Self:
@@ -193,6 +210,8 @@ class CompactCodec(Decoding, Operations):
         Raises:
             TreevecError: If something among them is not a tree.
         """
+        from treevec.codecs.compact.fitting.summary import Summary
+
         return Summary.of(each_tree(trees))
 
     def fit_summary(self, summary: Any, *, progress: bool = False) -> Self:
@@ -211,11 +230,22 @@ class CompactCodec(Decoding, Operations):
         Raises:
             TreevecError: If it is not a summary of at least one tree.
         """
+        from treevec.codecs.compact.capacity.auto_width import narrowest_model
+        from treevec.codecs.compact.capacity.warning import warn_of_corpus
+        from treevec.codecs.compact.fitting.builder import fit_model
+        from treevec.codecs.compact.fitting.summary import Summary
+
         if not isinstance(summary, Summary) or not summary.trees:
             raise TreevecError("there are no trees to fit on: give at least one")
-        self._adopt(Lineage(fit_model(summary, self._settings, progress)))
-        capacity.warn_of_corpus(self._model, summary)
+        if self._settings.dim == "auto":
+            model = narrowest_model(summary, self._settings, progress)
+        else:
+            model = fit_model(summary, self._settings, self._settings.dim)
+        self._adopt(Lineage(model))
+        warn_of_corpus(model, summary)
         return self
+
+    # Encoding
 
     def encode(
         self, trees: Iterable[Tree], *, threads: int | None = None, device: str | None = None
@@ -239,14 +269,15 @@ class CompactCodec(Decoding, Operations):
         Warns:
             CapacityWarning: Once, if size, depth or spelling puts trees at risk.
         """
-        model, batch, gpu = self._model, list(each_tree(trees)), gpu_for(None, device)
-        uncrowded = capacity.most_crowding(model)
+        from treevec.codecs.compact.capacity.warning import warn_of_batch
+
+        model, batch = self._model, list(each_tree(trees))
         vectors: NDArray[np.float32]
-        if gpu:
-            vectors, strains = gpu.encode(model, batch, uncrowded)
+        if gpu := gpu_for(None, device):
+            vectors, strains = gpu.encode(model.core, batch, risk.safe_crowding(model))
         else:
-            vectors, strains = model.encode(batch, thread_count(threads), uncrowded)
-        capacity.warn_of_batch(model, batch, strains)
+            vectors, strains = model.encode(batch, thread_count(threads), risk.safe_crowding(model))
+        warn_of_batch(model, batch, strains)
         return vectors
 
     def encode_parts(self, tree: Tree) -> NDArray[np.float32]:
@@ -267,12 +298,198 @@ class CompactCodec(Decoding, Operations):
         Raises:
             TreevecError: If the codec's gains are so steep that not even one node fits a part.
         """
-        from treevec.codecs.compact.parts import split
+        from treevec.codecs.compact.decoding.parts import split
 
         [tree] = each_tree([tree])
         if self.will_return([tree])[0]:
             return self._encode([tree], 1)
         return split(self._model, tree)
+
+    # Decoding
+
+    def decode(
+        self,
+        vectors: ArrayLike,
+        *,
+        threads: int | None = None,
+        effort: float = 1.0,
+        labels: Labels = None,
+        grammar: bool = False,
+        timeout: float | None = None,
+        device: str | None = None,
+    ) -> list[Decoded]:
+        """Turn vectors back into trees, noisy or not.
+
+        >>> import treevec
+        >>> trees = treevec.loads("(S (NP dogs) (VP bark))")
+        >>> codec = treevec.CompactCodec(dim=128).fit(trees)
+        >>> vectors = codec.encode(trees) + np.random.default_rng(0).normal(0, 0.02, (1, 128))
+        >>> [result] = codec.decode(vectors, labels="known")
+        >>> result.tree == trees[0], result.exact, result.confidence > 0.9
+        (True, False, True)
+
+        Args:
+            vectors: Rows of an array, list or tensor, or one row, at any positive scale.
+            threads: By default, one for each core.
+            effort: Scales the search that a hard vector gets; 0 is one quick attempt.
+            labels: The only labels that trees may have: one collection for all rows, one for each
+                row, or "known" for those that `fit` saw.
+            grammar: Allow an inner node only where `fit` saw its label, under that parent's label
+                and at that child index. Leaves and the root are free.
+            timeout: Seconds for each vector, after which its best tree so far is given. Results
+                then depend on the machine's speed.
+            device: "cpu", "cuda" or such as "cuda:1". By default, where the vectors are.
+
+        Returns:
+            One result for each row.
+
+        Raises:
+            TreevecError: If a row has another width or is not finite, an option is not valid, or
+                a GPU is asked for and cannot be used.
+        """
+        return list(
+            pipeline.decode(
+                self._lineage,
+                vectors,
+                threads=threads,
+                effort=effort,
+                labels=labels,
+                grammar=grammar,
+                timeout=timeout,
+                device=device,
+            )
+        )
+
+    def decode_arrays(
+        self,
+        vectors: ArrayLike,
+        *,
+        threads: int | None = None,
+        effort: float = 1.0,
+        labels: Labels = None,
+        grammar: bool = False,
+        timeout: float | None = None,
+        device: str | None = None,
+    ) -> DecodedBatch:
+        """As `decode`, but to flat NumPy arrays, with no Python object for each tree.
+
+        >>> import treevec
+        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+        >>> codec.decode_arrays(codec.encode([Tree("fox")] * 3))
+        <DecodedBatch of 3 trees, 3 exact>
+
+        Args:
+            vectors: As for `decode`.
+            threads: Likewise.
+            effort: Likewise.
+            labels: Likewise.
+            grammar: Likewise.
+            timeout: Likewise.
+            device: Likewise.
+
+        Returns:
+            The batch, in the host's memory.
+
+        Raises:
+            TreevecError: As `decode` does.
+        """
+        return pipeline.decode(
+            self._lineage,
+            vectors,
+            threads=threads,
+            effort=effort,
+            labels=labels,
+            grammar=grammar,
+            timeout=timeout,
+            device=device,
+        )
+
+    def decode_parts(
+        self, vectors: ArrayLike, *, threads: int | None = None, effort: float = 1.0
+    ) -> Decoded:
+        """Turn the rows that `encode_parts` gave back into one tree.
+
+        >>> import treevec
+        >>> tree = Tree("list", [Tree(str(number)) for number in range(200)])
+        >>> codec = treevec.CompactCodec(dim=256).fit([Tree("list")])
+        >>> parts = codec.encode_parts(tree)
+        >>> codec.decode_parts(parts).tree == tree, codec.decode_parts(parts[1:]).exact
+        (True, False)
+
+        Args:
+            vectors: All the parts of one tree, in order.
+            threads: By default, one for each core.
+            effort: As for `decode`.
+
+        Returns:
+            The result, which is never exact if a part is missing, repeated, moved or foreign.
+
+        Raises:
+            TreevecError: If there is no row, or a row has another width or is not finite.
+        """
+        from treevec.codecs.compact.decoding.parts import join
+
+        rows, request = core_input(*as_rows(vectors, self._model.dim))
+        if not len(rows):
+            raise TreevecError("there are no parts to decode: give the rows of encode_parts")
+        request = request._replace(effort=pipeline.checked_effort(effort))
+        if len(rows) == 1:
+            return pipeline.decode_rows(self._lineage, rows, request, thread_count(threads))[0]
+        return join(self._lineage, rows, request, thread_count(threads))
+
+    def candidates(self, vector: ArrayLike, k: int = 5) -> list[Decoded]:
+        """The likeliest distinct trees for one vector, in the order of `log_likelihood`.
+
+        >>> import treevec
+        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox"), Tree("dog")])
+        >>> [result.exact for result in codec.candidates(codec.encode([Tree("fox")]), k=3)]
+        [True, False, False]
+
+        Args:
+            vector: One row.
+            k: How many.
+
+        Returns:
+            `k` results, best first; fewer only if the search finds no more.
+
+        Raises:
+            TreevecError: If it is not one finite row of the codec's width, or `k` is under 1.
+        """
+        from treevec.codecs.compact.decoding.candidates import likeliest_trees
+
+        rows, request = core_input(*self._one_row(vector))
+        [decoded] = pipeline.decode_rows(self._lineage, rows, request, 1)
+        return likeliest_trees(self._lineage, rows[0], decoded, whole_number("k", k, 1))
+
+    def log_likelihood(self, vector: ArrayLike, trees: Iterable[Tree]) -> NDArray[np.float64]:
+        """Score trees of your own against one vector, as the decoder scores its own.
+
+        The score is the log probability of the tree, by the counts from `fit`, and of the vector
+        given the tree, under the scale and the Gaussian noise that suit it best. It is in nats,
+        against the view that the vector is nothing but noise.
+
+        >>> import treevec
+        >>> trees = [Tree("fox"), Tree("dog")]
+        >>> codec = treevec.CompactCodec(dim=64).fit(trees)
+        >>> int(codec.log_likelihood(codec.encode(trees)[1], trees).argmax())
+        1
+
+        Args:
+            vector: One row.
+            trees: The candidates.
+
+        Returns:
+            A score for each tree; higher is likelier.
+
+        Raises:
+            TreevecError: If it is not one finite row of the codec's width.
+        """
+        from treevec.codecs.compact.decoding.candidates import scores_of
+
+        rows, _ = core_input(*self._one_row(vector))
+        return scores_of(self._lineage, rows[0], list(each_tree(trees)))[0]
+
+    # Checking
 
     def will_return(self, trees: Iterable[Tree]) -> NDArray[np.bool_]:
         """Whether `decode(encode(tree))` is exact for each tree, found by trying it.
@@ -292,8 +509,10 @@ class CompactCodec(Decoding, Operations):
         model, threads, answers = self._model, thread_count(None), [np.zeros(0, bool)]
         for batch in batches(each_tree(trees), max(1, 2**22 // model.dim)):
             vectors, strains = model.encode(batch, threads)
-            answers.append(returns := ~capacity.is_hopeless(model, strains))
-            returns[returns] = self._read_rows(vectors[returns], AS_ENCODED, threads).exact
+            returns = ~risk.is_hopeless(model, strains)
+            decoded = pipeline.decode_rows(self._lineage, vectors[returns], AS_ENCODED, threads)
+            returns[returns] = decoded.exact
+            answers.append(returns)
         return np.concatenate(answers)
 
     def diagnose(self, tree: Tree) -> str:
@@ -312,36 +531,301 @@ class CompactCodec(Decoding, Operations):
         Raises:
             TreevecError: If the codec is not fitted.
         """
-        from treevec.codecs.compact.diagnosis import diagnose
+        from treevec.codecs.compact.capacity.diagnosis import diagnose
 
         if self.will_return([tree])[0]:
             return "none: it comes back exactly"
         return diagnose(self._model, tree, self._settings)
 
+    def diagnose_vector(self, vector: ArrayLike) -> str:
+        """Say why a vector does not decode as exact, where its tree is not at hand.
+
+        >>> import treevec
+        >>> ours, other = (treevec.CompactCodec(256, seed).fit([Tree("fox")]) for seed in (0, 1))
+        >>> ours.diagnose_vector(other.encode([Tree("fox")])).partition(":")[0]
+        'another codec'
+
+        Args:
+            vector: One row.
+
+        Returns:
+            The likely cause, a colon, and what to do.
+
+        Raises:
+            TreevecError: If it is not one finite row of the codec's width.
+        """
+        from treevec.codecs.compact.capacity.diagnosis import diagnose_vector
+
+        rows, request = core_input(*self._one_row(vector))
+        [result] = pipeline.decode_rows(self._lineage, rows, request, 1)
+        return diagnose_vector(self._lineage, rows, request, result)
+
+    # Vector algebra. These methods are linear, so they take vectors as `encode` gave them, not
+    # rescaled. An ancestor's vector may spell a label that this codec knows: decode it and encode
+    # it again first.
+
+    def filler(self, label: str, arity: int) -> NDArray[np.float32]:
+        """The vector of a node without its children.
+
+        A tree's vector is its root's filler plus each child's vector, bound to its index.
+
+        >>> import treevec
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> red, fox = codec.encode(tree.children)
+        >>> built = codec.filler("NP", 2) + codec.bind(red, 0) + codec.bind(fox, 1)
+        >>> np.allclose(built, codec.encode([tree])[0], atol=1e-6)
+        True
+
+        Args:
+            label: Any label, seen in `fit` or not.
+            arity: The node's number of children.
+
+        Returns:
+            Shape (dim,).
+
+        Raises:
+            TreevecError: If the label is not a string, or the arity is negative.
+        """
+        nothing = np.zeros(self._model.geometry.shape)
+        return self._composed(label, [nothing] * whole_number("arity", arity, 0))
+
+    def bind(self, vectors: ArrayLike, index: int) -> NDArray[np.float32]:
+        """What sub-trees add to their parents' vectors as child `index`.
+
+        >>> import treevec
+        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+        >>> codec.bind(np.ones((2, 3, 64)), 1).shape
+        (2, 3, 64)
+
+        Args:
+            vectors: Shape (..., dim).
+            index: From 0.
+
+        Returns:
+            The same shape.
+
+        Raises:
+            TreevecError: If the last axis is not the codec's width, or the index is negative.
+        """
+        return self._vectors(self._bound(self._matrices(vectors), [index]))
+
+    def unbind(self, vectors: ArrayLike, index: int) -> NDArray[np.float32]:
+        """The inverse of `bind`. On a whole tree, the other nodes stay in the result as noise.
+
+        Where `dim` is no multiple of `filler_dim`, the few elements left over come back as zeros.
+
+        >>> import treevec
+        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+        >>> np.allclose(codec.unbind(codec.bind(np.ones(64), 1), 1), 1)
+        True
+
+        Args:
+            vectors: Shape (..., dim).
+            index: From 0.
+
+        Returns:
+            The same shape.
+
+        Raises:
+            TreevecError: If the last axis is not the codec's width, or the index is negative.
+        """
+        slots = algebra.slots_of([index])
+        return self._vectors(self._model.geometry.unbind(self._matrices(vectors), slots))
+
+    def compose(self, label: str, child_vectors: ArrayLike) -> NDArray[np.float32]:
+        """The vector of a parent, from its children's.
+
+        >>> import treevec
+        >>> parent = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = treevec.CompactCodec(dim=64).fit([parent])
+        >>> codec.decode(codec.compose("NP", codec.encode(parent.children)))[0].tree == parent
+        True
+
+        Args:
+            label: The parent's.
+            child_vectors: One row for each child, in order.
+
+        Returns:
+            Shape (dim,).
+
+        Raises:
+            TreevecError: If the label is not a string, or a row is not of the codec's width.
+        """
+        rows = as_rows(child_vectors, self._model.dim)[0].astype(np.float64)
+        return self._composed(label, list(self._model.geometry.matrices(rows)))
+
+    def replace(
+        self, vector: ArrayLike, path: Sequence[int], old: ArrayLike, new: ArrayLike
+    ) -> NDArray[np.float32]:
+        """Change one sub-tree. Nothing is decoded, so nothing checks that `old` stands there.
+
+        >>> import treevec
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = treevec.CompactCodec(dim=128).fit([tree])
+        >>> whole, red, fox = codec.encode([tree, *tree.children])
+        >>> codec.decode(codec.replace(whole, (0,), red, fox))[0].tree
+        Tree('NP', [Tree('fox'), Tree('fox')])
+
+        Args:
+            vector: The tree's.
+            path: Where the sub-tree stands.
+            old: The vector of the sub-tree that is there.
+            new: The vector of the one to put there.
+
+        Returns:
+            Shape (dim,).
+
+        Raises:
+            TreevecError: If any of the three is not one row of the codec's width.
+        """
+        change = self._bound(self._matrix(new) - self._matrix(old), path)
+        return self._vectors(self._matrix(vector) + change)
+
+    def child(self, vector: ArrayLike, index: int, *, linear: bool = False) -> NDArray[np.float32]:
+        """The vector of one of the root's children.
+
+        >>> import treevec
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> codec.decode(codec.child(codec.encode([tree]), 1))[0].tree
+        Tree('fox')
+
+        Args:
+            vector: The tree's.
+            index: From 0.
+            linear: Give `unbind`'s noisy estimate, and decode nothing.
+
+        Returns:
+            Shape (dim,).
+
+        Raises:
+            TreevecError: If it is not one row of the codec's width, or there is no such child.
+        """
+        if linear:
+            return self.unbind(self._one_row(vector)[0][0], index)
+        return np.asarray(self._model.encode([self._tree(vector).at([index])], 1)[0][0])
+
+    def label_at(self, vector: ArrayLike, path: Sequence[int], *, linear: bool = False) -> str:
+        """The label at a path.
+
+        >>> import treevec
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> codec.label_at(codec.encode([tree]), (1,))
+        'fox'
+
+        Args:
+            vector: The tree's.
+            path: Child indices, from 0.
+            linear: Decode nothing, and give the fitted label that lies nearest: a rough guess.
+
+        Returns:
+            The label.
+
+        Raises:
+            TreevecError: If it is not one row of the codec's width, or there is no such node.
+        """
+        model, slots = self._model, algebra.slots_of(path)
+        if not linear:
+            return self._tree(vector).at(path).label
+        below = model.geometry.unbind(self._matrix(vector), slots)
+        return algebra.nearest_node(model.alphabet, model.geometry, below)[0]
+
+    def paths_of(self, vector: ArrayLike, label: str, *, linear: bool = False) -> list[Path]:
+        """The paths at which a label stands.
+
+        >>> import treevec
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> codec.paths_of(codec.encode([tree]), "red")
+        [(0,)]
+
+        Args:
+            vector: The tree's.
+            label: The label to look for.
+            linear: Walk the tree by the rough guesses of `label_at`, and decode nothing.
+
+        Returns:
+            The paths, in preorder.
+
+        Raises:
+            TreevecError: If it is not one row of the codec's width.
+        """
+        if linear:
+            model = self._model
+            nodes = algebra.unbind_nodes(model.alphabet, model.geometry, self._matrix(vector))
+            return sorted(path for path, found in nodes if found == label)
+        return [path for path, node in self._tree(vector).walk() if node.label == label]
+
     def __repr__(self) -> str:
         asked = asdict(self._settings).items()
         return f"CompactCodec({', '.join(f'{k}={v!r}' for k, v in asked if v is not None)})"
 
+    # What `Codec` asks of every codec
+
     def _fit(self, trees: Iterator[Tree], progress: bool) -> None:
-        self.fit_summary(Summary.of(trees), progress=progress)
+        self.fit_summary(self.summarise(trees), progress=progress)
+
+    def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
+        return self._model.encode(trees, threads)[0]
+
+    def _decode(self, rows: Floats, precision: float, threads: int) -> list[Decoded]:
+        return list(pipeline.decode_rows(self._lineage, *core_input(rows, precision), threads))
+
+    def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
+        return risk.is_worth_checking(self._model, trees)
+
+    def _encoding_state(self) -> tuple[dict[str, Any], Tensors]:
+        return encoding_state(self._model)
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        parameters, tensors = whole_state(self._lineage)
+        return parameters | {"settings": asdict(self._settings)}, tensors
+
+    @classmethod
+    def _restore(cls, parameters: dict[str, Any], tensors: Tensors) -> Self:
+        return cls(**parameters["settings"])._adopt(restored(parameters, tensors))
+
+    # Helpers
+
+    @property
+    def _lineage(self) -> Lineage:
+        self._require_fit()
+        return self._fitted_lineage
+
+    @property
+    def _model(self) -> Model:
+        return self._lineage.newest
 
     def _adopt(self, lineage: Lineage) -> Self:
         self._fitted_lineage, self._fitted, self._fingerprint = lineage, True, None
         return self
 
-    def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
-        return self._model.encode(trees, threads)[0]
+    def _one_row(self, vector: ArrayLike) -> tuple[Floats, float]:
+        rows, precision = as_rows(vector, self._model.dim)
+        if len(rows) != 1:
+            raise TreevecError(f"expected one vector, not {len(rows)}: pass a single row")
+        return rows, precision
 
-    def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
-        return capacity.is_worth_checking(self._model, trees)
+    def _composed(self, label: str, children: list[Floats]) -> NDArray[np.float32]:
+        alphabet, geometry = self._model.alphabet, self._model.geometry
+        label = Tree(label).label
+        return self._vectors(
+            algebra.compose(alphabet, label, children, geometry.own_term, geometry.bind)
+        )
 
-    def _encoding_state(self) -> tuple[dict[str, Any], Tensors]:
-        return stored.encoding_state(self._model)
+    def _bound(self, matrices: Floats, path: Sequence[int]) -> Floats:
+        return reduce(self._model.geometry.bind, reversed(algebra.slots_of(path)), matrices)
 
-    def _state(self) -> tuple[dict[str, Any], Tensors]:
-        parameters, tensors = stored.whole_state(self._lineage)
-        return parameters | {"settings": asdict(self._settings)}, tensors
+    def _matrices(self, vectors: ArrayLike) -> Floats:
+        return self._model.geometry.matrices(as_stacked_rows(vectors, self._model.dim))
 
-    @classmethod
-    def _restore(cls, parameters: dict[str, Any], tensors: Tensors) -> Self:
-        return cls(**parameters["settings"])._adopt(stored.restored(parameters, tensors))
+    def _matrix(self, vector: ArrayLike) -> Floats:
+        return self._model.geometry.matrices(self._one_row(vector)[0][0].astype(np.float64))
+
+    def _vectors(self, matrices: Floats) -> NDArray[np.float32]:
+        return self._model.geometry.vectors(matrices, self._model.dim)
+
+    def _tree(self, vector: ArrayLike) -> Tree:
+        return self._decode(*self._one_row(vector), 1)[0].tree

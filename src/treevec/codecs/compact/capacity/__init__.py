@@ -1,0 +1,10 @@
+"""Whether trees fit a codec's width, and what to do where they do not.
+
+All of this is advice, and may be tuned. Even the width that `dim="auto"` finds may change.
+
+    risk          Which trees may not come back, judged without decoding
+    suggestions   Wider codecs that should hold them
+    warning       The warning that `fit` and `encode` give
+    diagnosis     Why a tree or a vector did not come back
+    auto_width    The narrowest width that holds a corpus
+"""

@@ -1,0 +1,123 @@
+"""`dim="auto"`: the narrowest width that holds the corpus, and trees like it."""
+
+from collections import Counter
+
+import numpy as np
+
+from treevec._plumbing.parallel import batches, thread_count
+from treevec._plumbing.progress import progress_bar
+from treevec.codecs.compact.capacity import risk
+from treevec.codecs.compact.capacity.suggestions import WIDTHS
+from treevec.codecs.compact.cores.interface import AS_ENCODED
+from treevec.codecs.compact.encoding.alphabet import Alphabet
+from treevec.codecs.compact.encoding.geometry import LEAST_ROWS
+from treevec.codecs.compact.fitting.builder import ModelBuilder
+from treevec.codecs.compact.fitting.counting import count_symbols, familiar_alphabet
+from treevec.codecs.compact.fitting.gains import FAILING_SHARE, SAFE_CROWDING, Gains
+from treevec.codecs.compact.fitting.gains_for_noise import predicted_losses
+from treevec.codecs.compact.fitting.settings import Settings
+from treevec.codecs.compact.fitting.strain import WeightProfiles
+from treevec.codecs.compact.fitting.summary import Node, Summary
+from treevec.codecs.compact.state.model import Model
+from treevec.errors import TreevecError
+from treevec.tree import Tree
+
+NOISY_TRIALS, NOISY_LOSS = 400, 0.01
+"""With `snr`, at most this share of so many typical trees may be lost to the noise."""
+
+
+def narrowest_model(summary: Summary, settings: Settings, progress: bool) -> Model:
+    """One tree says nothing of those to come; and where no width holds their like, the corpus
+    itself must do."""
+    alphabet = Alphabet.of(summary.nodes())
+    counts = count_symbols(summary, alphabet, familiar_alphabet(summary))
+    views = [ModelBuilder(alphabet, counts, settings)]
+    if summary.trees > 1 and (shared := _shared_alphabet(summary)).labels:
+        views.append(ModelBuilder(shared, count_symbols(summary, shared), settings))
+    with progress_bar("Finding a width", show=progress) as advance:
+        for count in range(len(views), 0, -1):
+            profiles = WeightProfiles(views[count - 1].alphabet, summary.extreme())
+            for dim in WIDTHS:
+                advance(1)
+                if model := _tried(summary, views[:count], profiles, dim):
+                    return model
+    extreme, snr = summary.extreme(), settings.snr
+    noise = "" if snr is None else f" at {snr:g} dB"
+    size, depth = max(tree.size for tree in extreme), max(tree.depth for tree in extreme)
+    raise TreevecError(
+        f"no width up to {WIDTHS[-1]} returns this corpus{noise}, "
+        f"whose trees reach {size} nodes and depth {depth}: give dim as a number, and "
+        "encode the largest trees in parts (encode_parts, or treevec encode --split)"
+    )
+
+
+def _shared_alphabet(summary: Summary) -> Alphabet:
+    """Without what only one tree has: each tree then looks as it would if it were new."""
+    nodes, labels = summary.nodes(), Counter[str]()
+    for (label, _), count in nodes.items():
+        labels[label] += count
+    in_one_tree: Counter[Node | str] = Counter()
+    for tree in summary.sampled().values():
+        names, arities = tree.preorder()
+        for key, count in Counter[Node | str]([*names, *zip(names, arities, strict=True)]).items():
+            in_one_tree[key] = max(in_one_tree[key], count)
+    return Alphabet.of(
+        (label, arity if count > max(in_one_tree[label, arity], 1) else 0)
+        for (label, arity), count in nodes.items()
+        if labels[label] > max(in_one_tree[label], 1)
+    )
+
+
+def _tried(
+    summary: Summary, views: list[ModelBuilder], hardest: WeightProfiles, dim: int
+) -> Model | None:
+    """The first view's model, if the trees come back under every view."""
+    settings, extreme = views[0].settings, summary.extreme()
+    if dim < LEAST_ROWS * (settings.filler_dim or 0):
+        return None
+    gains, filler_dim = views[0].choose([(hardest, 10.0 * len(extreme))], dim)
+    if not _looks_safe(hardest, dim, gains):
+        return None
+    if settings.snr is not None:
+        # Decoding hopeless vectors is slow, so it is tried only where it may well succeed.
+        typical = WeightProfiles(views[-1].alphabet, summary.typical()[:NOISY_TRIALS])
+        losses = predicted_losses(typical, gains, dim, filler_dim, 10 ** (settings.snr / 10))
+        if losses.mean() > 5 * NOISY_LOSS:
+            return None
+    models = [view.model(dim, gains, filler_dim) for view in views]
+    if settings.snr is not None and not _stands_noise(models[-1], summary.typical(), settings.snr):
+        return None
+    trials = list(batches(dict.fromkeys(extreme + summary.typical()), 64))
+    return (
+        models[0]
+        if all(_come_back(model, trees) for model in models[::-1] for trees in trials)
+        else None
+    )
+
+
+def _looks_safe(profiles: WeightProfiles, dim: int, gains: Gains) -> bool:
+    crowding, share = profiles.strain(*gains)
+    return bool(crowding.max() <= SAFE_CROWDING * dim and share.min() > 10 * FAILING_SHARE)
+
+
+def _come_back(model: Model, trees: list[Tree]) -> bool:
+    threads = thread_count(None)
+    vectors, strains = model.encode(trees, threads, risk.safe_crowding(model))
+    return not risk.is_at_risk(model, strains).any() and bool(
+        model.decodes_exactly(vectors, threads).all()
+    )
+
+
+def _stands_noise(model: Model, trees: list[Tree], snr: float) -> bool:
+    threads, random, lost = thread_count(None), np.random.default_rng(0), 0
+    for batch in batches((trees * NOISY_TRIALS)[:NOISY_TRIALS], 16):
+        vectors, written = model.encode(batch, threads)[0], model.core.symbols_of(batch)
+        power = np.mean(vectors**2, axis=1, keepdims=True) / 10 ** (snr / 10)
+        vectors += np.sqrt(power) * random.standard_normal(vectors.shape, np.float32)
+        answers = model.decode(vectors, AS_ENCODED, threads)
+        lost += sum(
+            not np.array_equal(answers.of(row), written.of(row)) for row in range(len(batch))
+        )
+        if lost > NOISY_LOSS * NOISY_TRIALS:
+            return False
+    return True

@@ -1,0 +1,99 @@
+"""Why a tree or a vector does not come back, in words that say what to change."""
+
+from itertools import islice
+
+import numpy as np
+
+from treevec.codecs.base import Decoded
+from treevec.codecs.compact.capacity import risk
+from treevec.codecs.compact.capacity.suggestions import Suggestion, suggestions
+from treevec.codecs.compact.cores.interface import AS_ENCODED, Request, Vectors
+from treevec.codecs.compact.encoding.alphabet import BUNDLE, SHELF, TEXT
+from treevec.codecs.compact.fitting.builder import ModelBuilder
+from treevec.codecs.compact.fitting.gains import filler_dim_for
+from treevec.codecs.compact.fitting.settings import Settings
+from treevec.codecs.compact.state.lineage import Lineage
+from treevec.codecs.compact.state.model import Model
+from treevec.tree import Tree
+
+WIDEST_TRIED, MOST_TRIES = 32768, 3
+"""Trying a tree at a greater width would keep a person waiting."""
+
+IN_PARTS = "encode it in parts (encode_parts, or treevec encode --split)"
+
+
+def diagnose(model: Model, tree: Tree, settings: Settings) -> str:
+    """The cause and the remedy, for a tree that does not come back."""
+    vectors, strains = model.encode([tree], 1, risk.safe_crowding(model))
+    if not model.certain_separation:
+        return "roles: a slot's map repeats, which at a gain of 1 hides depth. Use another seed"
+    if (
+        not risk.is_at_risk(model, strains)[0]
+        and model.decode(vectors, AS_ENCODED, 1).figures["residual"][0] < 1e-6
+    ):
+        return "roles: two of its places are too alike to tell apart. Use another seed, or widen it"
+    cause = risk.cause_of(model, tree)
+    spelled = np.count_nonzero(model.core.symbols_of([tree]).symbols < TEXT)
+    finding = {
+        "spelling": f"labels not seen in fit add {spelled:,} bytes to its {tree.size:,} nodes",
+        "depth": f"at {tree.depth:,} levels, its last nodes are too light for float32",
+        "size": f"its {tree.size:,} nodes are too many for {model.dim:,} dimensions",
+    }[cause]
+    remedies = ["fit or extend the codec on trees with those labels"] * (cause == "spelling")
+    if suggestion := _tried(model, tree, settings):
+        remedies.append(f"fit with {suggestion}, where it came back when tried")
+    remedy = ", or ".join([*remedies, IN_PARTS])
+    return f"{cause}: {finding}. {remedy[0].upper()}{remedy[1:]}"
+
+
+def _tried(model: Model, tree: Tree, settings: Settings) -> Suggestion | None:
+    builder = ModelBuilder(model.alphabet, model.counts, settings)
+    for suggestion in islice(suggestions(model, [tree]), MOST_TRIES):
+        if suggestion.dim > WIDEST_TRIED:
+            break
+        filler_dim = settings.filler_dim or filler_dim_for(suggestion.dim)
+        wider = builder.model(suggestion.dim, suggestion.gains, filler_dim)
+        if wider.decodes_exactly(wider.encode([tree], 1)[0], 1)[0]:
+            return suggestion
+    return None
+
+
+def diagnose_vector(lineage: Lineage, rows: Vectors, request: Request, result: Decoded) -> str:
+    """The likely cause and the remedy, from one vector and what it decoded to."""
+    if result.exact:
+        return "none: it decodes exactly"
+    if not rows.any():
+        return "empty: it is all zeros, as no tree's vector is. Check what wrote it"
+    if any(_is_part(model, rows, request) for model in lineage.models()):
+        return "part: it is one part of a split tree. Give all that tree's rows to decode_parts"
+    if result.residual < 2 * request.precision + 1e-6:
+        return (
+            "precision: the tree fits the vector, but some nodes are too light or too alike to be "
+            "sure of. Keep vectors in float32, or fit with a larger dim"
+        )
+    if result.confidence > 0.9:
+        return (
+            f"noise: it was changed after encoding, by {result.residual:.2g} of its norm, as by "
+            "rounding or a network. The tree is probably right; only an unchanged vector is exact"
+        )
+    if _root_share(lineage.newest, rows) < 3:
+        return (
+            "another codec: nothing in it stands out as this codec's root. Give the codec that "
+            "made it; if this is that one, the tree was far too large, so encode it again in parts"
+        )
+    return (
+        f"size or noise: the best tree leaves {result.residual:.2g} of it unexplained. If it is as "
+        "it was encoded, the tree was too large, or another codec of the same seed made it: give "
+        "the right codec, raise effort, or encode the tree in parts. If it is noisy, fit with snr"
+    )
+
+
+def _is_part(model: Model, rows: Vectors, request: Request) -> bool:
+    answers = model.of_parts.decode(rows, request._replace(effort=0.2), 1)
+    return bool(BUNDLE < answers.of(0)[0] < SHELF and answers.figures["confidence"][0] > 0.9)
+
+
+def _root_share(model: Model, rows: Vectors) -> float:
+    """The energy along the root's role, against that along an average one."""
+    matrix = model.geometry.matrices(rows[0].astype(np.float64))
+    return float(np.sum((model.geometry.root @ matrix) ** 2) / np.mean(np.sum(matrix**2, axis=1)))

@@ -1,0 +1,18 @@
+"""Where another library's array lives, as it says through DLPack."""
+
+from typing import Any
+
+import numpy as np
+
+_DLPACK_CUDA = (2, 13)  # a card's own memory, and managed memory
+
+
+def card_holding(vectors: Any) -> int | None:
+    """The number of the GPU that an array is on, if it is on one."""
+    if isinstance(vectors, np.ndarray) or not hasattr(vectors, "__dlpack_device__"):
+        return None
+    try:
+        kind, number = vectors.__dlpack_device__()
+    except (ValueError, RuntimeError, BufferError):  # a device that DLPack has no name for
+        return None
+    return int(number) if kind in _DLPACK_CUDA else None

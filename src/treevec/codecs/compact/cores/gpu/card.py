@@ -1,0 +1,318 @@
+"""The native core on a GPU, compiled there from the same source, and run through CuPy.
+
+The card makes the first attempt at each vector, with its certificate and confidence. The few that
+need more go to the CPU, while the card goes on to the next rows.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec._plumbing.cores import HOW_TO_BUILD, built_module
+from treevec._plumbing.parallel import single_threaded_blas
+from treevec.codecs.compact.cores import native_tables
+from treevec.codecs.compact.cores.batches import joined, retry_unfinished
+from treevec.codecs.compact.cores.gpu.arrays import card_holding
+from treevec.codecs.compact.cores.interface import (
+    ANSWER,
+    Answers,
+    Core,
+    Request,
+    Vectors,
+    core_input,
+    request_for,
+)
+from treevec.codecs.compact.cores.native import NativeCore
+from treevec.codecs.rows import FLOAT16_PRECISION, FLOAT32_PRECISION, as_rows
+from treevec.errors import ItemError, MissingExtraError, TreevecError, needs_extra
+from treevec.tree import Tree
+
+LANES = 32
+TEAMS_A_PROCESSOR = 16
+"""As `__launch_bounds__` in native/cuda.cu has it."""
+
+MOST_ROWS = 16384
+"""In one launch: enough to fill a card, and few enough for the CPU's share to overlap."""
+
+MEMORY_SHARE = 0.25
+"""Of the card's free memory: for the teams, and as much again for a launch's rows."""
+
+DEEPEST = 48
+"""Levels that a team has room to certify; a deeper tree goes to the CPU."""
+
+Array = Any
+"""A CuPy array."""
+
+
+def source_folder() -> Path:
+    """Where the build put the core's source."""
+    return Path(built_module().__file__).with_name("_kernels")
+
+
+def compiler_options(folder: Path) -> tuple[str, ...]:
+    """For NVRTC. Its cache sees only these and cuda.cu, so they carry a hash of the headers."""
+    headers = sha256(b"".join(file.read_bytes() for file in sorted(folder.rglob("*.h"))))
+    names = f"-I{folder}", "-DTEAM=warp", f"-DHEADERS=h{headers.hexdigest()[:16]}"
+    return "--std=c++17", "--device-as-default-execution-space", "--fmad=false", *names
+
+
+@cache
+def _kernels(cupy: Any, number: int) -> Any:
+    folder = source_folder()
+    return cupy.RawModule(code=(folder / "cuda.cu").read_text(), options=compiler_options(folder))
+
+
+class Gpu:
+    """One card, and the stream on it that the caller is working on."""
+
+    def __init__(self, number: int | None, vectors: Any) -> None:
+        try:
+            with needs_extra("cuda"):
+                import cupy
+        except MissingExtraError:
+            raise
+        except ImportError as error:  # CuPy's own message runs to many lines
+            raise TreevecError(
+                "CuPy cannot load CUDA: install NVIDIA's driver and the extra cuda, "
+                "or use device cpu"
+            ) from error
+        self._cupy = cupy
+        try:
+            count = cupy.cuda.runtime.getDeviceCount()
+        except cupy.cuda.runtime.CUDARuntimeError as error:
+            raise TreevecError(
+                f"no GPU can be used ({error}): install NVIDIA's driver, or use device cpu"
+            ) from None
+        self._number = cupy.cuda.runtime.getDevice() if number is None else number
+        if self._number >= count:
+            raise TreevecError(
+                f"there is no cuda:{self._number} among {count} GPUs: choose another device"
+            )
+        self._torch_stream = None
+        if type(vectors).__module__.startswith("torch") and card_holding(vectors) is not None:
+            import torch
+
+            handle = torch.cuda.current_stream(self._number).cuda_stream
+            self._torch_stream = SimpleNamespace(__cuda_stream__=lambda: (0, handle))
+
+    def rows(self, vectors: Any, dim: int) -> tuple[Any, Request]:
+        """The caller's vectors as rows, left where they are, and how they were rounded."""
+        if card_holding(vectors) is None:
+            return core_input(*as_rows(vectors, dim))
+        precision = FLOAT32_PRECISION
+        if hasattr(vectors, "detach"):  # torch has float types that CuPy lacks
+            import torch
+
+            vectors = vectors.detach()
+            if (
+                vectors.is_floating_point()
+                and vectors.itemsize < 4
+                and vectors.dtype != torch.float16
+            ):
+                vectors, precision = vectors.float(), torch.finfo(vectors.dtype).eps / 2
+        with self._current():
+            rows = self._cupy.from_dlpack(vectors)
+        rows = rows.reshape(1, dim) if rows.shape == (dim,) else rows
+        if rows.ndim != 2 or rows.shape[1] != dim or rows.dtype.kind not in "fiu":
+            raise TreevecError(
+                f"the vectors have shape {rows.shape} and type {rows.dtype}, but the codec takes "
+                f"rows of {dim} real numbers: use the codec that made them, with one vector a row"
+            )
+        precision = FLOAT16_PRECISION if rows.dtype == np.float16 else precision
+        return rows, request_for(precision)
+
+    def fetcher(self, rows: Any) -> Callable[[Any], Vectors]:
+        """A function that copies some of the rows to the host."""
+
+        def fetch(wanted: Any) -> Vectors:
+            if isinstance(rows, np.ndarray):
+                return np.asarray(rows[wanted])
+            with self._current():
+                return np.asarray(
+                    self._cupy.asnumpy(self._in_float32(rows[self._cupy.asarray(wanted)]))
+                )
+
+        return fetch
+
+    def decode(self, given: Core, rows: Any, request: Request, threads: int) -> Answers:
+        """As `Model.decode`."""
+        core, fetch, stop = _native(given), self.fetcher(rows), np.zeros(1, np.uint8)
+        positions, roles, block, depth = core.limits
+        positions = min(positions, 256 + core.dim // 2)
+        limits = positions, min(roles, positions), min(block, 96), min(depth, DEEPEST)
+        pool, finishing = ThreadPoolExecutor(1), list[Future[Answers]]()
+        try:
+            with self._current():
+                size = self._rows_a_launch(4 * (3 * core.dim + positions))
+                for start in range(0, len(rows), size):
+                    chunk = slice(start, start + size)
+                    asked = request._replace(guide=request.guide.of_rows(chunk), stop=stop)
+                    first = self._attempt(core, self._checked(rows[chunk], start), asked, limits)
+                    hard = np.flatnonzero(first.figures["finished"] == 0)
+                    finishing.append(
+                        pool.submit(_finish, core, first, hard, fetch(start + hard), asked, threads)
+                    )
+            return joined([future.result() for future in finishing])
+        finally:
+            stop.fill(1)
+            pool.shutdown(cancel_futures=True)
+
+    def encode(
+        self, given: Core, trees: list[Tree], safe_crowding: float
+    ) -> tuple[Array, NDArray[Any]]:
+        """As `Model.encode`, with the vectors on the card."""
+        core, cupy = _native(given), self._cupy
+        written = core.symbols_of(trees)
+        strains, depth = core.measure(written, safe_crowding)
+        with self._current():
+            vectors = cupy.empty((len(trees), core.dim), np.float32)
+            if trees:
+                held, levels = self._tables(core, decoding=False), np.int32(depth)
+                work = *map(cupy.asarray, written), np.int32(len(trees)), levels
+                self._launch(
+                    "encode",
+                    len(trees),
+                    self._size("encoder_bytes", held, levels),
+                    (held, *work),
+                    (vectors,),
+                )
+        return vectors, strains
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
+        cuda = self._cupy.cuda
+        with cuda.Device(self._number):
+            stream = (
+                cuda.get_current_stream()
+                if self._torch_stream is None
+                else cuda.Stream.from_external(self._torch_stream)
+            )
+            try:
+                with stream:
+                    yield
+            except cuda.memory.OutOfMemoryError as error:
+                raise TreevecError(
+                    f"the GPU is out of memory ({error}): free some, or use device cpu"
+                ) from None
+
+    def _free_bytes(self) -> int:
+        return int(
+            self._cupy.cuda.runtime.memGetInfo()[0]
+            + self._cupy.get_default_memory_pool().free_bytes()
+        )
+
+    def _rows_a_launch(self, row_bytes: int) -> int:
+        # Symbols are numbered in 32 bits.
+        return max(
+            1, min(MOST_ROWS, int(min(MEMORY_SHARE * self._free_bytes(), 2**32)) // row_bytes)
+        )
+
+    def _in_float32(self, rows: Array) -> Array:
+        if rows.dtype == np.float64:  # as `core_input` does
+            exponents = self._cupy.frexp(abs(rows).max(axis=1, keepdims=True))[1]
+            rows = self._cupy.ldexp(rows, -exponents * (abs(exponents) > 60))
+        return self._cupy.ascontiguousarray(rows, np.float32)
+
+    def _checked(self, rows: Any, start: int) -> Array:
+        rows = self._cupy.asarray(rows)
+        if not (finite := self._cupy.isfinite(rows).all(axis=1)).all():
+            raise ItemError(
+                "row", start + int(finite.argmin()), "it holds NaN or infinity: remove or mend it"
+            )
+        return self._in_float32(rows)
+
+    def _attempt(
+        self, core: NativeCore, rows: Array, request: Request, limits: tuple[int, ...]
+    ) -> Answers:
+        cupy, guide, held = self._cupy, request.guide, self._tables(core, decoding=True)
+        grammar, bits = core.hashed_grammar(guide.grammar)
+        arrays = [
+            None if a is None else cupy.asarray(a) for a in (guide.spans, guide.labels, grammar)
+        ]
+        first = request._replace(effort=0.0, stop=None)
+        asked = self._uploaded(core.native_request(first, limits, rows, *arrays, bits))
+        figures, symbols = (
+            cupy.empty(len(rows) * ANSWER.itemsize, np.uint8),
+            cupy.empty(len(rows) * limits[0], np.int32),
+        )
+        work = held, asked, np.int32(len(rows))
+        counters = self._launch(
+            "decode", len(rows), self._size("decoder_bytes", held, asked), work, (figures, symbols)
+        )
+        return Answers(
+            cupy.asnumpy(figures).view(ANSWER), cupy.asnumpy(symbols[: int(counters[1])])
+        )
+
+    def _tables(self, core: NativeCore, decoding: bool) -> Array:
+        """The card's copy of the tables, which lives as long as the core does."""
+        if (key := (self._number, decoding)) not in core.on_cards:
+            named = native_tables.geometry_tables(
+                core.decoder_priors.alphabet, core.geometry, core.dim, LANES
+            )
+            if decoding:
+                with single_threaded_blas():
+                    named |= native_tables.prior_tables(
+                        core.decoder_priors, core.geometry.fillers, core.separation, LANES
+                    )
+            moved = {
+                k: self._cupy.asarray(v) if isinstance(v, np.ndarray) else v
+                for k, v in named.items()
+            }
+            bound = built_module().Tables(moved)
+            held = self._uploaded(bound)
+            self._cupy.cuda.get_current_stream().synchronize()  # other streams will read them
+            core.on_cards[key] = bound, held
+        return core.on_cards[key][1]
+
+    def _uploaded(self, struct: Any) -> Array:
+        return self._cupy.asarray(np.frombuffer(bytes(struct), np.uint8))
+
+    def _size(self, kernel: str, *arguments: Any) -> int:
+        size = self._cupy.zeros(1, np.int64)
+        _kernels(self._cupy, self._number).get_function(kernel)((1,), (1,), (*arguments, size))
+        return int(size[0])
+
+    def _launch(
+        self,
+        kernel: str,
+        rows: int,
+        team_bytes: int,
+        inputs: tuple[Any, ...],
+        outputs: tuple[Any, ...],
+    ) -> Array:
+        """Run as many teams as are of use and have memory. Returns the counters that they share."""
+        cupy = self._cupy
+        resident = (
+            TEAMS_A_PROCESSOR * cupy.cuda.Device(self._number).attributes["MultiProcessorCount"]
+        )
+        teams = max(1, min(rows, resident, int(MEMORY_SHARE * self._free_bytes()) // team_bytes))
+        memory, counters = cupy.empty(teams * team_bytes, np.uint8), cupy.zeros(2, np.int32)
+        arguments = *inputs, memory, np.int64(team_bytes), counters, *outputs
+        _kernels(cupy, self._number).get_function(kernel)((teams,), (LANES,), arguments)
+        return counters
+
+
+def _native(given: Core) -> NativeCore:
+    if not isinstance(given, NativeCore):
+        raise TreevecError(
+            f"a GPU needs the native core, and the slow one is in use: "
+            f"unset TREEVEC_CORE, or, {HOW_TO_BUILD}"
+        )
+    return given
+
+
+def _finish(
+    given: Core, first: Answers, hard: Any, rows: Vectors, request: Request, threads: int
+) -> Answers:
+    """Rows that a team had no room to certify get their first attempt again, even at effort 0."""
+    return retry_unfinished(
+        given, first, lambda wanted: rows[hard.searchsorted(wanted)], request, threads
+    )

@@ -1,0 +1,167 @@
+"""The native core: the way from Python into native/python.cpp."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from math import ceil, log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec._plumbing.cores import built_module
+from treevec._plumbing.parallel import single_threaded_blas
+from treevec.codecs.compact.cores import native_tables
+from treevec.codecs.compact.cores.interface import (
+    ANSWER,
+    STRAIN,
+    Answers,
+    Layouts,
+    Request,
+    SymbolTrees,
+    Vectors,
+)
+from treevec.codecs.compact.encoding.alphabet import Symbols
+from treevec.codecs.compact.encoding.geometry import NEGLIGIBLE, Geometry
+from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
+from treevec.tree import Tree
+
+LANES = 16
+
+ATTEMPTS = 8
+"""After the first, at effort 1."""
+
+WORK = 2e9
+"""The multiplications, roughly, that one vector of width 1,024 may get at effort 1. Less loses
+large trees under noise; more makes hopeless vectors slower. Chosen with `benchmarks/noise.py
+--development`."""
+
+MOST_SYMBOLS = 2**17
+"""In one decoded tree, however wide the vector."""
+
+MOST_FLOATS = 2**26
+"""In each of a thread's stores of roles and of partial sums."""
+
+LARGEST_BLOCK = 384
+
+WIDEST_FAST = 4096
+"""See `Core.is_fast`."""
+
+
+class NativeCore:
+    """`core.Core`, in C++."""
+
+    def __init__(
+        self,
+        kernels: Any,
+        dim: int,
+        geometry: Geometry,
+        decoder_priors: DecoderPriors,
+        separation: float,
+    ) -> None:
+        self.dim, self.geometry, self.decoder_priors, self.separation = (
+            dim,
+            geometry,
+            decoder_priors,
+            separation,
+        )
+        self.is_fast = dim <= WIDEST_FAST
+        self._kernels, self._module = kernels, built_module()
+        self._lexicon = self._module.Lexicon(
+            *decoder_priors.alphabet.packed, decoder_priors.alphabet.pairs
+        )
+        self._named = native_tables.geometry_tables(decoder_priors.alphabet, geometry, dim, LANES)
+        self.encoding = self._module.Tables(self._named)
+        self.limits = self._limits()
+        self.on_cards: dict[Any, Any] = {}  # the tables that cuda.py has copied to each GPU
+        self._grammar: tuple[Any, NDArray[np.int64] | None, int] = None, None, 0
+
+    def symbols_of(self, trees: list[Tree]) -> SymbolTrees:
+        return SymbolTrees(*self._lexicon.write_trees([tree.preorder() for tree in trees]))
+
+    def leaf_symbols(self, labels: Iterable[str]) -> Symbols:
+        symbols: Symbols = self._lexicon.write_leaves(labels)
+        return symbols
+
+    def encode(
+        self, trees: SymbolTrees, vectors: Vectors | None, safe_crowding: float
+    ) -> NDArray[Any]:
+        strains, depth = self.measure(trees, safe_crowding)
+        if vectors is not None:
+            self._kernels.encode(self.encoding, *trees, depth, vectors)
+        return strains
+
+    def measure(self, trees: SymbolTrees, safe_crowding: float) -> tuple[NDArray[Any], int]:
+        """Each tree's strain, and the depth that an encoder needs for them."""
+        strains = np.empty(len(trees.starts) - 1, STRAIN)
+        return strains, self.encoding.measure(*trees, safe_crowding, strains.view(np.float64))
+
+    def prepare(self, effort: float) -> Any:
+        return self._later_tables if effort else self._first_tables
+
+    def decode(self, rows: Vectors, request: Request) -> Answers:
+        figures, guide = np.empty(len(rows), ANSWER), request.guide
+        grammar, bits = self.hashed_grammar(guide.grammar)
+        arrays = rows, guide.spans, guide.labels, grammar
+        asked = self.native_request(request, self.limits, *arrays, bits)
+        prepared = self.prepare(request.effort)
+        return Answers(figures, self._kernels.decode(prepared, asked, figures.view(np.uint8)))
+
+    def layouts_of(self, answers: Answers) -> Layouts:
+        return Layouts(*self._lexicon.read_trees(answers.symbols, answers.figures.view(np.uint8)))
+
+    def native_request(
+        self, request: Request, limits: tuple[int, ...], rows: Any, *guide: Any
+    ) -> Any:
+        """The request as the core takes it. It points into the arrays, so keep them alive."""
+        work = (
+            max(request.effort, 0.2)
+            * WORK
+            * (self.dim / 1024) ** (1.25 if self.dim > 1024 else 0.6)
+        )
+        budget = ceil(ATTEMPTS * request.effort), work, request.seconds
+        rounding = request.precision, request.smallest
+        return self._module.Request(rows, *rounding, *budget, limits, request.stop, *guide)
+
+    def hashed_grammar(
+        self, keys: NDArray[np.int64] | None
+    ) -> tuple[NDArray[np.int64] | None, int]:
+        """The keys as the hash set that `in_grammar` reads, and its size in bits."""
+        if keys is None:
+            return None, 0
+        if (latest := self._grammar)[0] is not keys:
+            bits = 2 + len(keys).bit_length()
+            homes = (keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
+            order, steps = homes.argsort(), np.arange(len(keys))
+            table = np.zeros(2**bits + len(keys) + 1, np.int64)
+            # In order of their homes, each key takes the first free place from its own.
+            table[np.maximum.accumulate(homes[order].astype(int) - steps) + steps] = keys[order]
+            self._grammar = latest = keys, table, bits
+        return latest[1], latest[2]
+
+    @cached_property
+    def _prior_tables(self) -> native_tables.Tables:
+        with single_threaded_blas():
+            return native_tables.prior_tables(
+                self.decoder_priors, self.geometry.fillers, self.separation, LANES
+            )
+
+    @cached_property
+    def _first_tables(self) -> Any:
+        return self._module.Tables(self._named | self._prior_tables)
+
+    @cached_property
+    def _later_tables(self) -> Any:
+        histories = native_tables.history_tables(self.decoder_priors, self.geometry.fillers, LANES)
+        return self._module.Tables(self._named | self._prior_tables | histories)
+
+    def _limits(self) -> tuple[int, int, int, int]:
+        """The positions, cached roles, block and depth that a thread has memory for."""
+        rows, matrix = (
+            self._named["role_length"],
+            self._named["rows"] * self._named["filler_length"],
+        )
+        positions = min(2048 + self.dim, MOST_SYMBOLS)
+        block = min(3 * self.geometry.shape[0], LARGEST_BLOCK, MOST_FLOATS // rows)
+        levels = log(NEGLIGIBLE / 2) / min(log(self.geometry.gains.max()), -1e-9) + 4
+        depth = min(positions + 1, int(levels), max(4 * MOST_FLOATS // matrix, 8))
+        return positions, min(positions, MOST_FLOATS // rows), block, depth

@@ -1,0 +1,228 @@
+"""A tree that is too large for one vector, as several.
+
+Its tree of symbols is cut into pieces, each with a HOLE where another was cut from it. Taken in
+preorder, each piece fills the first hole still open. A part is a bundle of consecutive pieces, and
+the last piece is a checksum of the tree. A symbol whose slots are too many for any part is
+QUOTEd: its name is spelled out, and all its slots count as holes.
+"""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+from heapq import heappop, heappush
+
+import numpy as np
+
+from treevec._plumbing.hashing import utf8
+from treevec.codecs.base import Decoded
+from treevec.codecs.compact.cores.interface import (
+    ANSWER,
+    AS_ENCODED,
+    Answers,
+    Request,
+    SymbolTrees,
+    Vectors,
+)
+from treevec.codecs.compact.decoding.results import DecodedBatch
+from treevec.codecs.compact.encoding.alphabet import (
+    ARITIES,
+    BUNDLE,
+    FIRST_LABEL,
+    HOLE,
+    QUOTE,
+    SHELF,
+    TEXT,
+    Alphabet,
+)
+from treevec.codecs.compact.encoding.separation import least_checkable_share
+from treevec.codecs.compact.encoding.slots import FAN
+from treevec.codecs.compact.state.lineage import Lineage
+from treevec.codecs.compact.state.model import Model
+from treevec.errors import TreevecError
+from treevec.tree import Tree
+
+CROWDING = 0.075
+"""Of a part, for each dimension. More makes fewer parts, which take longer to decode, and must
+more often be made again. Chosen with `benchmarks/capacity.py`."""
+
+LEAST_WEIGHT = 1e-3
+CHECKSUM_BYTES, QUOTED_BYTES = 6, 4
+CHECKSUM = -1
+"""Stands for the checksum among the sub-trees that wait for a part."""
+
+TRIAL = AS_ENCODED._replace(effort=0.2)
+
+
+def split(model: Model, tree: Tree) -> Vectors:
+    """At least two parts, each of which has been seen to decode as exact."""
+    cutter, reader = _Cutter(model, tree), model.of_parts
+    most, room, parts = CROWDING * model.dim, 2 * CROWDING * model.dim, list[Vectors]()
+    while cutter.waiting:
+        symbols, taken, holes = cutter.next_part(int(room), is_first=not parts)
+        vector = np.empty((1, model.dim), np.float32)
+        [crowding] = model.core.encode(SymbolTrees.joined([symbols]), vector, 0)["crowding"]
+        if (crowding <= most or room < 2) and reader.decode(
+            vector, TRIAL if room >= 2 else AS_ENCODED, 1
+        ).figures["exact"][0]:
+            parts.append(vector)
+            cutter.waiting[len(cutter.waiting) - taken :] = holes
+            room = max(room, 2 + QUOTED_BYTES, len(symbols) * min(0.97 * most / crowding, 1.5))
+        elif room < 2:
+            raise TreevecError(
+                "not even one node comes back from a part of this codec: "
+                "fit with a larger dim, another seed, or decay and sibling left for fit to choose"
+            )
+        else:
+            room = min(room, len(symbols)) * min(most / crowding, 0.92)
+    return np.concatenate(parts)
+
+
+class _Cutter:
+    """A tree's symbols, and the sub-trees that are in no part yet, the next one last."""
+
+    def __init__(self, model: Model, tree: Tree) -> None:
+        alphabet, symbols = model.alphabet, model.core.symbols_of([tree]).symbols
+        self._alphabet, self._symbols, self._gains = (
+            alphabet,
+            symbols.tolist(),
+            model.geometry.gains.tolist(),
+        )
+        self._first, self._end = (
+            alphabet.first_slot[symbols].tolist(),
+            alphabet.end_slot[symbols].tolist(),
+        )
+        self._lightest = max(LEAST_WEIGHT, 30 * least_checkable_share(model.separation))
+        self._checksum = _checksum_of(tree)
+        self._sizes, below = [1] * len(symbols), list[int]()
+        for node in reversed(range(len(symbols))):
+            for _ in range(self._end[node] - self._first[node]):
+                self._sizes[node] += below.pop()
+            below.append(self._sizes[node])
+        self.waiting = [CHECKSUM, 0]
+
+    def next_part(self, room: int, is_first: bool) -> tuple[list[int], int, list[int]]:
+        """A part of about `room` symbols, how many waiting sub-trees it takes, and its holes."""
+        symbols, taken, holes, pieces = [BUNDLE], 0, list[int](), 0
+        while pieces < FAN and (holes or taken < len(self.waiting)):
+            root, left = holes[-1] if holes else self.waiting[-1 - taken], room - len(symbols)
+            weight = self._gains[1 + pieces]
+            if pieces and (left < 1 or weight < self._lightest or (root == CHECKSUM and is_first)):
+                break
+            piece, cut = (
+                (self._checksum, []) if root == CHECKSUM else self._piece(root, weight, left)
+            )
+            if pieces and (
+                piece == [HOLE] or len(piece) > left or (root == CHECKSUM and weight < 0.1)
+            ):
+                break
+            if piece == [HOLE]:
+                piece, cut = (
+                    _quoted(self._alphabet, self._symbols[root]),
+                    [c for c, _ in self._children(root)],
+                )
+            taken += not holes
+            holes[-1:] = cut[::-1]
+            symbols += piece
+            pieces += 1
+        symbols[0] += pieces
+        return symbols, taken, holes
+
+    def _children(self, node: int) -> Iterator[tuple[int, int]]:
+        child = node + 1
+        for slot in range(self._first[node], self._end[node]):
+            yield child, slot
+            child += self._sizes[child]
+
+    def _piece(self, root: int, weight: float, room: int) -> tuple[list[int], list[int]]:
+        """The top of a sub-tree, and the roots that were cut from it. Small sub-trees go in first,
+        so that those left over are worth the holes that they cost."""
+        inside, opened, frontier = [root], set(), [(0, root, weight)]
+        while frontier:
+            _, node, weight = heappop(frontier)
+            children = [
+                (self._sizes[c], c, weight * self._gains[s]) for c, s in self._children(node)
+            ]
+            if len(inside) + len(children) <= room and all(
+                w >= self._lightest for *_, w in children
+            ):
+                opened.add(node)
+                for child in children:
+                    inside.append(child[1])
+                    heappush(frontier, child)
+        cut = {node for node in inside if node not in opened and self._sizes[node] > 1}
+        return [HOLE if node in cut else self._symbols[node] for node in sorted(inside)], sorted(
+            cut
+        )
+
+
+def _checksum_of(tree: Tree) -> list[int]:
+    labels, arities = tree.preorder()
+    text = "".join([str(arities), str([len(label) for label in labels]), *labels])
+    return [TEXT + CHECKSUM_BYTES, *blake2b(utf8(text), digest_size=CHECKSUM_BYTES).digest()]
+
+
+def _quoted(alphabet: Alphabet, symbol: int) -> list[int]:
+    """An inner symbol is named by its label and arity, which growing the alphabet leaves alone."""
+    if symbol >= FIRST_LABEL:
+        symbol = int(FIRST_LABEL + alphabet.label_of[symbol] * ARITIES + alphabet.arity[symbol])
+    return [QUOTE, TEXT + QUOTED_BYTES, *symbol.to_bytes(QUOTED_BYTES)]
+
+
+def _unquoted(alphabet: Alphabet, piece: list[int]) -> list[int]:
+    if piece[1] != TEXT + QUOTED_BYTES or max(piece[2:]) >= TEXT:
+        return piece
+    symbol = int.from_bytes(bytes(piece[2:]))
+    if symbol >= FIRST_LABEL:
+        label, arity = divmod(symbol - FIRST_LABEL, ARITIES)
+        symbol = (
+            alphabet.symbol_of(alphabet.labels[label], arity)
+            if label < len(alphabet.labels)
+            else -1
+        )
+    return [symbol] + [HOLE] * len(alphabet.slots(symbol)) if symbol >= 0 else piece
+
+
+def join(lineage: Lineage, rows: Vectors, request: Request, threads: int) -> Decoded:
+    """The tree of some parts, by whichever model reads them best."""
+    results = []
+    for model in lineage.models():
+        results.append(_joined(model, model.of_parts.decode(rows, request, threads)))
+        if results[-1].confidence == 1:
+            break
+    return max(results, key=lambda result: (result.exact, result.confidence))
+
+
+def _joined(model: Model, answers: Answers) -> Decoded:
+    parts = [answers.of(row).tolist() for row in range(len(answers.figures))]
+    pieces = (piece for part in parts for piece in _pieces(model.alphabet, part))
+    symbols, unread = [], [[HOLE]]
+    while unread:
+        if not unread[-1]:
+            unread.pop()
+        elif (symbol := unread[-1].pop()) == HOLE and (piece := next(pieces, None)):
+            unread.append(piece[::-1])
+        else:
+            symbols.append(symbol)
+    whole = np.zeros(1, ANSWER)
+    whole["length"] = len(symbols)
+    layouts = model.core.layouts_of(Answers(whole, np.array(symbols, np.int32)))
+    tree = DecodedBatch(model.alphabet, layouts, whole)[0].tree
+    is_whole = list(pieces) == [_checksum_of(tree)] and all(
+        BUNDLE < part[0] < SHELF for part in parts
+    )
+    residual = float(np.sqrt(np.mean(answers.figures["residual"] ** 2)))
+    return Decoded(
+        tree, is_whole and bool(answers.figures["exact"].all()), residual, float(is_whole)
+    )
+
+
+def _pieces(alphabet: Alphabet, part: list[int]) -> Iterator[list[int]]:
+    if not BUNDLE < part[0] < SHELF:
+        yield part
+        return
+    start, waiting = 1, 1
+    for end, filled in enumerate(
+        (alphabet.end_slot[part] - alphabet.first_slot[part]).tolist()[1:], 2
+    ):
+        if not (waiting := waiting + filled - 1):
+            piece, start, waiting = part[start:end], end, 1
+            yield _unquoted(alphabet, piece) if piece[0] == QUOTE else piece

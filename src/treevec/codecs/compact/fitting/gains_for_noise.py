@@ -1,0 +1,68 @@
+"""Choosing the filler width and the gains for a stated noise, without decoding.
+
+Noise mistakes a light node for another label, so it asks for flat gains and long fillers. But the
+flatter the gains, the more a large tree's nodes crowd each other. Both losses are predicted here,
+by curves that were fitted to 6,480 decodes of MASC's development split.
+
+The same trees, seed, width and noise must give the same vectors for good: nothing here may change.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from treevec.codecs.compact.encoding.geometry import Floats
+from treevec.codecs.compact.fitting.gains import FAILING_SHARE, Gains, descend, risk, usual_falls
+from treevec.codecs.compact.fitting.strain import WeightProfiles
+
+LONGEST_FILLER = 32
+"""Longer ones lie hardly further apart, and leave fewer rows."""
+
+FAILING_CROWDING, CROWDING_SPREAD = 0.19, 0.15
+"""Crowding for each dimension at which half of all trees are lost, and how soft that edge is."""
+
+CLEAN_PRICE = 2.0
+"""A tree that is lost even without noise counts this much more."""
+
+
+def choose_for_noise(
+    samples: Sequence[tuple[WeightProfiles, float]],
+    dim: int,
+    snr: float,
+    gains: tuple[float | None, float | None],
+    filler_dim: int | None,
+) -> tuple[Gains, int]:
+    """Whichever the user left open. Each sample comes with the price of losing all of it."""
+    # Narrow vectors need their rows more than their columns.
+    filler_dim = filler_dim or min(max(dim // 12 // 8 * 8, 8), LONGEST_FILLER)
+    usual, ratio = usual_falls(dim) / 4, 10 ** (snr / 10)
+
+    def gains_at(steps: tuple[int, ...]) -> Gains:
+        chosen = np.exp(-usual * 2 ** (np.array(steps) / 4)).round(5).tolist()
+        return gains[0] or chosen[0], gains[1] or chosen[1]
+
+    @cache
+    def cost(steps: tuple[int, ...]) -> float:
+        # Trees to come may be larger than any fitted on, so ties go to the usual gains.
+        total = 1e-5 * sum(map(abs, steps))
+        for profiles, price in samples:
+            lost = predicted_losses(profiles, gains_at(steps), dim, filler_dim, ratio)
+            total += price * float(lost.mean())
+        return total
+
+    return gains_at(descend(cost)), filler_dim
+
+
+def predicted_losses(
+    profiles: WeightProfiles, gains: Gains, dim: int, d: int, ratio: float
+) -> Floats:
+    """For each tree, its price at a signal-to-noise ratio, not in decibels: about its chance."""
+    crowding, share = profiles.strain(*gains)
+    load = np.log(crowding / dim / FAILING_CROWDING)
+    clean = risk(load / CROWDING_SPREAD) + risk(np.log(FAILING_SHARE / share) / 0.5)
+    crowded = risk((load + np.log1p(0.3 / ratio)) / CROWDING_SPREAD)
+    mistakes = profiles.total(
+        *gains, lambda shares: 0.63 * (1 + shares * dim * ratio / (4.08 * d)) ** (-d / 2)
+    )
+    return np.asarray(CLEAN_PRICE * clean + crowded + 1 - np.exp(-mistakes))

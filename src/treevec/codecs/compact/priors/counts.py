@@ -1,0 +1,59 @@
+"""How often each symbol fills each slot of each parent: what the decoder's priors are made from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+
+NOBODY = -1
+"""In place of a parent, a left sibling or a grandparent that a node does not have."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Rows whose last column is a count. Rows that are otherwise equal add up.
+
+    Attributes:
+        edges: The parent's symbol, the slot, and the child's symbol.
+        neighbours: The same, then the families of the child's left sibling and grandparent.
+            Codecs of format version 1 have none.
+        marked: The parent's family, the slot, and the inner child's family, where a marker stood
+            for either's known label. Past the 32nd child the parent is NOBODY. For the grammar.
+    """
+
+    edges: Rows
+    neighbours: Rows
+    marked: Rows
+
+    def rows(self) -> tuple[int, int]:
+        return len(self.edges), len(self.neighbours)
+
+    def first(self, rows: tuple[int, int]) -> "Counts":
+        return Counts(self.edges[: rows[0]], self.neighbours[: rows[1]], self.marked)
+
+    def plus(self, other: "Counts", kept: tuple[int, int] = (0, 0)) -> "Counts":
+        """The counts of both. The first `kept` rows, which are an ancestor's, stay as they are."""
+        tables = zip(
+            (self.edges, self.neighbours), (other.edges, other.neighbours), kept, strict=True
+        )
+        edges, neighbours = (np.r_[own[:n], tally(own[n:], more)] for own, more, n in tables)
+        return Counts(edges, neighbours, tally(self.marked, other.marked))
+
+    def renumbered(self, symbols: NDArray[np.integer]) -> "Counts":
+        """The counts with `symbols[s]` in place of each symbol s. Families keep their numbers."""
+        tables, new = [self.edges.copy(), self.neighbours.copy()], np.r_[symbols, NOBODY]
+        for table in tables:
+            table[:, [0, 2]] = new[table[:, [0, 2]]]
+        return Counts(tables[0], tables[1], self.marked)
+
+
+def tally(*tables: Rows) -> Rows:
+    """One sorted table with the counts of all."""
+    rows = np.concatenate(tables)
+    if not len(rows):
+        return rows
+    rows = rows[np.lexsort(rows[:, -2::-1].T)]
+    starts = np.flatnonzero(np.r_[True, (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)])
+    return np.column_stack([rows[starts, :-1], np.add.reduceat(rows[:, -1], starts)])

@@ -1,0 +1,38 @@
+"""All the priors of one codec, in the form that a core takes them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from treevec.codecs.compact.encoding.alphabet import Alphabet
+from treevec.codecs.compact.priors.contexts import ContextPriors
+from treevec.codecs.compact.priors.counts import Counts
+from treevec.codecs.compact.priors.histories import Histories
+from treevec.codecs.compact.priors.shortlists import Lists, likeliest
+
+
+@dataclass(frozen=True)
+class DecoderPriors:
+    """Each table is worked out when it is first needed: most vectors need no histories.
+
+    Attributes:
+        for_parts: Whether the vectors are the parts of split trees, in place of whole trees.
+    """
+
+    alphabet: Alphabet
+    counts: Counts
+    for_parts: bool = False
+
+    @cached_property
+    def plain(self) -> ContextPriors:
+        """A symbol's probability given its parent and its slot."""
+        return ContextPriors(self.alphabet, self.counts.edges, self.for_parts)
+
+    @cached_property
+    def lists(self) -> Lists:
+        """The likeliest symbols of each of those contexts."""
+        return likeliest(self.plain)
+
+    @cached_property
+    def histories(self) -> Histories:
+        """A symbol's probability given its left sibling and its grandparent too."""
+        return Histories(self.alphabet, self.plain, self.lists, self.counts)

@@ -1,0 +1,148 @@
+"""Sharper priors, from a position's neighbours.
+
+A history is a context and then, nearest first, the position's left sibling (for a byte, up to
+three) and its grandparent, three in all at most. Each history that was seen often enough shares
+its mass anew between the symbols of the context's short list and, as one more outcome,
+all others.
+"""
+
+import numpy as np
+
+from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet
+from treevec.codecs.compact.encoding.slots import FAN
+from treevec.codecs.compact.priors.contexts import BYTES, ContextPriors, Integers
+from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows
+from treevec.codecs.compact.priors.shortlists import LEAST_UNLISTED, SHORT_LIST, Lists, Reals
+
+BYTES_REMEMBERED = 3
+
+LEAST_COUNT = 3
+MOST_HISTORIES = 16384
+"""For each length of history; it bounds the decoder's tables."""
+
+# A history's own counts each give up DISCOUNT, and PSEUDO_COUNT more goes to the history that it
+# refines. More of either is safer on unfamiliar trees, and gains less on familiar ones. Chosen
+# by the log loss on MASC's development split.
+DISCOUNT, PSEUDO_COUNT, MOST_TRUST = 0.8, 4.0, 0.98
+
+
+class Histories:
+    """A trie of histories. History h counts as context `len(priors) + h`.
+
+    Attributes:
+        starts, neighbours: For each context, the neighbours that refine it, as compressed rows.
+            A neighbour's place there numbers the history. A grandparent is ~its family.
+        listed: For each history, the priors of its context's short list.
+        rest: And the factor on the priors of all other symbols.
+    """
+
+    def __init__(
+        self, alphabet: Alphabet, priors: ContextPriors, lists: Lists, counts: Counts
+    ) -> None:
+        symbols, listed = lists.table(len(priors))
+        plain = np.column_stack([listed, np.maximum(1 - listed.sum(axis=1), LEAST_UNLISTED)])
+        rows = np.r_[_node_rows(priors, counts.neighbours), _byte_rows(alphabet, counts.edges)]
+        context, child, count, neighbours = rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:]
+        outcome = _places_in(symbols, context, child, len(alphabet))
+
+        shares, roots, refined, added = plain, np.arange(len(priors)), [], []
+        for step in range(neighbours.shape[1]):
+            keys = context << 32 | neighbours[:, step] + 2**31
+            keys, history = _common(keys, count * (neighbours[:, step] != NOBODY))
+            kept = history >= 0
+            outcome, count, neighbours, history = (
+                a[kept] for a in (outcome, count, neighbours, history)
+            )
+            seen = np.bincount(
+                history * (SHORT_LIST + 1) + outcome, count, len(keys) * (SHORT_LIST + 1)
+            )
+            context, before = len(shares) + history, keys >> 32
+            shares = np.r_[shares, _smoothed(seen.reshape(-1, SHORT_LIST + 1), shares[before])]
+            roots = np.r_[roots, roots[before]]
+            refined.append(before)
+            added.append(keys % 2**32 - 2**31)
+
+        self.starts = np.r_[0, np.cumsum(np.bincount(np.concatenate(refined), None, len(shares)))]
+        self.neighbours = np.concatenate(added)
+        self._symbols, self._roots = symbols, roots[len(priors) :]
+        self.listed = shares[len(priors) :, :-1]
+        self.rest = shares[len(priors) :, -1] / plain[self._roots, -1]
+
+    def find(self, context: int, neighbours: list[int]) -> int:
+        """The longest history that refines a context by the first of these neighbours, or -1."""
+        history = -1
+        for neighbour in neighbours:
+            first, end = self.starts[context : context + 2]
+            if not (places := np.flatnonzero(self.neighbours[first:end] == neighbour)).size:
+                break
+            history = int(first + places[0])
+            context = len(self.starts) - 1 - len(self.rest) + history
+        return history
+
+    def symbols(self, history: int) -> Integers:
+        """The short list that a history has priors for."""
+        listed = self._symbols[self._roots[history]]
+        return np.asarray(listed[listed >= 0])
+
+    def refined(self, history: int, symbol: int, prior: float) -> float:
+        """A symbol's probability after a history, given that in the plain context."""
+        places = np.flatnonzero(self.symbols(history) == symbol)
+        return float(self.listed[history, places[0]] if places.size else prior * self.rest[history])
+
+
+def _node_rows(priors: ContextPriors, counts: Rows) -> Rows:
+    """Rows of a context, a child, a count, and then a history's neighbours."""
+    parent, slot, child, left, grandparent, count = counts[counts[:, 0] != NOBODY].T
+    above = np.where(grandparent == NOBODY, NOBODY, ~grandparent)
+    first, second = np.where(left == NOBODY, [above, left], [left, above])
+    padding = np.full((len(child), BYTES_REMEMBERED - 2), NOBODY)
+    return np.column_stack([priors.context(parent, slot), child, count, first, second, padding])
+
+
+def _byte_rows(alphabet: Alphabet, edges: Rows) -> Rows:
+    """The same for the known leaves, spelled out. Each counts once under each parent's label."""
+    data, ends = alphabet.packed
+    parent, child = edges[:, 0], edges[:, 2] - FIRST_LABEL
+    leaves = (parent != NOBODY) & (child >= 0) & (child < len(ends))
+    family, label = np.divmod(
+        np.unique(alphabet.families[parent[leaves]] * np.int64(len(ends)) + child[leaves]),
+        len(ends),
+    )
+    starts = np.r_[0, ends[:-1]][label]
+    lengths = np.minimum(ends[label] - starts, FAN)
+    index = np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths).repeat(lengths)
+    place, above = starts.repeat(lengths) + index, ~family.repeat(lengths)
+    neighbours = [
+        np.select(
+            [index >= back, index == back - 1],
+            [data.take(place - back, mode="clip"), above],
+            NOBODY,
+        )
+        for back in range(1, BYTES_REMEMBERED + 1)
+    ]
+    ones = np.ones(len(place), np.int64)
+    return np.column_stack([BYTES * ones, data[place], ones, *neighbours])
+
+
+def _places_in(table: Integers, rows: Integers, symbols: Integers, symbol_count: int) -> Integers:
+    """Each symbol's place in its row of the table, or the row's length if it is not there."""
+    keys = (np.arange(len(table))[:, None] * (symbol_count + 1) + table).ravel()
+    order, wanted = keys.argsort(), rows * (symbol_count + 1) + symbols
+    found = order[keys[order].searchsorted(wanted).clip(max=len(keys) - 1)]
+    return np.where(keys[found] == wanted, found % SHORT_LIST, SHORT_LIST)
+
+
+def _common(keys: Integers, counts: Integers) -> tuple[Integers, Integers]:
+    """The keys that have the most counts, sorted; and each row's place among them, or -1."""
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    totals = np.bincount(inverse, counts, len(distinct))
+    kept = np.argsort(-totals, kind="stable")[:MOST_HISTORIES]
+    kept = np.sort(kept[totals[kept] >= LEAST_COUNT])
+    place = np.full(len(distinct), -1)
+    place[kept] = np.arange(len(kept))
+    return distinct[kept], place[inverse]
+
+
+def _smoothed(seen: Reals | Integers, broader: Reals) -> Reals:
+    own = (seen - DISCOUNT).clip(min=0) * (MOST_TRUST / (seen.sum(axis=1) + PSEUDO_COUNT))[:, None]
+    return np.asarray(own + (1 - own.sum(axis=1, keepdims=True)) * broader)

@@ -1,0 +1,8 @@
+"""What a fitted codec holds, in memory and in its file.
+
+Pickles name the fields of `Model` and `Lineage`, and files name the tensors: add, never rename.
+
+    model     The tables of one codec, and its core
+    lineage   That model, and those of the codecs that it extends
+    tensors   A lineage as the named tensors of a file, and the checks on reading them
+"""

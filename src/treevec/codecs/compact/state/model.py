@@ -1,0 +1,81 @@
+"""`Model`: the tables of one fitted codec, and the core that runs on them."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec._plumbing.cores import native_kernels
+from treevec.codecs.compact.cores.batches import decode_batch, encode_batch
+from treevec.codecs.compact.cores.interface import AS_ENCODED, Answers, Core, Request, Vectors
+from treevec.codecs.compact.cores.native import NativeCore
+from treevec.codecs.compact.encoding.alphabet import Alphabet
+from treevec.codecs.compact.encoding.geometry import Geometry
+from treevec.codecs.compact.encoding.separation import has_endless_run
+from treevec.codecs.compact.priors.counts import Counts
+from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
+from treevec.codecs.compact.priors.grammar import Grammar
+from treevec.tree import Tree
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted compact codec.
+
+    Attributes:
+        separation: A lower bound on the distance between two fillers.
+        for_parts: Whether the decoder expects the parts of split trees, in place of trees.
+    """
+
+    dim: int
+    alphabet: Alphabet
+    geometry: Geometry
+    counts: Counts
+    separation: float
+    for_parts: bool = False
+
+    @cached_property
+    def decoder_priors(self) -> DecoderPriors:
+        return DecoderPriors(self.alphabet, self.counts, self.for_parts)
+
+    @cached_property
+    def certain_separation(self) -> float:
+        """`separation`, or 0 if no tree of this codec can be told from all others."""
+        return 0.0 if has_endless_run(self.geometry) else self.separation
+
+    @cached_property
+    def core(self) -> Core:
+        parts = self.dim, self.geometry, self.decoder_priors, self.certain_separation
+        if kernels := native_kernels():
+            return NativeCore(kernels, *parts)
+        from treevec.codecs.compact.cores.reference.core import ReferenceCore
+
+        return ReferenceCore(*parts)
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return Grammar.of(self.alphabet, self.counts)
+
+    @cached_property
+    def of_parts(self) -> "Model":
+        """The same model, with a decoder that expects the parts of split trees."""
+        return replace(self, for_parts=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def encode(
+        self, trees: list[Tree], threads: int, safe_crowding: float = np.inf
+    ) -> tuple[Vectors, NDArray[Any]]:
+        """The trees' vectors, and their strains as `Core.encode` gives them."""
+        return encode_batch(self.core, trees, threads, safe_crowding)
+
+    def decode(self, rows: Vectors, request: Request, threads: int) -> Answers:
+        """The best symbols for each row."""
+        return decode_batch(self.core, rows, request, threads)
+
+    def decodes_exactly(self, vectors: Vectors, threads: int) -> NDArray[np.bool_]:
+        """Whether each vector, just as it was encoded, decodes as exact."""
+        return np.asarray(self.decode(vectors, AS_ENCODED, threads).figures["exact"] != 0)

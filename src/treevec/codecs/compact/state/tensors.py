@@ -1,0 +1,199 @@
+"""What a compact codec's file holds, by name, and the checks that keep a bad table from the core.
+
+A checksum shows only that a file is as it was written, and the core trusts every index.
+"""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treevec._plumbing.storage import Tensors, unpack_labels
+from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet
+from treevec.codecs.compact.encoding.geometry import (
+    LEAST_COLUMNS,
+    LEAST_DIM,
+    LEAST_ROWS,
+    MOST_DIM,
+    Floats,
+    Geometry,
+)
+from treevec.codecs.compact.encoding.slots import MORE, SLOTS
+from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows
+from treevec.codecs.compact.state.lineage import Ancestor, Lineage
+from treevec.codecs.compact.state.model import Model
+from treevec.errors import TreevecError
+
+MOST_COUNT = 2**53
+
+
+def encoding_state(model: Model) -> tuple[dict[str, Any], Tensors]:
+    """What vectors depend on."""
+    geometry, (label_bytes, label_ends) = model.geometry, model.alphabet.packed
+    return {"dim": model.dim}, {
+        "labels.bytes": label_bytes,
+        "labels.ends": label_ends,
+        "pairs": model.alphabet.pairs,
+        "root": geometry.root,
+        "fillers": geometry.fillers,
+        "gains": geometry.gains,
+        "row_sources": geometry.row_sources,
+        "row_weights": geometry.row_weights,
+        "column_sources": geometry.column_sources,
+        "column_signs": geometry.column_signs,
+    }
+
+
+def whole_state(lineage: Lineage) -> tuple[dict[str, Any], Tensors]:
+    """That, and what only decoding depends on."""
+    model = lineage.newest
+    parameters, tensors = encoding_state(model)
+    ancestors = [ancestor._asdict() for ancestor in lineage.ancestors]
+    counts = {
+        "counts": model.counts.edges,
+        "neighbour_counts": model.counts.neighbours,
+        "marked_counts": model.counts.marked,
+    }
+    return parameters | {"separation": model.separation, "ancestors": ancestors}, tensors | counts
+
+
+def restored(parameters: dict[str, Any], tensors: Tensors) -> Lineage:
+    """The lineage that had this `whole_state`, or the state of format version 1."""
+    dim = parameters["dim"]
+    _require(type(dim) is int and LEAST_DIM <= dim <= MOST_DIM, "dim", "a width")
+    alphabet = _alphabet(tensors)
+    geometry = _geometry(tensors, dim, len(alphabet))
+    tensors = {
+        "neighbour_counts": np.zeros((0, 6), np.int64),
+        "marked_counts": np.zeros((0, 4), np.int64),
+    } | tensors
+    marked = _tensor(tensors, "marked_counts", "int64", None, 4)
+    _require(_within(marked[:, :3], NOBODY, len(alphabet)), "marked_counts", "of symbols")
+    counts = Counts(
+        _counts(tensors, "counts", 4, alphabet),
+        _counts(tensors, "neighbour_counts", 6, alphabet),
+        marked,
+    )
+    model = Model(dim, alphabet, geometry, counts, _separation(parameters["separation"]))
+    ancestors = tuple(Ancestor(**fields) for fields in parameters.get("ancestors", ()))
+    _require(bool((counts.edges[:, 0] == NOBODY).any()), "counts", "counts of some tree's")
+    for ancestor in ancestors:
+        _check_ancestor(ancestor, model)
+    return Lineage(model, ancestors)
+
+
+def _require(holds: object, name: str, what: str) -> None:
+    if not holds:
+        raise TreevecError(f"its {name!r} must be {what}")
+
+
+def _tensor(tensors: Tensors, name: str, dtype: str, *shape: int | None) -> NDArray[Any]:
+    tensor = tensors[name]
+    fits = tensor.ndim == len(shape) and all(
+        w in (None, n) for w, n in zip(shape, tensor.shape, strict=True)
+    )
+    _require(
+        fits and tensor.dtype == dtype, name, f"{dtype} of shape {shape}".replace("None", "any")
+    )
+    return tensor
+
+
+def _within(values: NDArray[Any], least: float, most: float) -> bool:
+    return not values.size or bool(least <= values.min() and values.max() <= most)
+
+
+def _has_unit_rows(rows: Floats) -> bool:
+    return _within(rows, -1.001, 1.001) and _within(
+        np.einsum("...i,...i", rows, rows), 0.999, 1.001
+    )
+
+
+def _separation(value: Any) -> float:
+    _require(isinstance(value, Real) and 0 <= float(value) <= 2, "separation", "from 0 to 2")
+    return float(value)
+
+
+def _alphabet(tensors: Tensors) -> Alphabet:
+    data, ends = (
+        _tensor(tensors, "labels.bytes", "uint8", None),
+        _tensor(tensors, "labels.ends", "int64", None),
+    )
+    in_order = _within(ends, 0, len(data)) and _within(np.diff(ends), 0, len(data))
+    _require(len(ends) and in_order and ends[-1] == len(data), "labels.ends", "rising, to the end")
+    labels, pairs = unpack_labels("labels", tensors), _tensor(tensors, "pairs", "int32", None, 2)
+    _require(len(set(labels)) == len(labels), "labels", "distinct")
+    in_range = _within(pairs[:, 0], 0, len(labels) - 1) and _within(pairs[:, 1], 1, MORE)
+    is_sorted = _within(np.diff(pairs @ np.array([MORE + 1, 1])), 1, np.inf)
+    _require(in_range and is_sorted, "pairs", "distinct labels and arities, sorted")
+    alphabet = Alphabet(labels, pairs)
+    alphabet.packed = data, ends
+    return alphabet
+
+
+def _geometry(tensors: Tensors, dim: int, symbol_count: int) -> Geometry:
+    fillers = _tensor(tensors, "fillers", "float32", symbol_count, None)
+    d = fillers.shape[1]
+    _require(
+        LEAST_COLUMNS <= d <= dim // LEAST_ROWS and _has_unit_rows(fillers), "fillers", "unit rows"
+    )
+    n = dim // d
+    geometry = Geometry(
+        root=_tensor(tensors, "root", "float32", n),
+        fillers=fillers,
+        gains=_tensor(tensors, "gains", "float32", SLOTS),
+        row_sources=_tensor(tensors, "row_sources", "int32", SLOTS, n, 2),
+        row_weights=_tensor(tensors, "row_weights", "float32", SLOTS, n, 2),
+        column_sources=_tensor(tensors, "column_sources", "int32", SLOTS, d),
+        column_signs=_tensor(tensors, "column_signs", "float32", SLOTS, d),
+    )
+    rows, columns = (
+        np.sort(geometry.row_sources.reshape(SLOTS, -1)),
+        np.sort(geometry.column_sources),
+    )
+    _require(_has_unit_rows(geometry.root[None]), "root", "of unit length")
+    _require(_within(geometry.gains, 0, 1) and geometry.gains[1] > 1e-3, "gains", "from 0 to 1")
+    _require((rows == np.arange(n).repeat(2)).all(), "row_sources", "each row twice")
+    _require(_has_unit_rows(geometry.row_weights), "row_weights", "pairs of unit length")
+    _require((columns == np.arange(d)).all(), "column_sources", "each column once")
+    _require((np.abs(geometry.column_signs) == 1).all(), "column_signs", "1 or -1")
+    return geometry
+
+
+def _counts(tensors: Tensors, name: str, width: int, alphabet: Alphabet) -> Rows:
+    counts = _tensor(tensors, name, "int64", None, width)
+    parent, slot, child, count = counts[:, 0], counts[:, 1], counts[:, 2], counts[:, -1]
+    last = len(alphabet) - 1
+    are_symbols = (
+        _within(parent, NOBODY, last)
+        and _within(child, 0, last)
+        and _within(counts[:, 3:-1], NOBODY, last)
+    )
+    _require(are_symbols and _within(count, 1, MOST_COUNT), name, "symbols and their counts")
+    has_slot = (alphabet.first_slot[parent] <= slot) & (slot < alphabet.end_slot[parent])
+    _require(
+        np.where(parent == NOBODY, slot == 1, has_slot).all(), name, "of slots that are filled"
+    )
+    return counts
+
+
+def _check_ancestor(ancestor: Ancestor, model: Model) -> None:
+    alphabet, (_, *sizes, separation) = model.alphabet, ancestor
+    most = len(alphabet.labels), len(alphabet.pairs), *model.counts.rows()
+    fits = all(
+        type(size) is int and 0 <= size <= whole for size, whole in zip(sizes, most, strict=True)
+    )
+    _require(
+        fits and ancestor.labels and isinstance(ancestor.fingerprint, str),
+        "ancestors",
+        "parts of it",
+    )
+    _separation(separation)
+    counts = model.counts.first((ancestor.edge_rows, ancestor.neighbour_rows))
+    symbols = np.r_[counts.edges[:, [0, 2]], counts.neighbours[:, [0, 2]]] - FIRST_LABEL
+    pairs = symbols - len(alphabet.labels)
+    are_its_own = ((symbols < ancestor.labels) | ((pairs >= 0) & (pairs < ancestor.pairs))).all()
+    are_its_own &= _within(alphabet.pairs[: ancestor.pairs, 0], 0, ancestor.labels - 1)
+    _require(
+        are_its_own and (counts.edges[:, 0] == NOBODY).any(), "ancestors", "whole in themselves"
+    )
