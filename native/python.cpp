@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "edit_distance.h"
+#include "formats/binding.h"
 #include "host/arrays.h"
 #include "host/kernels.h"
 #include "host/layouts.h"
@@ -242,6 +243,7 @@ NB_MODULE(_core, module) {
 
   module.def("runnable_kernels", runnable_kernels, nb::rv_policy::reference);
   module.def("edit_distance", distance);
+  brackets::add_to(module);
 }
 
 }  // namespace treevec

@@ -128,3 +128,39 @@ def test_the_limits_are_exact(monkeypatch):
     for text in ("(A (B (C d)))", "(A b c d e)"):
         with pytest.raises(TreevecError, match="limit"):
             loads(text)
+
+
+@pytest.mark.parametrize(
+    "string",
+    ['"Elm_(village)"', '";-)"', '"New York"', '"a,(b);"', '"A/(B)"', r'"a \") b"', '"(x)"~e.3'],
+)
+@pytest.mark.parametrize("gap", [" ", "\n   "])
+def test_a_string_of_amr_is_one_word(string, gap):
+    [tree] = loads(f"# ::snt Hi (there)\n(t / town :wiki{gap}{string})\n")
+    assert [child.label for child in tree.children] == ["/", "town", ":wiki", string]
+    assert dumps(tree) == f"(t / town :wiki {string})\n"
+
+
+def test_a_string_is_not_cut_with_a_very_long_line():
+    [tree] = loads("(a / and" + ' :op "b c d e f g (h) i j k"' * 10_000 + ")")
+    assert tree.size == 20_003
+
+
+def test_other_quotes_are_ordinary_words():
+    [tree] = loads('(S (`` ") (: ") (N "a) (N b") (\'\' "))')
+    assert [child.children[0].label for child in tree.children] == ['"', '"', '"a', 'b"', '"']
+    split = Tree("n", map(Tree, [":op1", '"New', 'York"']))
+    assert loads(dumps(split), format="brackets") == [split]
+
+
+def test_lost_brackets_are_reported_once(caplog):
+    loads("(X)\n(())\n")
+    assert not caplog.messages
+    loads("(A b)\n(remind (today) (now))\n(f (x))")
+    [message] = caplog.messages
+    assert "line 2: '(today)'" in message
+    assert "sexp" in message
+
+
+def test_trees_before_a_fatal_fault_are_kept():
+    assert loads("(A b)\n(A b)\n(S (S/(S\\NP) x))", format="brackets", skip_bad=True) == [AB] * 2

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from treevec.errors import TreevecError, quoted
+from treevec.formats.extensions import EXTENSIONS
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Origin, Tree, from_layout
@@ -37,7 +38,6 @@ class Format:
 
     Attributes:
         name: What `format=` calls it.
-        extensions: Those that it may have; the first is the one to write.
         looks_like: Whether the start of a file could be in this format.
         read: Gives each tree, or the error in its place; raises one that it cannot go on from.
         write: Gives one tree's text, or raises `Unwritable`.
@@ -50,7 +50,6 @@ class Format:
     """
 
     name: str
-    extensions: tuple[str, ...]
     looks_like: Callable[[str], object]
     read: Callable[[Source, Options], Found]
     write: Callable[[Tree], str]
@@ -59,6 +58,11 @@ class Format:
     last_resort: bool = False
     extensions_for: Callable[[Tree], tuple[str, ...]] | None = None
     write_file: Callable[[Iterable[Tree]], Iterator[str]] | None = None
+
+    @property
+    def extensions(self) -> tuple[str, ...]:
+        """Those that its files may have; the first is the one to write."""
+        return EXTENSIONS[self.name]
 
 
 class Unwritable(TreevecError):

@@ -252,6 +252,4 @@ def _place(row: Row) -> tuple[int, int]:
     return int(row[ID]) if _SHIFT.fullmatch(f"+{row[ID]}") else 0, 0
 
 
-FORMAT = Format(
-    "conllu", (".conllu", ".conll", ".conllup"), _WORD_LINE.search, read, write, ("columns",)
-)
+FORMAT = Format("conllu", _WORD_LINE.search, read, write, ("columns",))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from treevec.errors import TreevecError
 from treevec.formats.base import NO_OPTIONS, Format, Options, log
-from treevec.formats.code.languages import LANGUAGES
+from treevec.formats.extensions import LANGUAGE_EXTENSIONS
 from treevec.formats.limits import Malformed
 from treevec.formats.source import extension_of, open_source
 from treevec.formats.table import FORMATS, by_extension, candidates
@@ -22,8 +22,8 @@ def tree_files(
     kinds = {path: _formats_of(path, encoding) for path in visible_files(folder)}
     chosen = format or _only_format(folder, kinds, options)
     files = [path for path, found in kinds.items() if _holds(found, chosen, asked=bool(format))]
-    if own := LANGUAGES.get(options.language or ""):
-        files = [path for path in kinds if extension_of(path) in own.extensions]
+    if extensions := LANGUAGE_EXTENSIONS.get(options.language or ""):
+        files = [path for path in kinds if extension_of(path) in extensions]
     if format and not files:  # the user knows better than the extensions do
         files = list(kinds)
     if not files:

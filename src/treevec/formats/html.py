@@ -140,7 +140,6 @@ def _pair(label: str, value: str) -> str:
 
 FORMAT = Format(
     "html",
-    (".html", ".htm"),
     HTML_START.match,
     read,
     write,

@@ -168,6 +168,4 @@ def write(tree: Tree) -> str:
     return checked("".join(parts[:-1]) + "\n", tree, partial(read, options=Options()))
 
 
-FORMAT = Format(
-    "json", (".json", ".jsonl", ".ndjson", ".geojson", ".jsonc"), looks_like, read, write
-)
+FORMAT = Format("json", looks_like, read, write)

@@ -92,4 +92,4 @@ def write(tree: Tree) -> str:
     return to_json({"treevec": VERSION, "labels": pieces, "arities": arities}) + "\n"
 
 
-FORMAT = Format("jsonl", (".jsonl",), looks_like, read, write)
+FORMAT = Format("jsonl", looks_like, read, write)

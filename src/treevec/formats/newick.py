@@ -18,7 +18,7 @@ from treevec.formats.base import (
     refuse_labels,
     steps,
 )
-from treevec.formats.brackets.detection import commas_may_part
+from treevec.formats.brackets.detection import commas_may_part, is_amr
 from treevec.formats.limits import Foresight, Malformed, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Tree
@@ -55,7 +55,7 @@ def looks_like(head: str) -> bool:
     start = None if NEXUS_START.match(head) else _START.match(head)
     body = re.sub(r"\[[^\[\]]*+\]|'[^'\n()]*+'", "", head[start.end() - 1 :]) if start else ""
     untitled = re.match(r"[\s\d]*+[(\[#]", head)
-    return bool(_END.search(body) or (untitled and commas_may_part(body)))
+    return not is_amr(body) and bool(_END.search(body) or (untitled and commas_may_part(body)))
 
 
 def read(source: Source, options: Options) -> Found:
@@ -245,7 +245,6 @@ def in_quotes(name: str) -> str:
 
 FORMAT = Format(
     "newick",
-    (".nwk", ".newick", ".nw", ".nhx", ".dnd", ".treefile"),
     looks_like,
     read,
     write,

@@ -147,7 +147,6 @@ def _quote(name: str) -> str:
 
 FORMAT = Format(
     "nexus",
-    (".nex", ".nexus", ".nxs"),
     newick.NEXUS_START.match,
     read,
     newick.write,

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict
 from pathlib import Path
 
 from treevec._plumbing.atomic import FilePath, as_file_path
@@ -215,7 +214,7 @@ class Reader:
         self._left_out |= source.left_out
 
     def _check_options(self, format: Format, name: str) -> None:
-        for option, value in asdict(self._options).items():
+        for option, value in vars(self._options).items():
             if value and option not in format.options:
                 owner = " and ".join(f.name for f in FORMATS.values() if option in f.options)
                 raise TreevecError(

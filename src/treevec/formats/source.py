@@ -11,7 +11,6 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.hashing import utf8
 from treevec.errors import TreevecError, quoted
 from treevec.formats.limits import Foresight, Malformed, check_limits
 from treevec.formats.unpacking import CHUNK_BYTES, unpacked
@@ -55,7 +54,7 @@ class Source:
     @classmethod
     def of_text(cls, text: str) -> "Source":
         """A string as a source."""
-        data = utf8(text)
+        data = text.encode(errors="surrogatepass")
         chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
         source = cls("the text", chunks, "utf-8", "surrogatepass")
         source.file = None
@@ -63,7 +62,7 @@ class Source:
 
     def origin(self, line: int, id: str | None = None) -> Origin:
         """The origin of a tree that starts on this line."""
-        return Origin(self.file, line, id)
+        return tuple.__new__(Origin, (self.file, line, id))  # twice as fast as Origin(...)
 
     def is_blank(self) -> bool:
         """Whether there is nothing but white space."""

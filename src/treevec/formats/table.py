@@ -1,44 +1,33 @@
 """Every format, and how to tell which one a file is in."""
 
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError
-from treevec.formats import (
-    brackets,
-    code,
-    conllu,
-    html,
-    json,
-    jsonl,
-    newick,
-    nexus,
-    python,
-    terms,
-    top,
-    xml,
-    yaml,
-)
 from treevec.formats.base import Format
+from treevec.formats.extensions import EXTENSIONS
 from treevec.formats.limits import Malformed
 from treevec.formats.source import NAME_THE_ENCODING, Source, extension_of
 
-FORMATS = {
-    format.name: format
-    for format in (
-        brackets.FORMAT,
-        jsonl.FORMAT,
-        conllu.FORMAT,
-        newick.FORMAT,
-        nexus.FORMAT,
-        json.FORMAT,
-        xml.FORMAT,
-        python.FORMAT,
-        terms.FORMAT,
-        code.FORMAT,
-        html.FORMAT,
-        yaml.FORMAT,
-        top.FORMAT,
-    )
-}
+
+class _Formats(Mapping[str, Format]):
+    """The formats by name. Each is imported on first use, so that commands start quickly."""
+
+    def __getitem__(self, name: str) -> Format:
+        if name not in EXTENSIONS:
+            raise KeyError(name)
+        format: Format = import_module(f"treevec.formats.{name}").FORMAT
+        return format
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(EXTENSIONS)
+
+    def __len__(self) -> int:
+        return len(EXTENSIONS)
+
+
+FORMATS = _Formats()
 
 
 def named(name: str) -> Format:
@@ -51,7 +40,7 @@ def named(name: str) -> Format:
 def by_extension(path: FilePath) -> list[Format]:
     """The formats that use this file's extension, in any case and under any compression."""
     extension = extension_of(path)
-    return [format for format in FORMATS.values() if extension in format.extensions]
+    return [FORMATS[name] for name, extensions in EXTENSIONS.items() if extension in extensions]
 
 
 def candidates(source: Source) -> list[Format]:

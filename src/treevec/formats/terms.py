@@ -195,4 +195,4 @@ def _filled(tree: Tree) -> Iterator[tuple[str, int]]:
         yield "".join([name, first, *filled]), arity - len(words)
 
 
-FORMAT = Format("terms", (".terms",), looks_like, read, write, last_resort=True)
+FORMAT = Format("terms", looks_like, read, write, last_resort=True)

@@ -110,4 +110,4 @@ def write(tree: Tree) -> str:
     return " ".join(tokens) + "\n"
 
 
-FORMAT = Format("top", (".top",), looks_like, read, write)
+FORMAT = Format("top", looks_like, read, write)

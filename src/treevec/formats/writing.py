@@ -5,8 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-
-from xopen import xopen
+from typing import IO
 
 from treevec._plumbing.atomic import FilePath, new_folder, replacing
 from treevec._plumbing.drawing import visible
@@ -94,9 +93,7 @@ class Writer:
         elif os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir():
             self._write_folder(trees, Path(path))
         else:
-            suffix = Path(path).suffix.lower()
-            packing = suffix[1:] if suffix in COMPRESSIONS else None
-            with replacing(path) as draft, xopen(draft, "wb", threads=0, format=packing) as file:
+            with replacing(path) as draft, _opened(draft, Path(path).suffix.lower()) as file:
                 for text in self.texts(trees, extension_of(path)):
                     file.write(text.encode())
 
@@ -148,6 +145,15 @@ class Writer:
                 if self._format.write_file:
                     text = "".join(self._format.write_file([tree]))
                 (draft / f"{index:08}{self._suiting(tree)[0]}").write_bytes(text.encode())
+
+
+def _opened(path: FilePath, suffix: str) -> IO[bytes]:
+    """A file to write to, which is compressed if `suffix` is that of a compression."""
+    if suffix not in COMPRESSIONS:
+        return Path(path).open("wb")
+    from xopen import xopen  # slow to import
+
+    return xopen(path, "wb", threads=0, format=suffix[1:])
 
 
 def _harmless(text: str) -> str:

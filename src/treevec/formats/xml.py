@@ -275,7 +275,6 @@ def _pair(label: str, value: str) -> str:
 
 FORMAT = Format(
     "xml",
-    (".xml", ".phyloxml", ".nexml", ".xhtml", ".xsd", ".tei"),
     looks_like,
     read,
     write,

@@ -202,4 +202,4 @@ def _scalar(label: str, anchor: str | None, tag: str | None, yaml: Any) -> Any:
     return yaml.ScalarEvent(anchor, tag, (may_be_plain, not tag), text, style=style)
 
 
-FORMAT = Format("yaml", (".yaml", ".yml"), _START.match, read, write, last_resort=True)
+FORMAT = Format("yaml", _START.match, read, write, last_resort=True)

@@ -14,6 +14,7 @@ _NEWICK_END = re.compile(r"\)[^()\s]*\s*;[ \t]*$", re.MULTILINE)
 _ONLY_IN_PENN = re.compile(r"[^\s,()]\s*+\(|\)[ \t]*+\(")
 _ONLY_IN_NEWICK = re.compile(r"\),|,\s*+\(|:[\d.]++,")
 _GLUED_COMMA = re.compile(r"[^\s(\d],|\d,\D")
+_AMR = re.compile(r"\(\w++ *+/ *+[\w-]++\s++:[A-Za-z][\w-]*+\s")
 
 WRAPPED = re.compile(rf"(?:\s*+<[A-Za-z/][^\n(]*>)++\s*+{_NESTED.pattern}")
 
@@ -27,10 +28,17 @@ def looks_like(head: str) -> bool:
     # Prose may have a line that opens with a bracket, so under a title they must nest.
     if first.isalnum() and not (_NESTED.match(body) or re.match(r"\s*\d+\t\(", head)):
         return False
+    if is_amr(body):
+        return True
     if _NEWICK_END.search(body):
         return "," not in body and bool(_LABELLED.search(body))
     is_newick = not _ONLY_IN_PENN.search(body) and _ONLY_IN_NEWICK.search(body)
     return "," not in body or (bool(_LABELLED.search(body)) and not is_newick)
+
+
+def is_amr(body: str) -> bool:
+    """Whether it opens as AMR does. Its strings may hold Newick's commas and semicolons."""
+    return bool(_AMR.match(body))
 
 
 def commas_may_part(body: str) -> bool:

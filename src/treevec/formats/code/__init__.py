@@ -110,8 +110,6 @@ def _extensions_for(tree: Tree) -> tuple[str, ...]:
 
 FORMAT = Format(
     "code",
-    # Python's own extensions are the python format's, unless this one is asked for.
-    tuple(end for name, own in LANGUAGES.items() if name != "python" for end in own.extensions),
     lambda head: False,
     read,
     write,

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from treevec.errors import needs_extra
+from treevec.formats.extensions import LANGUAGE_EXTENSIONS
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,6 @@ class Language:
 
     Attributes:
         name: The root's label, and what `language=` calls it.
-        extensions: Those that it may have; the first is the one to write.
         functions: The grammar's names for a function's node.
         settings: Text around `{}`, in one of which any of its functions parses as it did.
         free_form: Whether the tokens alone say what a file means, so that layout can be dropped.
@@ -23,11 +23,15 @@ class Language:
     """
 
     name: str
-    extensions: tuple[str, ...]
     functions: tuple[str, ...]
     settings: tuple[str, ...] = ("{}",)
     free_form: bool = True
     grammar: tuple[str, str] | None = None
+
+    @property
+    def extensions(self) -> tuple[str, ...]:
+        """Those that its files may have; the first is the one to write."""
+        return LANGUAGE_EXTENSIONS[self.name]
 
 
 _IN_CLASS = "class _ {\n{}\n}"
@@ -46,36 +50,30 @@ _SCRIPT_FUNCTIONS = (
 LANGUAGES = {
     language.name: language
     for language in (
-        Language("java", (".java",), (*_METHODS, "compact_constructor_declaration"), (_IN_CLASS,)),
-        Language(
-            "javascript", (".js", ".mjs", ".cjs", ".jsx"), _SCRIPT_FUNCTIONS, _SCRIPT_SETTINGS
-        ),
+        Language("java", (*_METHODS, "compact_constructor_declaration"), (_IN_CLASS,)),
+        Language("javascript", _SCRIPT_FUNCTIONS, _SCRIPT_SETTINGS),
         Language(
             "typescript",
-            (".ts", ".mts", ".cts"),
             _SCRIPT_FUNCTIONS,
             _SCRIPT_SETTINGS,
             grammar=("typescript", "language_typescript"),
         ),
         Language(
             "tsx",
-            (".tsx",),
             _SCRIPT_FUNCTIONS,
             _SCRIPT_SETTINGS,
             grammar=("typescript", "language_tsx"),
         ),
-        Language("c", (".c", ".h"), _DEFINITION),
+        Language("c", _DEFINITION),
         Language(
             "cpp",
-            (".cpp", ".cc", ".cxx", ".hpp", ".hh", ".hxx", ".h"),
             _DEFINITION,
             ("{}", _IN_CLASS + ";"),
         ),
-        Language("go", (".go",), ("function_declaration", "method_declaration")),
-        Language("rust", (".rs",), ("function_item",)),
+        Language("go", ("function_declaration", "method_declaration")),
+        Language("rust", ("function_item",)),
         Language(
             "csharp",
-            (".cs",),
             (*_METHODS, "destructor_declaration", "operator_declaration"),
             (_IN_CLASS,),
             free_form=False,
@@ -83,15 +81,14 @@ LANGUAGES = {
         ),
         Language(
             "php",
-            (".php",),
             (*_DEFINITION, "method_declaration"),
             ("<?php\n{}\n?>", f"<?php\n{_IN_CLASS}\n?>"),
             free_form=False,
             grammar=("php", "language_php"),
         ),
-        Language("ruby", (".rb",), ("method", "singleton_method"), free_form=False),
-        Language("bash", (".sh", ".bash"), _DEFINITION, free_form=False),
-        Language("python", (".py", ".pyi", ".pyw"), _DEFINITION, free_form=False),
+        Language("ruby", ("method", "singleton_method"), free_form=False),
+        Language("bash", _DEFINITION, free_form=False),
+        Language("python", _DEFINITION, free_form=False),
     )
 }
 

@@ -99,6 +99,4 @@ def _is_module(tree: Tree) -> bool:
     return tree.label in ("Module", "Module()")
 
 
-FORMAT = Format(
-    "python", (".py", ".pyi", ".pyw"), _START.match, read, write, ("functions",), _is_module
-)
+FORMAT = Format("python", _START.match, read, write, ("functions",), _is_module)
