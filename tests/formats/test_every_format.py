@@ -27,6 +27,7 @@ SAMPLES = {
     "yaml": "# c\ncafé: &a [1.5, 'a']\nb:\n  - *a\n  - |\n    text\n  - x\n",
     "nexus": "#NEXUS\nbegin trees;\n translate 1 café, 2 'b c';\n tree t = (1:1.5,2);\nend;\n",
     "top": "[IN:FIND a [SL:PLACE café ] ]\n[IN:STOP ]\n",
+    "sexp": '; c\n(say (café) "a\n(b)"\n  ((f) ()))\nx\n',
     "terms": "draw\neat ( agent = * café , nmod . on = f(a, 'b c') )\n",
 }
 SAVINGS = {
@@ -51,7 +52,8 @@ each_format = pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"code"}
 def test_however_a_file_is_saved_or_named(format, tmp_path):
     expected = loads(SAMPLES[format], format=format)
     for saving, save in SAVINGS.items():
-        for name in (f"A{FORMATS[format].extensions[0].upper()}", "a.txt"):
+        names = [f"A{FORMATS[format].extensions[0].upper()}", "a.txt"]
+        for name in names[:1] if format == "sexp" else names:  # which is never detected
             (tmp_path / name).write_bytes(save(SAMPLES[format]))
             assert read(tmp_path / name) == expected, (saving, name)
 
@@ -61,7 +63,7 @@ def test_however_a_file_is_saved_or_named(format, tmp_path):
 def test_an_encoding_is_never_guessed(format, encoding, tmp_path):
     path = tmp_path / f"a{FORMATS[format].extensions[0]}"
     path.write_bytes(SAMPLES[format].encode(encoding))
-    assert read(path, encoding=encoding) == loads(SAMPLES[format])
+    assert read(path, encoding=encoding) == loads(SAMPLES[format], format=format)
     if (format, encoding) != ("xml", "utf-16-le"):  # which XML's own rules recognise
         with pytest.raises(TreevecError, match=f"{path.name}.*--encoding"):
             read(path)
@@ -77,6 +79,7 @@ def test_trees_know_their_origin(format, tmp_path):
         "newick": [1, 3],
         "terms": [1, 2],
         "top": [1, 2],
+        "sexp": [2, 5],
         "yaml": [2],
         "nexus": [4],
     }
@@ -87,7 +90,7 @@ def test_trees_know_their_origin(format, tmp_path):
 
 @each_format
 def test_a_folder_comes_back_from_a_folder(format, tmp_path):
-    expected = loads(SAMPLES[format]) * 2
+    expected = loads(SAMPLES[format], format=format) * 2
     write(expected, f"{tmp_path}/out/", format=format)
     for name in ("README.md", "LICENSE", ".hidden.mrg", "notes.txt", "old.mrg~"):
         (tmp_path / "out" / name).write_text("These are not (the) trees.")

@@ -21,6 +21,13 @@ def nested(node):
         ("city(new york)", ["city", ["_ _", "new", "york"]]),
         ("say('a,  (b) = c')", ["say", ["'_  _ = _'", "a,", "(b)", "c"]]),
         ("and(x >= 3, =(a, b))", ["and", ["_ >= _", "x", "3"], ["=", "a", "b"]]),
+        ("f([1, 2, 3], [a], [], {b})", ["f", ["[]", *"123"], ["[]", "a"], "[]", ["{}", "b"]]),
+        ("f([g(a), [b, c]])", ["f", ["[]", ["g", "a"], ["[]", "b", "c"]]]),
+        ("f(x = ['a (b)', c])", ["_", "f", ["x = _", "[]", ["'_ _'", "a", "(b)"], "c"]]),
+        ("f({k: [a, b]})", ["f", ["{}", ["_ []", "k:", "a", "b"]]]),
+        ("f({k:'a,b'})", ["f", ["{}", "k:'a,b'"]]),
+        ("NP[sg](x[0], L[L[int]], m[1, 2])", ["NP[sg]", "x[0]", "L[L[int]]", ["m[]", "1", "2"]]),
+        ("f('a).% b')", ["f", ["'_ _'", "a).%", "b"]]),
     ],
 )
 def test_shapes_are_detected_and_written_back(text, shape):
@@ -28,8 +35,14 @@ def test_shapes_are_detected_and_written_back(text, shape):
     assert dumps(nested(shape), format="terms") == text + "\n"
 
 
+def test_prolog_facts_end_in_a_full_stop():
+    text = "%% farm\nfeeds(ana, 'St. Owl').\nrain.\nlist([a]) . % it's short\n"
+    assert loads(text) == loads("feeds(ana, 'St. Owl')\nrain\nlist([a])")
+    assert loads("etc.\nf(3.)", format="terms") == [Tree("etc."), Tree("f", [Tree("3.")])]
+
+
 def test_blanks_do_not_count():
-    assert loads("eat ( agent  =\t*  cat , b )") == loads("eat(agent=* cat,b)")
+    assert loads("eat ( agent  =\t*  cat , b, [ ], [ c ] )") == loads("eat(agent=* cat,b,[],[c])")
 
 
 @pytest.mark.parametrize(
@@ -41,6 +54,9 @@ def test_blanks_do_not_count():
         ("f(,a)", "column 3"),
         ("f(a) AND g(b)", "'AND g'"),
         ("f('a)", "quote"),
+        ("f([a, b)", "column 8"),
+        ("f(a, b])", "column 7"),
+        ("f([a, b", "1 '\\[' open"),
     ],
 )
 def test_faults_name_their_place(text, cause):

@@ -16,6 +16,8 @@ log = logging.getLogger("treevec")
 NOT_TEXT = r"\x00\ud800-\udfff"
 """Characters that no text file holds, for use in a regular expression's character class."""
 
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
 
 @dataclass(frozen=True)
 class Options:
@@ -119,6 +121,14 @@ def steps(tree: Tree) -> Iterator[tuple[str, int, int]]:
             if waiting:
                 waiting[-1] -= 1
         yield label, arity, ended
+
+
+def subscript_pattern(excluded: str, depth: int = 4) -> str:
+    """A pattern for balanced square or curly brackets around text without `excluded` characters."""
+    pattern = "(?!)"
+    for _ in range(depth):
+        pattern = rf"[\[{{](?:[^\[\]{{}}{excluded}]++|{pattern})*+[\]}}]"
+    return pattern
 
 
 def refuse_labels(tree: Tree, forbidden: re.Pattern[str]) -> None:

@@ -39,4 +39,5 @@ EXTENSIONS = {
     "html": (".html", ".htm"),
     "yaml": (".yaml", ".yml"),
     "top": (".top",),
+    "sexp": (".sexp",),
 }

@@ -3,7 +3,7 @@
 A plain term is its word over its arguments. A term that has a name, several words or a named
 argument is a *frame*: its label is what it is written as, with `_` for each word, and its children
 are those words and then its arguments. So `agent = * cat` is "agent = * _" over the leaf "cat",
-and a word is the same leaf in whatever role it stands.
+and a word is the same leaf in whatever role it stands. A list is a term whose word is "[]" or "{}".
 """
 
 import re
@@ -12,6 +12,7 @@ from functools import partial
 
 from treevec.errors import quoted
 from treevec.formats.base import (
+    CLOSERS,
     NOT_TEXT,
     Builder,
     Format,
@@ -20,6 +21,7 @@ from treevec.formats.base import (
     Unwritable,
     checked,
     refuse_labels,
+    subscript_pattern,
 )
 from treevec.formats.limits import Foresight, Malformed, check_limits
 from treevec.formats.source import Source
@@ -29,8 +31,19 @@ from treevec.tree import Origin, Tree
 HOLE = "_"
 
 # A quote opens only at the start of a word, so that "don't" and "x'" are words.
-_QUOTED = r"""(?<![^\s(),=])(?:"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')++"""
-_TOKEN = re.compile(rf"""[(),]|(?:{_QUOTED}|[^(),"']++|(?<=[^\s(),=])["'])++|["']""", re.ASCII)
+_BEFORE_WORD = r"\s(),=\[{"
+_QUOTED = rf"""(?<![^{_BEFORE_WORD}])(?:"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')++"""
+_QUOTED_AFTER_KEY = r"""(?<=[:|])(?:"[^"\\]*+"|'[^'\\]*+')(?= *+[,)\]}])"""
+# Square and curly brackets are part of a word in x[0], in [] and in [a]b; otherwise they are lists.
+_SUBSCRIPT = subscript_pattern("(),'\"")
+_NO_LIST = rf"(?<![{_BEFORE_WORD}:|]){_SUBSCRIPT}|\[\]|\{{\}}|{_SUBSCRIPT}(?!\s*+(?:[,)\]}}]|$))"
+_TEXT = (
+    rf"""{_QUOTED}|{_QUOTED_AFTER_KEY}|[^()\[\]{{}},"']++|(?<=[^{_BEFORE_WORD}])["']|{_NO_LIST}"""
+)
+_TOKEN = re.compile(rf"(?P<text>(?:{_TEXT})++)|.", re.ASCII)
+_ANY_QUOTED = re.compile(_QUOTED, re.ASCII)
+_FULL_STOP = re.compile(r"(?<=[)\]}]) *+\.[ \t]*+(?:%.*+)?$")
+_FULL_STOP_AFTER_ATOM = re.compile(r"(?<=\w) *+\.[ \t]*+(?:%.*+)?$")
 _BLANKS = re.compile(rf"({_QUOTED})|\s++", re.ASCII)
 _NAME = re.compile(r"""([^="']++)(?<![<>!])=(?![=<>]) ?""")
 _PIECE = re.compile(r"""[^ "']++(?:["'][^ "']++)*+""")
@@ -43,27 +56,46 @@ _OPENING = re.compile(r"\s*+(?:[^\w\s(]++\s++)?[^\s(]++\s*+(?:\(|$)")
 
 def looks_like(head: str) -> bool:
     """Each line opens with one word, as prose does not, and the first with a bracket is a term."""
-    lines = [line for line in head.split("\n") if _holds_term(line)]
+    is_prolog = _is_prolog(head)
+    lines = [line for line in head.split("\n") if _holds_term(line, is_prolog)]
     first = next((line for line in lines if "(" in line), None)
     if first is None or not all(map(_OPENING.match, lines[: lines.index(first) + 1])):
         return False
     try:
-        _parse(first)
+        _parse(_without_full_stop(first))
     except Malformed:
         return len(first) > CHUNK_BYTES // 8 and head.endswith(first)  # the head cut it short
     return True
 
 
-def _holds_term(line: str) -> bool:
+def _is_prolog(head: str) -> bool:
+    """Whether some term ends in a bracket and a full stop."""
+    lines = head.split("\n")
+    return any(line != _without_full_stop(line) for line in lines if _holds_term(line, True))
+
+
+def _holds_term(line: str, is_prolog: bool) -> bool:
+    if is_prolog and line.lstrip().startswith("%"):
+        return False
     return line.split(maxsplit=1)[:1] not in ([], ["#"], ["%"])
+
+
+def _without_full_stop(line: str, is_prolog: bool = False) -> str:
+    """The line without Prolog's full stop. Outside Prolog, a lone word such as "etc." keeps it."""
+    if "." not in line:
+        return line
+    masked = _ANY_QUOTED.sub(lambda found: "q" * len(found[0]), line)
+    found = _FULL_STOP.search(masked) or (is_prolog and _FULL_STOP_AFTER_ATOM.search(masked))
+    return line[: found.start()] if found else line
 
 
 def read(source: Source, options: Options) -> Found:
     """The term on each line that is not blank or a comment."""
+    is_prolog = _is_prolog(source.head)
     for number, line in source.lines(_FORESIGHT):
-        if _holds_term(line):
+        if _holds_term(line, is_prolog):
             try:
-                yield _parse(line, source.origin(number))
+                yield _parse(_without_full_stop(line, is_prolog), source.origin(number))
             except Malformed as error:
                 yield error.at(number)
         elif line.strip():
@@ -97,30 +129,44 @@ def _heads(line: str) -> Builder:
     """The terms of a line, each labelled by all that stands before its bracket."""
     builder = Builder()
     builder.open("")
+    openers: list[str] = []
     last = ""
     for found in _TOKEN.finditer(line):
-        token, nested = found[0].strip(" \t\f\v"), len(builder.unclosed) > 1
+        token, node = found[0].strip(" \t\f\v"), builder.unclosed[-1]
         if not token:
             continue
         if token in ("'", '"'):
             raise Malformed(f"the quote at column {found.end()} is never closed: close it")
-        if token == "(" and last != ")":
-            builder.open("")
-        elif token in ",)" and nested and last != "," and (last, token) != ("(", ","):
-            builder.close()
-            if token == ",":
-                builder.open("")
-        elif token not in "()," and last != ")":
+        after_term = last in CLOSERS.values()
+        if found["text"] and not after_term:
             check_limits(label=len(token))
-            builder.labels[builder.unclosed[-1]] = _BLANKS.sub(lambda at: at[1] or " ", token)
+            builder.labels[node] = _BLANKS.sub(lambda at: at[1] or " ", token)
+        elif token in CLOSERS and not after_term:
+            if token != "(":
+                blank = " " if builder.labels[node] and line[found.start() - 1].isspace() else ""
+                builder.labels[node] += blank + token + CLOSERS[token]
+            openers.append(token)
+            builder.open("")
+        elif token == "," and openers and last != "," and last not in CLOSERS:
+            builder.close()
+            builder.open("")
+        elif openers and token == CLOSERS[openers[-1]] and last != ",":
+            builder.close()
+            openers.pop()
+            if last in ("[", "{"):  # "[ ]" has no item, though "f( )" has an empty one
+                del builder.labels[-1], builder.arities[-1]
+                builder.arities[-1] = 0
         else:
             raise Malformed(
                 f"{quoted(token)} at column {found.start() + 1} is out of place: write one term "
-                "a line, such as f(a, g(b)), and put a word that has ',' or a bracket in quotes"
+                "a line, such as f(a, [b, c]), and put a word that has ',' or a bracket in quotes"
             )
         last = token
-    if len(builder.unclosed) > 1:
-        raise Malformed(f"the line ends with {len(builder.unclosed) - 1} '(' open: add the ')'")
+    if openers:
+        kind = openers[-1]
+        raise Malformed(
+            f"the line ends with {openers.count(kind)} {kind!r} open: add the {CLOSERS[kind]!r}"
+        )
     return builder
 
 
@@ -165,14 +211,18 @@ def write(tree: Tree) -> str:
     refuse_labels(tree, _FORBIDDEN)
     parts: list[str] = []
     waiting: list[int] = []
+    closers: list[str] = []
     for head, arity in _filled(tree):
-        parts.append(f"{head}(" if arity else head)
         if arity:
+            is_list = head.endswith(("[]", "{}"))
+            parts.append(head[:-1] if is_list else f"{head}(")
+            closers.append(head[-1] if is_list else ")")
             waiting.append(arity)
             continue
+        parts.append(head)
         while waiting and waiting[-1] == 1:
             waiting.pop()
-            parts.append(")")
+            parts.append(closers.pop())
         if waiting:
             waiting[-1] -= 1
             parts.append(", ")
