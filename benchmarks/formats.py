@@ -1,5 +1,6 @@
-"""How each format scales, the commands' memory, and how real corpora come back.
+"""How fast each format is read, how it scales, the commands' memory, and real corpora.
 
+    python benchmarks/formats.py reading PATH... [--release d909069]
     python benchmarks/formats.py scaling
     python benchmarks/formats.py memory TREES
     python benchmarks/formats.py files PATH... [--suffix .java] [--functions] [--most 500]
@@ -24,11 +25,14 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import nltk
+
 import treevec
 from treevec.formats.reading import Reader, options
 
 warnings.simplefilter("ignore", treevec.CapacityWarning)  # what is lost is counted
 
+PROJECT = Path(__file__).parent.parent
 SMALL = 150  # nodes
 
 
@@ -62,6 +66,10 @@ TEXTS = {
     ("nexus", "many"): lambda n: "#NEXUS begin trees;\n" + "tree t = (a,b);\n" * n,
     ("terms", "wide"): lambda n: "f(" + "a = b, " * n + "c)",
     ("terms", "deep"): lambda n: "f(" * n + "a" + ")" * n,
+    ("top", "wide"): lambda n: "[IN:A" + " [SL:B c ]" * n + " ]",
+    ("top", "deep"): lambda n: "[IN:A " * n + "]" * n,
+    ("sexp", "wide"): lambda n: "(f" + ' (a) "b"' * n + ")",
+    ("sexp", "deep"): lambda n: "(" * n + ")" * n,
     ("yaml", "many"): lambda n: "--- a\n" * n,
     ("yaml", "wide"): lambda n: "- a: 1\n" * n,
     ("html", "wide"): lambda n: "<p>a" * n,
@@ -92,6 +100,61 @@ def scaling(arguments):
         small, large = (cost(text(arguments.size * times), format) for times in (1, 10))
         ratios = f"time {large[0] / small[0]:4.1f} x, memory {large[1] / small[1]:4.1f} x"
         print(f"{format:9}{shape:6}{ratios}  ({large[0]:.2f} s)", flush=True)
+
+
+# Prints the nodes read and the best time. A small file is read many times over for each timing.
+TIME_READING = """
+import gc, sys, time, timeit, treevec
+
+def read():
+    return sum(tree.size for tree in treevec.iter_trees(sys.argv[1]))
+
+nodes = read()
+number = max(1, 100_000 // nodes)
+times = timeit.repeat(read, gc.enable, time.process_time, repeat=2, number=number)
+print(nodes, min(times) / number)
+"""
+
+
+def time_reading(path, source_folder):
+    """The number of nodes and the seconds to read them, with the treevec in `source_folder`."""
+    command = [sys.executable, "-c", TIME_READING, path]
+    environment = os.environ | {"PYTHONPATH": str(source_folder)} if source_folder else None
+    nodes, seconds = subprocess.check_output(command, env=environment).split()
+    return int(nodes), float(seconds)
+
+
+def time_nltk(path):
+    """Its fastest way: one call for each file, with none of the corpus reader's bookkeeping."""
+    word = r"[^\s()]+"  # by default it takes the backslash in (SYM \) for an escape
+    start = time.process_time()
+    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+        nltk.Tree.fromstring(f"(FILE {file.read_text()})", node_pattern=word, leaf_pattern=word)
+    return time.process_time() - start
+
+
+def reading(arguments):
+    """This code against an earlier commit and, for brackets, nltk: the best of alternating runs."""
+    logging.disable(logging.WARNING)
+    with TemporaryDirectory() as release:
+        archive = subprocess.check_output(["git", "archive", arguments.release, "src"], cwd=PROJECT)
+        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
+        for path in arguments.paths:
+            reader = Reader(None, None, False, options((), False, False))
+            next(reader.trees(path))
+            [format] = reader.formats
+            sources = [None, f"{release}/src"] * arguments.rounds
+            runs = [time_reading(path, source) for source in sources]
+            (nodes, ours), (old_nodes, old) = min(runs[::2]), min(runs[1::2])
+            if nodes != old_nodes:
+                sys.exit(f"{path}: {nodes:,} nodes now, but {old_nodes:,} in {arguments.release}")
+            line = f"{format:9}{path.name:24}{nodes:10,} nodes{ours / nodes * 1e6:6.2f} µs each"
+            line += f"{old / ours:6.1f} x {arguments.release}"
+            if format == "brackets":
+                line += (
+                    f"{min(time_nltk(path) for _ in range(arguments.rounds)) / ours:6.1f} x nltk"
+                )
+            print(line, flush=True)
 
 
 def run(*command):
@@ -184,6 +247,7 @@ def held_out(arguments):
 
 def main():
     parts = {
+        "reading": reading,
         "scaling": scaling,
         "memory": memory,
         "files": files,
@@ -194,6 +258,8 @@ def main():
     parser.add_argument("part", choices=parts)
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--functions", action="store_true")
+    parser.add_argument("--release", default="d909069", help="the commit to compare with")
+    parser.add_argument("--rounds", type=int, default=2, help="how often to time each reader")
     parser.add_argument("--suffix", default="")
     parser.add_argument("--most", type=int, default=500, help="how many files to try")
     parser.add_argument("--dims", nargs="+", type=int, default=[256, 512, 1024])

@@ -24,6 +24,7 @@ from treevec import Tree, TreevecError, dumps, loads
         ("((red fox, wolf), bear)", ("", "", "red fox", "wolf", "bear")),
         ("((a:1:90:0.5,b#H1:::.3)x:1::0.4)r;", ("r", "x", "a", "b#H1")),
         ("  2  1\n\n(a:0.1 #1,b:2$2):0.3 '#1';", ("", "a", "b")),
+        ("3 1\n((a '#1':1,'b c' #2)9 '$0.5',d);", ("", "9", "a", "b c", "d")),
         ("Two birds\n# by hand\n(\n  a,\n  b\n)\nr\n;", ("r", "a", "b")),
     ],
 )

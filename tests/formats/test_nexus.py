@@ -1,3 +1,4 @@
+import dendropy
 import pytest
 
 from treevec import TreevecError, dumps, loads
@@ -24,10 +25,49 @@ from treevec import TreevecError, dumps, loads
             "[tree no = (x);] begin trees; tree 'a=b' = (a);",
             "(a);",
         ),
+        ("begin trees; translate a1 Owl, k X, K Y; tree t = (A1,OWL,k,K);", "(Owl,Owl,X,Y);"),
+        ("begin taxa; taxlabels Owl Ñu; end; begin trees; tree t = (owl,ñU);", "(Owl,Ñu);"),
+        (
+            "begin notes; text='see [1;\nend; begin trees; tree no = (x);\nit''s all'; end;"
+            "begin trees; tree t = (a);",
+            "(a);",
+        ),
+        ("begin notes; text 'tis stray;\nend;\nbegin trees; tree t = ('a b');", "(a b);"),
     ],
 )
 def test_the_trees_of_a_file(body, newick):
     assert loads(f"#nexus\n{body}") == loads(newick, format="newick")
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "data; dimensions ntax=2 nchar=4; matrix\nOwl AC [x] GT\n'a b' ACGT\n;",
+        "data; dimensions ntax = 2 nchar = 4; matrix Owl\nAC\nGT 'a b'\nA{C G}\n(G,T)T;",
+        "data; dimensions nchar=4; format interleave; matrix\nOwl AC\n'a b' AC\n\nOWL GT\n;",
+        "characters; dimensions newtaxa nchar=2; format datatype=continuous;"
+        "matrix Owl 0.5 -1.25 'a b' 1 2;",
+        "data; dimensions ntax=2 nchar=1; format transpose; taxlabels Owl 'a b'; matrix c1 AC;",
+        "taxa; taxlabels Owl 'a b'; end; begin characters; matrix\n'a b' A\nOwl C;",
+    ],
+)
+def test_a_matrix_numbers_the_taxa(block):
+    text = f"#NEXUS\nbegin {block} end; begin trees; tree t = (2,1);"
+    assert loads(text) == loads("('a b',Owl);")
+
+
+def test_a_damaged_matrix_matters_only_to_numbered_leaves():
+    text = "#NEXUS\nbegin data; dimensions nchar=3; matrix a AC b AC; end; begin trees; tree t = "
+    assert loads(text + "(a,b);") == loads("(a,b);")
+    with pytest.raises(TreevecError, match="MATRIX on line 2"):
+        loads(text + "(1,2);")
+
+
+def test_other_readers_keep_an_underscore():
+    text = dumps(loads("#NEXUS begin trees; tree t = (('A_b',c)'in_ner',d);"), format="nexus")
+    theirs = dendropy.Tree.get(data=text, schema="nexus")
+    assert theirs.taxon_namespace.labels() == ["A_b", "c", "d"]
+    assert theirs.seed_node.child_nodes()[0].label == "in_ner"
 
 
 def test_names_and_lengths_are_written_with_a_table():

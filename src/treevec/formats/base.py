@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from treevec.errors import TreevecError, quoted
+from treevec.formats import limits
 from treevec.formats.extensions import EXTENSIONS
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.source import Source
-from treevec.tree import Origin, Tree, from_layout
+from treevec.tree import Origin, Tree, depths, from_layout
 
 log = logging.getLogger("treevec")
 
@@ -105,6 +106,14 @@ class Builder:
     def tree(self, origin: Origin | None = None) -> Tree:
         """The finished tree."""
         return from_layout(tuple(self.labels), tuple(self.arities), origin)
+
+
+def within_limits(labels: list[str], arities: list[int], origin: Origin) -> Tree:
+    """The tree of nodes that a reader listed itself, for speed, and not through a `Builder`."""
+    check_limits(nodes=len(labels), label=max(map(len, labels)))
+    if len(labels) > limits.MAX_DEPTH:
+        check_limits(depth=max(depths(arities)))
+    return from_layout(tuple(labels), tuple(arities), origin)
 
 
 def steps(tree: Tree) -> Iterator[tuple[str, int, int]]:

@@ -13,19 +13,17 @@ over its value. A sentence with several roots, or with other lines kept, has the
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby, islice
 
 from treevec.errors import TreevecError, quoted
-from treevec.formats import limits
 from treevec.formats.base import (
     NOT_TEXT,
-    Builder,
     Format,
     Found,
     Options,
     Unwritable,
     checked,
     refuse_labels,
+    within_limits,
 )
 from treevec.formats.limits import Foresight, Malformed, check_limits
 from treevec.formats.source import Source
@@ -41,7 +39,9 @@ STANDARD = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "D
 
 _NAMES = re.compile(r"#\s*global\.columns\s*=(.*)")
 _WORD_LINE = re.compile(rf"^\d+(?:\t[^\t\n]*){{9}}|^{_NAMES.pattern}", re.MULTILINE)
-_FORESIGHT = Foresight(r"(?m)^(?:#|\d+[-.]).*\n", r"\n\s*\n", lambda text: 2 * text.count("\n") - 4)
+_FORESIGHT = Foresight(
+    r"(?m)^(?:#|\d+[-.]).*\n", r"\n\s*\n", lambda text: 2 * text.count("\n") - 4, "\n\n"
+)
 _OTHER_ID = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
 _SENTENCE_ID = re.compile(r"\s*sent_id\b\s*=?\s*(\S.*)")
 _SHIFT = re.compile(r"[-+][0-9]{1,9}")
@@ -55,126 +55,173 @@ def read(source: Source, options: Options) -> Found:
     if unknown := set(options.columns) - {"all", *EXTRAS}:
         raise TreevecError(f"unknown column {min(unknown)!r}: choose all, or {', '.join(EXTRAS)}")
     kept = set(EXTRAS if "all" in options.columns else options.columns)
-    sentence, present = _Sentence(), set[str]()
-    names = STANDARD
-    for blank, lines in groupby(source.lines(_FORESIGHT), lambda numbered: not numbered[1].strip()):
-        if blank:
-            continue
-        numbered = list(islice(lines, limits.MAX_NODES + 1))
+    sentence, present = _Sentence(STANDARD), set[str]()
+    for start, lines in _paragraphs(source):
         try:
-            for number, line in numbered:
-                if line.startswith("#") and (found := _NAMES.match(line)):
-                    names = found[1].upper().split()
-                    if names != STANDARD:
-                        continue  # what is written has the standard columns
-                sentence.add(number, line.rstrip(" \t"), names)
+            sentence.add(start, lines)
             if not sentence.words and not sentence.others:
                 continue  # comments on their own belong to the next sentence
-            present |= sentence.extras()
+            present |= sentence.extras(known=present)
             yield sentence.tree(kept, source.origin(sentence.first_line, sentence.id()))
         except Malformed as error:
-            yield error.at(number)
-        sentence = _Sentence()
-    if lost := sorted((present - kept) | sentence.extras(), key=EXTRAS.index):
+            yield error.at(start + len(lines) - 1)
+        sentence = _Sentence(sentence.names)
+    if lost := sorted((present - kept) | sentence.extras(known=set()), key=EXTRAS.index):
         source.left_out.add(f"{', '.join(lost)} (--columns keeps them)")
 
 
+def _paragraphs(source: Source) -> Iterator[tuple[int, list[str]]]:
+    """Each run of lines that are not blank, after the number of its first."""
+    start, lines = 1, list[str]()
+    for block in source.line_blocks(_FORESIGHT):
+        for line in block:
+            if line and not line.isspace():
+                lines.append(line)
+                continue
+            if lines:
+                yield start, lines
+            start, lines = start + len(lines) + 1, []
+        check_limits(nodes=len(lines))
+    if lines:
+        yield start, lines
+
+
 class _Sentence:
-    def __init__(self) -> None:
+    def __init__(self, names: list[str]) -> None:
+        self.names = names  # of the columns
         self.first_line = 0
         self.comments: list[str] = []
         self.words: list[Row] = []
         self.lines: list[int] = []
         self.others: list[Row] = []  # ranges and empty nodes
 
-    def add(self, number: int, line: str, names: list[str]) -> None:
-        check_limits(nodes=1 + len(self.words) + len(self.others) + len(self.comments))
-        self.first_line = self.first_line or number
-        if line.startswith("#"):
-            self.comments.append(line[1:])
-            return
-        row = line.split("\t")
-        if names is STANDARD and len(row) >= 13 and row[8].isdecimal():
-            raise Malformed(
-                f"found {len(row)} columns, as in CoNLL-2009, which is not read: convert it to "
-                "CoNLL-U, or name its columns in a first line '# global.columns = ID FORM ...'"
-            )
-        if len(row) != len(names):
-            raise Malformed(
-                f"found {len(row)} columns, not {len(names)}: "
-                "part them with tabs, and write _ for no value"
-            )
-        if names != STANDARD:
-            row = _as_standard(row, names, len(self.words) + 1)
-        if row[ID] == str(len(self.words) + 1):
-            self.words.append(row)
-            self.lines.append(number)
-        elif _OTHER_ID.fullmatch(row[ID]):
-            self.others.append(row)
-        else:
-            raise Malformed(
-                f"found the ID {quoted(row[ID])} where {len(self.words) + 1} is due: number the "
-                "words from 1, and end each sentence with a blank line"
-            )
+    def add(self, start: int, lines: list[str]) -> None:
+        words, due = self.words, "1"
+        if not self.comments:
+            self.first_line = start
+        for number, line in enumerate(lines, start):
+            if line[0] == "#":
+                self.add_comment(number, line)
+                continue
+            row = line.rstrip(" \t").split("\t")
+            if len(row) != 10 or self.names is not STANDARD:
+                row = _as_standard(row, self.names, due, number)
+            if row[ID] == due:
+                words.append(row)
+                self.lines.append(number)
+                due = f"{len(words) + 1}"
+            elif _OTHER_ID.fullmatch(row[ID]):
+                self.others.append(row)
+            else:
+                problem = f"found the ID {quoted(row[ID])} where {due} is due"
+                remedy = "number the words from 1, and end each sentence with a blank line"
+                raise Malformed(f"{problem}: {remedy}", number)
+
+    def add_comment(self, number: int, line: str) -> None:
+        if found := _NAMES.match(line):
+            self.names = found[1].upper().split()
+            if self.names != STANDARD:  # what is written has the standard columns, so drop this
+                self.first_line += number == self.first_line
+                return
+        self.comments.append(line[1:].rstrip(" \t"))
 
     def id(self) -> str | None:
         return next((found[1] for c in self.comments if (found := _SENTENCE_ID.match(c))), None)
 
-    def extras(self) -> set[str]:
-        """Which of `EXTRAS` the sentence has."""
-        found = {name for name, at in COLUMNS.items() if any(w[at] != BLANK for w in self.words)}
+    def extras(self, known: set[str]) -> set[str]:
+        """Which of `EXTRAS` the sentence has. Columns that are `known` are not looked at."""
+        unknown = ((name, column) for name, column in COLUMNS.items() if name not in known)
+        found = {name for name, at in unknown if any(row[at] != BLANK for row in self.words)}
         return found | set(map(_kind, self.others)) | ({"comments"} if self.comments else set())
 
-    def dependents(self) -> list[list[int]]:
-        """The IDs that depend on each ID, from 0."""
+    def children(self) -> list[list[int]]:
+        """For each ID from 0, its dependents' IDs in order, with its own ID negated among them."""
         if not self.words:
             raise Malformed("this sentence has no words: add them, or remove it")
-        dependents: dict[str, list[int]] = {str(word): [] for word in range(len(self.words) + 1)}
-        for word, (row, line) in enumerate(zip(self.words, self.lines, strict=True), 1):
-            if row[HEAD] not in dependents:
+        children: dict[str, list[int]] = {"0": []} | {row[ID]: [] for row in self.words}
+        for word, row in enumerate(self.words, 1):
+            if row[HEAD] not in children:
                 problem = f"the head {quoted(row[HEAD])} is not from 0 to {len(self.words)}"
-                raise Malformed(f"{problem}: give each word its head's ID", line)
+                raise Malformed(f"{problem}: give each word its head's ID", self.lines[word - 1])
             if " " in row[DEPREL]:
-                raise Malformed(f"the relation {quoted(row[DEPREL])} has a space: remove it", line)
-            dependents[row[HEAD]].append(word)
-        return list(dependents.values())
+                problem = f"the relation {quoted(row[DEPREL])} has a space: remove it"
+                raise Malformed(problem, self.lines[word - 1])
+            children[row[HEAD]].append(word)
+            children[row[ID]].append(-word)
+        return list(children.values())
 
     def tree(self, kept: set[str], origin: Origin) -> Tree:
-        dependents, builder = self.dependents(), Builder()
+        children = self.children()
         comments = self.comments if "comments" in kept else []
         others = [row for row in self.others if _kind(row) in kept]
-        if comments or others or len(dependents[0]) != 1:
-            builder.open(SENTENCE)
+        labels: list[str] = []
+        arities: list[int] = []
+        if comments or others or len(children[0]) != 1:
+            labels.append(SENTENCE)
+            arities.append(len(comments) + len(children[0]) + len(others))
         for comment in comments:
-            builder.pair(COMMENT, comment)
-        placed: set[int] = set()
-        for step, word in _in_order(dependents):
-            row = self.words[word - 1]
-            if step == "open":
-                builder.open(f"{row[DEPREL]} {row[UPOS]}")
-            elif step == "close":
-                builder.close()
-            else:
-                placed.add(word)
-                _add_form(builder, row, word - len(placed), kept)
-        if lost := set(range(1, len(dependents))) - placed:
-            problem = f"the heads of word {min(lost)} lead into a cycle, and never to 0: mend them"
-            raise Malformed(problem, self.lines[min(lost) - 1])
+            labels += (COMMENT, comment)
+            arities += (1, 0)
+        self.add_words(children, kept, labels, arities)
         for row in others:
-            builder.open(LINE)
-            for value in row[: 1 + max(at for at in range(10) if row[at] != BLANK)]:
-                builder.leaf(value)
-            builder.close()
-        return builder.tree(origin)
+            values = row[: 1 + max(at for at in range(10) if row[at] != BLANK)]
+            labels += (LINE, *values)
+            arities += [len(values)] + [0] * len(values)
+        return within_limits(labels, arities, origin)
+
+    def add_words(
+        self, children: list[list[int]], kept: set[str], labels: list[str], arities: list[int]
+    ) -> None:
+        """Append the nodes of every word, in preorder."""
+        words, columns = self.words, [item for item in COLUMNS.items() if item[0] in kept]
+        node_of: dict[int, int] = {}
+        waiting, forms = children[0][::-1], 0
+        while waiting:
+            word = waiting.pop()
+            row = words[abs(word) - 1]
+            if word > 0:
+                arity, node_of[word] = len(children[word]), len(labels)
+                labels.append(f"{row[DEPREL]} {row[UPOS]}")
+                arities.append(arity)
+                if arity > 1:
+                    waiting += children[word][::-1]
+                    continue
+            # The word's form is due.
+            word, forms = abs(word), forms + 1
+            labels.append(row[FORM])
+            arities.append(0)
+            if word != forms:  # arcs cross
+                labels.append(f"{word - forms:+}")
+                arities.append(0)
+                arities[node_of[word]] += 1
+            for name, column in columns:
+                if row[column] != BLANK:
+                    labels += (name, row[column])
+                    arities += (1, 0)
+                    arities[node_of[word]] += 1
+        if forms < len(words):
+            lost = next(word for word in range(1, len(children)) if word not in node_of)
+            problem = f"the heads of word {lost} lead into a cycle, and never to 0: mend them"
+            raise Malformed(problem, self.lines[lost - 1])
 
 
-def _as_standard(values: list[str], names: list[str], word: int) -> Row:
+def _as_standard(values: list[str], names: list[str], id: str, line: int) -> Row:
     """A row of CoNLL-U Plus in the ten columns. Any other joins MISC, as its name and value."""
+    if names is STANDARD and len(values) >= 13 and values[8].isdecimal():
+        raise Malformed(
+            f"found {len(values)} columns, as in CoNLL-2009, which is not read: convert it to "
+            "CoNLL-U, or name its columns in a first line '# global.columns = ID FORM ...'",
+            line,
+        )
+    if len(values) != len(names):
+        problem = f"found {len(values)} columns, not {len(names)}"
+        raise Malformed(f"{problem}: part them with tabs, and write _ for no value", line)
     if "HEAD" not in names:
-        raise Malformed("global.columns has no HEAD, so this holds no trees: give a parsed file")
+        problem = "global.columns has no HEAD, so this holds no trees: give a parsed file"
+        raise Malformed(problem, line)
     if len(set(names)) < len(names):
-        raise Malformed("global.columns names a column twice: rename one")
-    given = {"ID": str(word)} | dict(zip(names, values, strict=True))
+        raise Malformed("global.columns names a column twice: rename one", line)
+    given = {"ID": id} | dict(zip(names, values, strict=True))
     row = [given.pop(name, BLANK) for name in STANDARD]
     others = [f"{name}={value}" for name, value in given.items() if value != BLANK]
     row[MISC] = "|".join([row[MISC]] * (row[MISC] != BLANK) + others) or BLANK
@@ -183,27 +230,6 @@ def _as_standard(values: list[str], names: list[str], word: int) -> Row:
 
 def _kind(row: Row) -> str:
     return "ranges" if "-" in row[ID] else "deps"  # only DEPS can point to an empty node
-
-
-def _in_order(dependents: list[list[int]]) -> Iterator[tuple[str, int]]:
-    """The steps "open", "form" and "close" for each word that a root leads to."""
-    waiting = [("open", root) for root in reversed(dependents[0])]
-    while waiting:
-        step, word = waiting.pop()
-        yield step, word
-        if step == "open":
-            waiting.append(("close", word))
-            for other in sorted([*dependents[word], word], reverse=True):
-                waiting.append(("form" if other == word else "open", other))
-
-
-def _add_form(builder: Builder, row: Row, shift: int, kept: set[str]) -> None:
-    builder.leaf(row[FORM])
-    if shift:
-        builder.leaf(f"{shift:+}")
-    for name, column in COLUMNS.items():
-        if name in kept and row[column] != BLANK:
-            builder.pair(name, row[column])
 
 
 def write(tree: Tree) -> str:

@@ -4,19 +4,22 @@ that is not a line of JSON Lines, a comma before a closing bracket.
 An object is "{}" over its keys, each over its value, and an array is "[]" over its items. A string
 is a leaf with its text between double quotes, unescaped; any other value is a leaf as written.
 
-The standard library's parser recurses on depth and rounds numbers, so only strings are left to it.
+The standard library's parser is tried first, for speed. `_Parser` reads what that refuses:
+comments, trailing commas and great depth. It also words the message for a fault.
 """
 
 import json
 import re
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from treevec.errors import quoted
 from treevec.formats import jsonl
-from treevec.formats.base import Builder, Format, Found, Options, checked, steps
+from treevec.formats.base import Builder, Format, Found, Options, checked, steps, within_limits
 from treevec.formats.limits import Foresight, Malformed
 from treevec.formats.source import Source
-from treevec.tree import Tree
+from treevec.tree import Origin, Tree
 
 OBJECT, ARRAY = "{}", "[]"
 
@@ -28,6 +31,7 @@ _FORESIGHT = Foresight(
     rf"{jsonl.STRING}|{_COMMENT}",
     r"[\]}]\s*+(?=[^,\]}])",
     lambda text: sum(map(text.count, "[{,:")) - sum(1 for _ in _NO_ITEM.finditer(text)),
+    sure_end="}\n{",
 )
 _SCALAR = re.compile(
     r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?|true|false|null|NaN|-?Infinity"
@@ -36,6 +40,7 @@ _START = re.compile(
     rf'{_GAP}(?:\{{{_GAP}["}}]|\[{_GAP}(?:[\[\]{{"]|[-\w.+]++\s*+(?:,|\]\s*+(?!\()))|".*"\s*$)'
 )
 _LINE_EXTENSION = re.compile(r"\.(?:jsonl|ndjson)(?:\.\w+)?$", re.IGNORECASE)
+_MOST_PARSED_AT_ONCE = 50_000_000  # characters; the standard library's objects take more memory
 
 # What may come next, in the words of an error message.
 _VALUE, _ITEM = "a value", "a value or ']'"
@@ -51,35 +56,34 @@ def looks_like(head: str) -> bool:
 def read(source: Source, options: Options) -> Found:
     """Each document. Only where there is one a line can reading go on after a fault."""
     parser = _Parser(source)
-    # Lines by its extension, unless it opens like an indented document; or else by its first line.
-    one_a_line = bool(_LINE_EXTENSION.search(source.name)) and source.head.split()[:1] not in (
-        ["{"],
-        ["["],
-    )
+    # JSON Lines by its extension, unless it opens like an indented document.
+    is_indented = source.head.split(maxsplit=1)[:1] in (["{"], ["["])
+    one_a_line = bool(_LINE_EXTENSION.search(source.name)) and not is_indented
     first = True
-    for number, line in source.lines(_FORESIGHT):
-        if parser.in_comment:
-            _, end, line = line.partition("*/")
-            parser.in_comment = 0 if end else parser.in_comment
-        if not line.strip(" \t"):
-            continue
-        last = ""
-        try:
-            for found in _TOKEN.finditer(line):
-                if one_a_line and last == "," and found[0] in "]}":
-                    raise Malformed(f"a ',' stands before {found[0]!r}: add a value, or remove it")
-                parser.take(last := found[0], number)
-            if parser.open and one_a_line:
-                raise Malformed(f"the line ends where {parser.due} is due: complete it")
-        except Malformed as error:
-            if not one_a_line:
-                raise error.at(number) from None
-            yield error.at(number)
-            parser = _Parser(source)
-        if first and parser.opened:
-            one_a_line, first = one_a_line or not parser.open, False
-        yield from parser.done
-        parser.done.clear()
+    lines = source.lines(_FORESIGHT)
+    for start, line in lines:
+        text = line
+        if not parser.open and not parser.in_comment and line.lstrip(" \t").startswith(("{", "[")):
+            tree = _plain_document(text, source.origin(start))
+            if not tree and not one_a_line:
+                text = "\n".join([line, *_rest_of_document(lines)])
+                tree = _plain_document(text, source.origin(start))
+            if tree:
+                one_a_line, first = one_a_line or (first and text == line), False
+                yield tree
+                continue
+        for number, line in enumerate(text.split("\n"), start):
+            try:
+                parser.take_line(line, number, one_a_line)
+            except Malformed as error:
+                if not one_a_line:
+                    raise error.at(number) from None
+                yield error.at(number)
+                parser = _Parser(source)
+            if first and parser.opened:  # a whole document on the first line makes it JSON Lines
+                one_a_line, first = one_a_line or not parser.open, False
+            yield from parser.done
+            parser.done.clear()
     if parser.in_comment:
         yield Malformed("the comment that opens here is never closed: add '*/'", parser.in_comment)
     elif parser.open:
@@ -87,6 +91,63 @@ def read(source: Source, options: Options) -> Found:
             f"the document that opens here ends where {parser.due} is due: complete it",
             parser.opened,
         )
+
+
+def _rest_of_document(lines: Iterator[tuple[int, str]]) -> Iterator[str]:
+    """The lines up to a closing bracket that is not indented, where a document usually ends."""
+    size = 0
+    for _, line in lines:
+        yield line
+        size += len(line)
+        if line[:1] in ("}", "]") or size > _MOST_PARSED_AT_ONCE:
+            return
+
+
+class _Members(list[tuple[str, Any]]):
+    """An object's keys and values, repeated keys included."""
+
+
+# Numbers come as bytes, which keeps them as written and tells them from strings.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_Members,
+    parse_int=str.encode,
+    parse_float=str.encode,
+    parse_constant=str.encode,
+)
+_KEYWORDS = {True: "true", False: "false", None: "null"}
+
+
+def _plain_document(text: str, origin: Origin) -> Tree | None:
+    """The tree of one document in standard JSON, or None if the text is anything else."""
+    if len(text) > _MOST_PARSED_AT_ONCE:
+        return None
+    try:
+        waiting = [_DECODER.decode(text)]
+    except (ValueError, RecursionError):
+        return None
+    labels: list[str] = []
+    arities: list[int] = []
+    while waiting:
+        value = waiting.pop()
+        if type(value) is tuple:
+            key, value = value
+            labels.append(key)
+            arities.append(1)
+        kind = type(value)
+        if kind is str:
+            labels.append(f'"{value}"')
+            arities.append(0)
+        elif kind is _Members or kind is list:
+            labels.append(ARRAY if kind is list else OBJECT)
+            arities.append(len(value))
+            waiting += value[::-1]
+        else:
+            labels.append(value.decode() if kind is bytes else _KEYWORDS[value])
+            arities.append(0)
+    try:
+        return within_limits(labels, arities, origin)
+    except Malformed:
+        return None
 
 
 class _Parser:
@@ -97,6 +158,18 @@ class _Parser:
         self.open: list[str] = []  # OBJECT or ARRAY, for each that is not yet closed
         self.due = _VALUE
         self.done: list[Tree] = []
+
+    def take_line(self, line: str, number: int, one_a_line: bool) -> None:
+        if self.in_comment:
+            _, end, line = line.partition("*/")
+            self.in_comment = 0 if end else self.in_comment
+        last = ""
+        for found in _TOKEN.finditer(line):
+            if one_a_line and last == "," and found[0] in "]}":
+                raise Malformed(f"a ',' stands before {found[0]!r}: add a value, or remove it")
+            self.take(last := found[0], number)
+        if self.open and one_a_line:
+            raise Malformed(f"the line ends where {self.due} is due: complete it")
 
     def take(self, token: str, line: int) -> None:
         if token[0] == "/" and token != "/":

@@ -56,18 +56,24 @@ class Foresight:
     Attributes:
         ignored: A pattern for text in which marks mean nothing, such as a string.
         end: A pattern for what stands between two trees.
-        nodes: At most the number of nodes in some text, less what is ignored.
+        nodes: A lower bound on the nodes in some text, from which the ignored parts are gone.
+        sure_end: Text that nearly always ends a tree. A short block that has it is not counted.
     """
 
     ignored: str
     end: str
     nodes: Callable[[str], int]
+    sure_end: str = "\n"
 
     def passed(self, blocks: Iterator[str]) -> Iterator[str]:
         """The same blocks of whole lines, held back until the tree that they start has ended."""
         held: list[str] = []
         count, line, edge = 0, 1, ""
         for block in blocks:
+            if not held and len(block) < MAX_NODES // 10 and self.sure_end in block:
+                count, line, edge = 0, line + block.count("\n"), ""
+                yield block
+                continue
             first, *later = re.split(self.end, edge + re.sub(self.ignored, "", block))
             count += self.nodes(first) - self.nodes(edge)
             try:

@@ -95,10 +95,14 @@ class Source:
 
     def lines(self, foresight: Foresight | None = None) -> Iterator[tuple[int, str]]:
         """Each line's number, from 1, and its text. Only CR and LF end a line."""
-        blocks = (
-            foresight.passed(self.blocks()) if foresight and not self._is_short else self.blocks()
-        )
-        return enumerate(chain.from_iterable(b[:-1].split("\n") for b in blocks), 1)
+        return enumerate(chain.from_iterable(self.line_blocks(foresight)), 1)
+
+    def line_blocks(self, foresight: Foresight | None = None) -> Iterator[list[str]]:
+        """The same lines, many at a time and without their numbers."""
+        blocks = self.blocks()
+        if foresight and not self._is_short:
+            blocks = foresight.passed(blocks)
+        return (block[:-1].split("\n") for block in blocks)
 
     def _text(self) -> Iterator[str]:
         newlines = io.IncrementalNewlineDecoder(None, translate=True)

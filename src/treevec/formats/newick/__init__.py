@@ -1,0 +1,89 @@
+"""Newick, the format of phylogenies: `(a,b)root;`. A node's label is its name, or empty.
+
+Underscores stay as they are written. With branch lengths kept, the whole tree hangs under the
+root ":lengths", and each node's first child is a leaf with its length as written, or empty.
+"""
+
+import re
+from collections.abc import Callable
+
+from treevec.formats.base import NOT_TEXT, Format, Found, Options, Unwritable, refuse_labels, steps
+from treevec.formats.brackets.detection import commas_may_part, is_amr
+from treevec.formats.limits import Malformed
+from treevec.formats.newick.parser import NUMBER, WITH_LENGTHS, parse
+from treevec.formats.newick.statements import FIRST_BRACKET, NEXUS_START, statements
+from treevec.formats.source import Source
+from treevec.tree import Tree
+
+_PLAIN = re.compile(r"""[^\s(),:;\[\]'"={}\\#\ufeff]*""")
+_FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
+_END = re.compile(r"\)[^();]*+;[ \t]*+(?:$|\()", re.MULTILINE)
+
+
+def looks_like(head: str) -> bool:
+    """Opens with a bracket, and either ends a tree with ";" or has commas as Penn has not."""
+    start = None if NEXUS_START.match(head) else FIRST_BRACKET.match(head)
+    body = re.sub(r"\[[^\[\]]*+\]|'[^'\n()]*+'", "", head[start.end() - 1 :]) if start else ""
+    untitled = re.match(r"[\s\d]*+[(\[#]", head)
+    return not is_amr(body) and bool(_END.search(body) or (untitled and commas_may_part(body)))
+
+
+def read(source: Source, options: Options) -> Found:
+    """The tree before each ";", which the last may lack."""
+    for tokens in statements(source):
+        line = tokens[0][0]
+        try:
+            yield parse(tokens, source, options.branch_lengths, source.origin(line))
+        except Malformed as error:
+            yield error.at(line)
+
+
+def write(tree: Tree) -> str:
+    """The tree on one line."""
+    return text_of(tree, _quote)
+
+
+def text_of(tree: Tree, quote: Callable[[str], str]) -> str:
+    """The tree on one line, with each name as `quote` gives it."""
+    refuse_labels(tree, _FORBIDDEN)
+    parts: list[str] = []
+    names: list[str] = []
+    for name, arity, ended in steps(_with_names_as_written(tree, quote)):
+        if arity:
+            parts.append("(")
+            names.append(name)
+        else:
+            parts += [name, *(f"){names.pop()}" for _ in range(ended)), ","]
+    return ("".join(parts[:-1]) or "''") + ";\n"
+
+
+def _with_names_as_written(tree: Tree, quote: Callable[[str], str]) -> Tree:
+    labels, arities = tree.preorder()
+    if tree.label != WITH_LENGTHS:
+        return Tree.from_preorder(map(quote, labels), arities)
+    lengths = labels[2::2]
+    paired = arities[0] == 1 and all(arities[1::2]) and not any(arities[2::2])
+    if not paired or not all(NUMBER.fullmatch(length) for length in lengths if length):
+        raise Unwritable(f"its root is {WITH_LENGTHS!r}, but not every node starts with a length")
+    pairs = zip(labels[1::2], lengths, strict=True)
+    names = (quote(name) + (f":{length}" if length else "") for name, length in pairs)
+    return Tree.from_preorder(names, (arity - 1 for arity in arities[1::2]))
+
+
+def _quote(name: str) -> str:
+    is_plain = _PLAIN.fullmatch(name) and name.lower() != "end"  # END would close a NEXUS block
+    return name if is_plain else in_quotes(name)
+
+
+def in_quotes(name: str) -> str:
+    """A name as any reader takes it."""
+    return "'" + name.replace("'", "''") + "'"
+
+
+FORMAT = Format(
+    "newick",
+    looks_like,
+    read,
+    write,
+    ("branch_lengths",),
+)
