@@ -1,4 +1,4 @@
-// The core on a GPU: one warp to a vector. codecs/compact/cuda.py compiles this with NVRTC.
+// The core on a GPU: one warp to a vector. cores/gpu/card.py compiles this with NVRTC.
 #include "decoder/decoder.h"
 
 using namespace treevec;

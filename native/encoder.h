@@ -1,7 +1,7 @@
 // Encoding: one walk over a tree's symbols, folding each finished sub-tree into its parent.
 //
 // Stored vectors fix the order of this arithmetic for good: nothing here may be fused or
-// regrouped. `reference/encoder.py` takes the same steps, and gives the same bits.
+// regrouped. cores/reference/encoder.py takes the same steps, and gives the same bits.
 #pragma once
 
 #include "interface.h"
@@ -129,8 +129,8 @@ class Encoder {
     maps_.extend(geometry_, depth + 1, depth, slot);
   }
 
-  // Takes the next child. A leaf, or a tag over a word, needs no sum of its own: true if it was
-  // one.
+  // Reads the next child. If it is a leaf, or a node over one leaf, such as a tag over its word,
+  // it needs no sum of its own: it is added at once, and the result is true.
   bool add_small_child(int depth) {
     int symbol = *next_, role = levels_[depth].slot * geometry_.role_length;
     descend(depth);

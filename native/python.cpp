@@ -1,4 +1,4 @@
-// The module treevec._core. Its one caller is codecs/compact/native.py, which hands it only
+// The module treevec._core. Its one caller is codecs/compact/cores/native.py, which hands it only
 // tables that it has checked, and symbols that the core itself wrote.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
@@ -49,8 +49,10 @@ char* memory_for(long long bytes) {
   size = 0;  // the last block has gaps in other places
 #endif
   if (size < bytes || (size > MOST_KEPT && bytes <= MOST_KEPT)) {
-    block.reset(), size = 0;
-    block.reset(new char[bytes + ALIGNMENT]), size = bytes;
+    block.reset();
+    size = 0;
+    block.reset(new char[bytes + ALIGNMENT]);
+    size = bytes;
   }
   return block.get() + (-reinterpret_cast<uintptr_t>(block.get()) & (ALIGNMENT - 1));
 }
@@ -67,10 +69,11 @@ class TreeWriter {
     PyObject **names = &PyTuple_GET_ITEM(labels.ptr(), 0),
              **counts = &PyTuple_GET_ITEM(arities.ptr(), 0);
     for (size_t node = 0; node < size; node++) {
-      __builtin_prefetch(names[node]),
-          __builtin_prefetch(reinterpret_cast<char*>(names[node]) + 56);
+      __builtin_prefetch(names[node]);
+      __builtin_prefetch(reinterpret_cast<char*>(names[node]) + 56);
     }
-    keys_.resize(size), holders_.resize(std::max(size, holders_.size()));
+    keys_.resize(size);
+    holders_.resize(std::max(size, holders_.size()));
     for (size_t node = 0; node < size; node++)
       keys_[node] = lexicon_.key_of(utf8_of(names[node], holders_[node]));
     for (size_t node = 0; node < size; node++) {
@@ -135,14 +138,14 @@ nb::tuple read_trees(const Lexicon& lexicon, HostArray<const int> symbols,
 
 // Fills `strains`, and returns the depth that an encoder needs for these trees.
 int measure(const BoundTables& tables, HostArray<const int> symbols,
-            HostArray<const long long> starts, double uncrowded, HostArray<double> strains) {
+            HostArray<const long long> starts, double safe_crowding, HostArray<double> strains) {
   require(strains.size() == 3 * (starts.size() - 1), "not three figures for each tree");
   nb::gil_scoped_release unlocked;
   StrainGauge gauge(tables.geometry);
   const long long* start = starts.data();
   for (size_t row = 0; row + 1 < starts.size(); row++) {
     Strain strain =
-        gauge.measure(symbols.data() + start[row], start[row + 1] - start[row], uncrowded);
+        gauge.measure(symbols.data() + start[row], start[row + 1] - start[row], safe_crowding);
     std::memcpy(strains.data() + 3 * row, &strain, sizeof strain);
   }
   return gauge.depth();
@@ -171,9 +174,16 @@ void make_request(Request* request, AnyArray<const float> vectors, float precisi
                   std::optional<AnyArray<const int>> labels,
                   std::optional<AnyArray<const long long>> grammar, int grammar_bits) {
   Guidance guidance{data_of(spans), data_of(labels), data_of(grammar), grammar_bits};
-  new (request) Request{vectors.data(), precision, smallest,
-                        attempts,       work,      seconds,
-                        data_of(stop),  guidance,  {limits[0], limits[1], limits[2], limits[3]}};
+  new (request) Request{};
+  request->vectors = vectors.data();
+  request->precision = precision;
+  request->smallest = smallest;
+  request->later_attempts = attempts;
+  request->work = work;
+  request->seconds = seconds;
+  request->stop = data_of(stop);
+  request->guidance = guidance;
+  request->limits = {limits[0], limits[1], limits[2], limits[3]};
 }
 
 nb::object decode(const Kernels& kernels, const BoundTables& tables, const Request& request,

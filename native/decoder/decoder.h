@@ -30,18 +30,15 @@ class Search {
   // Leaves the tree's symbols in the decoder's `answer`.
   Answer run(int row) {
     double start = d.request.seconds > 0 ? seconds() : 0;
-    d.random = 0, d.work = 0, d.deadline = start + d.request.seconds;
+    d.random = 0;
+    d.work = 0;
+    d.deadline = start + d.request.seconds;
     take_in(d.request.vectors + (long long)row * d.geometry.dim);
     if (has_labels(d)) unpack_labels(d, row);
-    // Rows that are given later attempts have had their first already.
-    for (int number = min(d.request.attempts, 1); number <= d.request.attempts && !answer_.finished;
-         number++) {
-      attempt(schedule_of(number));
-      // Once only noise hides a few labels, no search can tell more of them.
-      bool has_had_enough = number >= (square(answer_.residual) < LITTLE_LEFT ? 1 : 2);
-      if (has_had_enough && (leaves_only_noise_ || answer_.confidence > CONFIDENT))
-        answer_.finished = true;
-      if (d.must_stop()) break;
+    if (d.is_later_attempt) {
+      make_later_attempts();
+    } else {
+      attempt(schedule_of(0));
     }
     certify();
     answer_.seconds = d.request.seconds > 0 ? float(seconds() - start) : 0;
@@ -49,25 +46,52 @@ class Search {
   }
 
  private:
+  void make_later_attempts() {
+    for (int number = 1; number <= d.request.later_attempts; number++) {
+      attempt(schedule_of(number));
+      // Once only noise hides a few labels, no search can tell more of them. But where much is
+      // left over, it may be an unread sub-tree, so a second attempt must agree.
+      bool is_confirmed = number > 1 || square(answer_.residual) < LITTLE_LEFT;
+      if (is_confirmed && (leaves_only_noise_ || answer_.confidence > CONFIDENT)) {
+        answer_.finished = true;
+      }
+      if (answer_.finished || d.must_stop() || is_hopeless(number)) return;
+    }
+  }
+
+  // Whether each kind of schedule has had its turn, at the usual effort, and the best tree still
+  // explains the vector no better than noise does.
+  bool is_hopeless(int attempts_made) const {
+    return attempts_made >= max(3, 3 * d.request.later_attempts / 8) && answer_.cost > 0;
+  }
+
   // A power of two brings any input into range without rounding it.
   void take_in(const float* vector) {
     const Geometry& geometry = d.geometry;
-    float peak = 0, factor = 1;
-    for (int j : each(geometry.dim)) peak = most(abs(vector[j]), peak);
-    peak = team_largest(peak);
-    for (; peak * factor > 4 && factor > 1e-37f; factor /= 2) {
+    int whole_lanes = geometry.dim / LANES * LANES;
+    Lanes peaks = 0;
+    for (int j = 0; j < whole_lanes; j += LANES) {
+      peaks = larger(load(vector + j), larger(0 - load(vector + j), peaks));
     }
-    for (; peak * factor < 0.25f && factor < 1e37f; factor *= 2) {
-    }
+    float peak = largest(peaks), factor = 1;
+    for (int j = whole_lanes; j < geometry.dim; j++) peak = most(abs(vector[j]), peak);
+    while (peak * factor > 4 && factor > 1e-37f) factor /= 2;
+    while (peak * factor < 0.25f && factor < 1e37f) factor *= 2;
     // NaN and infinity are the caller's to refuse; here they only must do no harm.
     auto element = [=](int j) { return clamp(vector[j] * factor, -64, 64); };
-    fill(d.given.data, d.elements, 0.f);
-    for (int k = 0; k < geometry.rows; k++) {
-      for (int j : each(geometry.columns)) d.given[k][j] = element(k * geometry.columns + j);
+    if (geometry.columns == geometry.filler_length) {
+      assign(d.given.data, d.elements,
+             [=](int j) { return 0 - larger(0 - larger(load(vector + j) * factor, -64), -64); });
+    } else {
+      fill(d.given.data, d.elements, 0.f);
+      for (int k = 0; k < geometry.rows; k++) {
+        for (int j : each(geometry.columns)) d.given[k][j] = element(k * geometry.columns + j);
+      }
     }
     for (int j : each(geometry.rows * geometry.columns, geometry.dim)) tail_ += square(element(j));
     sync();
-    tail_ = team_total(tail_), smallest_ = d.request.smallest * factor;
+    tail_ = team_total(tail_);
+    smallest_ = d.request.smallest * factor;
     d.scale.natural = 1 / factor;
   }
 
@@ -93,6 +117,7 @@ class Search {
     bool is_rounding = left < 4 * square(d.request.precision + ARITHMETIC);
     float cost =
         is_rounding && review.log_labels + review.log_structure == 0 ? NEVER : cost_of_tree(d);
+    positions_are_answer_ = false;
     if (answer_.length && !(cost < answer_.cost)) return cost;
     answer_.cost = cost;
     answer_.length = write_tree(d, d.answer);
@@ -102,6 +127,7 @@ class Search {
                                    (1 + exp(12 * log(left / MOSTLY_UNEXPLAINED))),
                                0, 1);
     answer_.finished = answer_.confidence > CONFIDENT && left < LITTLE_LEFT;
+    positions_are_answer_ = answer_.finished && d.beliefs.count < d.request.limits.positions;
     leaves_only_noise_ = review.log_structure > -0.1f && review.log_labels > -FEW_DOUBTS &&
                          left < MOSTLY_UNEXPLAINED / 2;
     return cost;
@@ -109,7 +135,7 @@ class Search {
 
   void certify() {
     Match match = match_answer(d, tail_, smallest_);
-    if (match.residual < 0) {  // too deep for this team's memory
+    if (match.is_too_deep) {
       answer_.finished = false;
       return;
     }
@@ -117,18 +143,19 @@ class Search {
     bool is_stray_part = !d.priors.for_parts && BUNDLE <= d.answer[0] && d.answer[0] < FIRST_LABEL;
     if (answer_.residual == 1 || is_stray_part) answer_.confidence = 0;
     if (!match.within_rounding || is_stray_part) return;
-    bool ambiguous = false;
-    answer_.exact =
-        stands_apart(d, answer_.length, 2 * match.allowed / d.priors.separation, ambiguous);
-    if (answer_.exact) answer_.finished = true;
-    answer_.confidence = answer_.exact ? 1
-                         : ambiguous   ? answer_.confidence / 2
-                                       : answer_.confidence;
+    if (!positions_are_answer_) read_tree(d, answer_.length);
+    Margin margin = margin_of_tree(d, 2 * match.allowed / d.priors.separation);
+    if (margin == NONE) answer_.confidence /= 2;
+    if (margin != CLEAR) return;
+    answer_.exact = answer_.finished = true;
+    answer_.confidence = 1;
   }
 
   Decoder& d;
   Answer answer_{};
-  float tail_ = 0, smallest_ = 0;
+  float tail_ = 0;                     // the input's energy beyond the matrix
+  float smallest_ = 0;                 // `Request::smallest`, on the scale of `given`
+  bool positions_are_answer_ = false;  // whether those `in_tree` are just the answer's nodes
   bool leaves_only_noise_ = false;
 };
 

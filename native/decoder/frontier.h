@@ -17,9 +17,14 @@ OUTLINED int position_in(Decoder& d, int parent, int slot) {
   if (index == d.request.limits.positions) return 0;
   beliefs.count++;
   Position& position = d.at(index);
-  position.parent = parent, position.slot = slot, position.reach = 0, position.best = -1;
+  position.parent = parent;
+  position.slot = slot;
+  position.reach = 0;
+  position.best = -1;
   position.weight = index ? d.at(parent).weight * d.geometry.gains[slot] : 1;
-  position.guess = FREE, position.stage = CLOSED, position.has_maps = false,
+  position.guess = FREE;
+  position.stage = CLOSED;
+  position.has_maps = false;
   position.in_tree = false;
   put(d.places.owners[role_row(d, index)], -1);
   fill(beliefs.filled[index], SLOT_ROW, 0.f);
@@ -54,8 +59,12 @@ OUTLINED void open(Decoder& d, int index, float chance) {
   give_maps(d, index);
   Position& position = d.at(index);
   position.stage = OPEN, position.variance = chance / float(d.geometry.columns);
-  position.probability = 0, position.streak = 0, position.best = -1;
-  position.guess = FREE, position.has_found = false, position.searched_at = -NEVER;
+  position.probability = 0;
+  position.streak = 0;
+  position.best = -1;
+  position.guess = FREE;
+  position.has_found = false;
+  position.searched_at = -NEVER;
   fill(d.beliefs.means[index], d.geometry.filler_length, 0.f);
 }
 
@@ -77,7 +86,8 @@ ROW_HELPER void fill_slots_of_best(Decoder& d, int index) {
 // Decide on a position's best symbol, and take it out of the vector and the algebra.
 OUTLINED void settle(Decoder& d, int index) {
   Position& position = d.at(index);
-  position.stage = SETTLED, position.probability = 1;
+  position.stage = SETTLED;
+  position.probability = 1;
   d.settlements++;
   add_term(d, d.remainder, index, filler_of(d.geometry, position.best), -1);
   fill_slots_of_best(d, index);

@@ -26,9 +26,10 @@ inline int choose_guess(Decoder& d, int open_count) {
 
 // Only the guessed positions may be wrong, so nothing settles while they are held.
 OUTLINED void guess_and_release(Decoder& d, Schedule schedule) {
-  schedule.settling = NOTHING_SETTLES;
+  schedule.settling = schedule.certain = NOTHING_SETTLES;
   for (int round = 0; round < GUESSES + ROUNDS_HELD && !d.must_stop(); round++) {
-    int count = gather_open(d, schedule), chosen = round < GUESSES ? choose_guess(d, count) : -1;
+    int count = gather_open(d, schedule);
+    int chosen = round < GUESSES ? choose_guess(d, count) : -1;
     if (chosen >= 0) d.at(chosen).guess = TO_DRAW;
     if (count) run_round(d, schedule, count);
   }

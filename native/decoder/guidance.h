@@ -42,7 +42,9 @@ OUTLINED void unpack_labels(Decoder& d, int row) {
   if (first == allowed.first && end == allowed.end) return;
   if (allowed.first < 0) fill(allowed.bias, d.geometry.symbol_count, NEVER);
   for (int k : each(allowed.count)) allowed.bias[allowed.symbols[k]] = NEVER;
-  allowed.first = first, allowed.end = end, allowed.count = allowed.spelling_count = 0;
+  allowed.first = first;
+  allowed.end = end;
+  allowed.count = allowed.spelling_count = 0;
   sync();
   // Markers, bundles and shelves only arrange labels, so they stay allowed.
   for (int symbol = MARKER + 1; symbol < BUNDLE; symbol++) allow(d, symbol, 0);
@@ -51,10 +53,15 @@ OUTLINED void unpack_labels(Decoder& d, int row) {
   for (int place = first; place < end; place++) {
     int symbol = guidance.labels[place];
     bool is_text = TEXT <= symbol && symbol < MARKER;
-    is_text || symbol >= FIRST_LABEL ? allow_label(d, symbol, end - first) : allow(d, symbol, 0);
-    if (is_text && allowed.spelling_count++ < MOST_SPELLINGS) {
-      put(allowed.spellings[allowed.spelling_count - 1], place);
+    if (is_text || symbol >= FIRST_LABEL) {
+      allow_label(d, symbol, end - first);
+    } else {
+      allow(d, symbol, 0);
     }
+    if (!is_text) continue;
+    if (allowed.spelling_count < MOST_SPELLINGS)
+      put(allowed.spellings[allowed.spelling_count], place);
+    allowed.spelling_count++;
   }
 }
 

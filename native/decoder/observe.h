@@ -1,5 +1,5 @@
 // What the vector says of each open position, once all the others are allowed for: expectation
-// propagation's cavity. The twin of `observe` in reference/propagation.py.
+// propagation's cavity. The twin of `observe` in cores/reference/propagation.py.
 //
 // With unit roles R, variances V and noise s, the positions' terms move by (R R' + s / V)^-1 R E,
 // which equals V R (R' V R + s)^-1 E. The first system has a row for each open position, and the
@@ -133,7 +133,7 @@ class ByRows {
   float read_cavity(int member, float) {
     int index = block_.positions[member];
     const float* role = role_of(d, index);
-    float *filtered = d.system.shifts[d.geometry.rows], weight = d.at(index).weight;
+    float *filtered = d.system.spare_row, weight = d.at(index).weight;
     project(filtered, role, d.system.shifts, d.geometry.rows, width());
     float precision =
         most(dot(filtered + d.geometry.filler_length, role, d.geometry.role_length), 1e-30f);

@@ -22,22 +22,31 @@ OUTLINED void give_maps(Decoder& d, int index) {
           d.geometry.column_targets + position.slot * length, length);
 }
 
-// The deepest slot's map acts first, so a parent's role is no help in finding a child's.
+// A role is Q[first slot] ... Q[last slot] root. The last slot's map acts first, so a parent's role
+// is no help in finding a child's: the path is walked upwards, through the table as far as it goes.
 OUTLINED void work_out_role(Decoder& d, int index, float* role) {
-  int length = d.geometry.role_length;
-  float *first = d.places.mixing[0], *second = d.places.mixing[1];
-  copy(role, d.geometry.root, length);
+  const Geometry& geometry = d.geometry;
+  int length = geometry.role_length, row = 0;
+  for (int steps = 0; index && steps < geometry.tabled_depth; steps++) {
+    int slot = d.at(index).slot;
+    if (slot == NAME || slot > TABLED_SLOTS) break;
+    row = row * TABLED_SLOTS + slot;
+    index = d.at(index).parent;
+  }
+  const float* so_far = geometry.tabled_roles + (long long)row * length;
   for (; index; index = d.at(index).parent) {
-    const int* sources = d.geometry.row_sources + d.at(index).slot * 2 * length;
-    const float* weights = d.geometry.row_weights + d.at(index).slot * 2 * length;
-    shuffle(first, role, sources, length);
-    shuffle(second, role, sources + length, length);
-    assign(role, length, [=](int k) {
-      return fused(load(first + k), load(weights + k),
-                   load(second + k) * load(weights + length + k));
+    const int* sources = geometry.row_sources + d.at(index).slot * 2 * length;
+    const float* weights = geometry.row_weights + d.at(index).slot * 2 * length;
+    float* next = so_far == role ? d.places.spare_role : role;
+    // Rows are turned in pairs, so a row's second source is its neighbour's first.
+    assign(next, length, [=](int k) {
+      Lanes first = gather(so_far, sources + k);
+      return fused(first, load(weights + k), swap_pairs(first) * load(weights + length + k));
     });
+    so_far = next;
     d.work += 10 * length;
   }
+  if (so_far != role) copy(role, so_far, length);
 }
 
 inline int role_row(const Decoder& d, int index) {
@@ -58,14 +67,14 @@ inline const float* role_of(Decoder& d, int index) {
 // matrix += factor * the term that `filler` makes at a position.
 OUTLINED void add_term(Decoder& d, Matrix<float> matrix, int index, const float* filler,
                        float factor) {
-  d.places.maps.apply(d.candidates.term, filler, index, factor * d.at(index).weight);
-  add_outer(matrix, role_of(d, index), d.candidates.term, d.geometry.rows);
+  d.places.maps.apply(d.scratch.filler, filler, index, factor * d.at(index).weight);
+  add_outer(matrix, role_of(d, index), d.scratch.filler, d.geometry.rows);
 }
 
 // observed = base + factor * shift P': a shift in the matrix's columns, as one in the filler's.
 ROW_HELPER void observe_shift(Decoder& d, int index, const float* base, const float* shift,
                               float factor) {
-  float *observed = d.candidates.observed, *signed_shift = d.candidates.term;
+  float *observed = d.observed.filler, *signed_shift = d.scratch.filler;
   const float* signs = d.places.maps.signs[index];
   int length = d.geometry.filler_length;
   assign(signed_shift, length, [=](int j) { return load(shift + j) * load(signs + j); });

@@ -1,5 +1,5 @@
-// What is expected in a position before the vector is looked at. The twin of priors.py and
-// histories.py.
+// What is expected in a position before the vector is looked at. The twin of priors/contexts.py
+// and priors/histories.py.
 #pragma once
 
 #include "decoder/state.h"
@@ -49,7 +49,7 @@ inline int siblings_remembered(int plain_context) { return plain_context == BYTE
 // A history is the nearest left siblings, then the grandparent, as far as they are known.
 OUTLINED Context context_of(const Decoder& d, int index) {
   Context context{plain_context_of(d, index), -1};
-  if (!d.histories.starts || index == 0 || context.plain == ANYTHING) return context;
+  if (!d.is_later_attempt || index == 0 || context.plain == ANYTHING) return context;
   int parent = d.at(index).parent, slot = d.at(index).slot;
   int remembered = siblings_remembered(context.plain);
   for (int left = slot - 1; left > NAME && left >= slot - remembered; left--) {
@@ -75,12 +75,20 @@ inline int place_in_list(const Lists& lists, int context, int symbol, int most_p
   return int(team_largest(float(place)));
 }
 
+// Asks memory for what `plain_log_prior` and `fit_of` will read first.
+INLINED void prefetch_prior(const Decoder& d, int symbol) {
+  prefetch(d.priors.counted_starts + symbol);
+  prefetch(d.priors.broadest + (long long)NODES * d.geometry.symbol_count + symbol);
+  prefetch(filler_of(d.geometry, symbol));
+}
+
+// Counts are kept by symbol, since those asked about are mostly rare, and so have few.
 OUTLINED float plain_log_prior(const Decoder& d, int context, int symbol) {
   const Priors& priors = d.priors;
+  const int* starts = priors.counted_starts + symbol;
   float prior = 1e-30f, share = 1;
   for (; context >= BROADEST; context = priors.broader[context]) {
-    const int* starts = priors.counted_starts + context;
-    int place = find_sorted(priors.counted_symbols, starts[0], starts[1], symbol);
+    int place = find_sorted(priors.counted_contexts, starts[0], starts[1], context);
     if (place >= 0) prior += share * priors.counted_shares[place];
     share *= priors.leftover[context];
   }

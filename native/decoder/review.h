@@ -27,6 +27,12 @@ constexpr float MISSED_CHILD = 1e-3f, MOST_EVIDENCE_OF_A_CHILD = 25;
 // Fillers nearer than this may hide behind one another, so the index is searched for every node.
 constexpr float NEAR_FILLERS = 0.02f;
 
+// A review's probabilities make up the confidence, so it keeps more candidates than a round does.
+constexpr float REVIEW_WINDOW = 12;
+
+// Another label is tried in a node's place only if it is this likely.
+constexpr float LEAST_PROBABILITY = 1e-5f;
+
 struct Review {
   float log_labels = 0;     // the log probability that every node has the right symbol
   float log_structure = 0;  // and that what is left of the vector is only noise
@@ -36,7 +42,7 @@ struct Review {
 // Sets `observed` to `base` plus what is left along a position's role. Returns the energy of that
 // misfit which noise of variance `tau` cannot account for.
 OUTLINED float look_again(Decoder& d, int index, const float* base, float tau) {
-  float *along = d.candidates.mean, weight = d.at(index).weight,
+  float *along = d.scratch.other_filler, weight = d.at(index).weight,
         columns = float(d.geometry.columns);
   project(along, role_of(d, index), d.remainder, d.geometry.rows, d.remainder.stride);
   observe_shift(d, index, base, along, 1 / weight);
@@ -62,7 +68,7 @@ inline float review_next_slot(Decoder& d, int index) {
   float tau = noise_at(d, child), excess = look_again(d, child, d.beliefs.means[child], tau);
   // The evidence for any filler at all, taken as a Gaussian, against none.
   float columns = float(d.geometry.columns),
-        power = energy(d.candidates.observed, d.geometry.filler_length);
+        power = energy(d.observed.filler, d.geometry.filler_length);
   float evidence =
       power / 2 * (1 / tau - 1 / (tau + 1 / columns)) - columns / 2 * log(1 + 1 / (columns * tau));
   put(d.beliefs.evidence[index][slot], clamp(evidence, -MOST_EVIDENCE, MOST_EVIDENCE_OF_A_CHILD));
@@ -78,7 +84,7 @@ OUTLINED float surprise_around(const Decoder& d, int index) {
     if (int child = d.beliefs.children[index][slot]) sum += surprise_at(d, child);
   }
   int last =
-      index && d.histories.starts ? position.slot + siblings_remembered(position.context) : 0;
+      index && d.is_later_attempt ? position.slot + siblings_remembered(position.context) : 0;
   for (int slot = position.slot + 1; slot <= min(last, FAN); slot++) {
     if (int sibling = d.beliefs.children[position.parent][slot]) sum += surprise_at(d, sibling);
   }
@@ -92,7 +98,7 @@ inline bool same_slots(const Geometry& geometry, int a, int b) {
 
 // |observed - filler|^2, which unlike a score keeps its precision between near fillers.
 inline float distance_to(const Decoder& d, int symbol) {
-  const float *filler = filler_of(d.geometry, symbol), *observed = d.candidates.observed;
+  const float *filler = filler_of(d.geometry, symbol), *observed = d.observed.filler;
   return total(accumulate(d.geometry.filler_length / LANES, [=](int k, Lanes sum) {
     Lanes difference = load(observed + k * LANES) - load(filler + k * LANES);
     return fused(difference, difference, sum);
@@ -105,22 +111,26 @@ inline float choose_label(Decoder& d, int index, float tau, int& chosen) {
   const Candidates& candidates = d.candidates;
   Position& position = d.at(index);
   int held = chosen = position.best;
-  Finalists others;
+  Finalists others(REVIEW_WINDOW);
   float mass = 0;
   for (int k = 0; k < candidates.count; k++) {
     int symbol = candidates.symbols[k];
-    if (!same_slots(d.geometry, symbol, held) || !(candidates.probabilities[k] > 1e-5f)) continue;
-    symbol == held ? void(mass += candidates.probabilities[k])
-                   : others.offer(symbol, candidates.probabilities[k]);
+    if (!same_slots(d.geometry, symbol, held) || !(candidates.probabilities[k] > LEAST_PROBABILITY))
+      continue;
+    mass += symbol == held ? candidates.probabilities[k] : 0;
+    if (symbol != held) others.offer(symbol, log(candidates.probabilities[k]));
   }
   if (others.symbols[0] < 0) return mass;
   float lowest = distance_to(d, held) / (2 * tau) + surprise_around(d, index), sum = 1;
   for (int k = 0; k < FOUND && others.symbols[k] >= 0; k++) {
     position.best = others.symbols[k];
     float cost = distance_to(d, position.best) / (2 * tau) + surprise_around(d, index);
-    mass += others.scores[k];
+    mass += exp(others.scores[k]);
     sum = cost < lowest ? sum * exp(cost - lowest) + 1 : sum + exp(lowest - cost);
-    if (cost < lowest) lowest = cost, chosen = position.best;
+    if (cost < lowest) {
+      lowest = cost;
+      chosen = position.best;
+    }
   }
   position.best = held;
   return mass / sum;
@@ -134,14 +144,15 @@ inline void review_node(Decoder& d, const Schedule& schedule, int index, Review&
   log_structure += log_chance_of_no_structure(excess);
   tau += STRUCTURE_AS_NOISE * excess / float(d.geometry.columns);
   bool must_search = excess > 0 || lacks_child || d.priors.separation < NEAR_FILLERS;
-  // The observation has moved since the last search, so a patient attempt makes a fresh one.
-  if (d.histories.starts) position.searched_at = -NEVER;
+  // The observation has moved since the last search, so a later attempt makes a fresh one.
+  if (d.is_later_attempt) position.searched_at = -NEVER;
   identify(d, schedule, index, most(tau, LEAST_TAU), must_search ? AT_ONCE : WORTH_REVIEWING);
   if (index) tell_parent(d, index, d.candidates.log_evidence);
   int chosen;
   float probability = clamp(choose_label(d, index, tau, chosen), 1e-9f, 1);
   position.doubtful = probability * exp(log_structure) < schedule.settling;
-  review.log_labels += log(probability), review.log_structure += log_structure;
+  review.log_labels += log(probability);
+  review.log_structure += log_structure;
   if (chosen == position.best) return;
   put_back_if_settled(d, index);
   position.best = chosen;
@@ -171,11 +182,15 @@ OUTLINED Review review_tree(Decoder& d, const Schedule& schedule) {
 }
 
 // Reviews the tree until no label changes, or a few times.
-inline Review review_until_stable(Decoder& d, const Schedule& schedule) {
-  if (d.histories.starts) take_out_rounding(d);
+inline Review review_until_stable(Decoder& d, Schedule schedule) {
+  schedule.window = REVIEW_WINDOW;
+  if (d.is_later_attempt) take_out_rounding(d);
   for (int pass = 0;; pass++) {
     Review review = review_tree(d, schedule);
-    if (review.mended) fit_to_settled(d), take_out_rounding(d);
+    if (review.mended) {
+      fit_to_settled(d);
+      take_out_rounding(d);
+    }
     if (!review.mended || pass == 2 || d.must_stop()) return review;
   }
 }

@@ -42,15 +42,16 @@ OUTLINED void run_round(Decoder& d, const Schedule& schedule, int count) {
 // Runs until every position is settled, which gives true, or until neither the noise nor the
 // settled count moves.
 OUTLINED bool run_rounds(Decoder& d, const Schedule& schedule) {
-  float lowest = -NEVER;
-  for (int idle = 0, settlements = d.settlements; idle < schedule.patience; idle++) {
-    int count = gather_open(d, schedule);
+  float lowest_noise = -NEVER;
+  int idle_rounds = 0;
+  while (idle_rounds < schedule.patience) {
+    int count = gather_open(d, schedule), settled_before = d.settlements;
     if (!count) return true;
     run_round(d, schedule, count);
     if (d.must_stop()) break;
-    if (d.noise < 0.9f * lowest || d.settlements > settlements) {
-      idle = -1, lowest = least(d.noise, lowest), settlements = d.settlements;
-    }
+    bool has_moved = d.noise < 0.9f * lowest_noise || d.settlements > settled_before;
+    idle_rounds = has_moved ? 0 : idle_rounds + 1;
+    if (has_moved) lowest_noise = least(d.noise, lowest_noise);
   }
   return false;
 }

@@ -22,18 +22,22 @@ inline void set_scale(Decoder& d, float scale) {
 
 // Scale the input so that the root's filler has unit length, and make that the remainder.
 OUTLINED void guess_scale(Decoder& d, Scaling scaling) {
-  float* along_root = d.candidates.term;
+  float* along_root = d.scratch.filler;
   project(along_root, d.geometry.root, d.given, d.geometry.rows, d.given.stride);
   float whole = energy(d.given.data, d.elements);
   float along = energy(along_root, d.geometry.filler_length);
   float stray = most(whole - along, 0) / float(d.geometry.rows - 1);
   float root = most(most(along - stray, stray / 2), 1e-20f);
   fill(d.remainder.data, d.elements, 0.f);
-  d.scale = {0, d.scale.natural, stray / float(d.geometry.columns) / root + 1e-12f, 0, 0, false};
+  d.scale.value = d.scale.slope = d.scale.curvature = 0;
+  d.scale.variance = stray / float(d.geometry.columns) / root + 1e-12f;
   float guess = 1 / sqrt(root), as_encoded = square(d.scale.natural) * whole;
   // In a crowded vector the root hardly stands out, so later attempts try other guesses.
   d.scale.is_held = scaling == NATURAL && as_encoded > 4 && as_encoded < d.unpadded_elements();
-  if (d.scale.is_held) guess = d.scale.natural, d.scale.variance = 1e-12f;
+  if (d.scale.is_held) {
+    guess = d.scale.natural;
+    d.scale.variance = 1e-12f;
+  }
   if (scaling == VARIED) guess *= exp(least(3 * sqrt(d.scale.variance), 1) * (d.uniform() - 0.5f));
   set_scale(d, guess);
   d.noise = square(d.scale.value) * whole / d.unpadded_elements();
@@ -45,7 +49,8 @@ OUTLINED void weigh_scale(Decoder& d, const float* error, float noise) {
   Lanes along = 0, power = 0;
   for (int j = 0; j < d.elements; j += LANES) {
     Lanes settled = load(d.given.data + j) * d.scale.value - load(d.remainder.data + j);
-    along = fused(settled, load(error + j), along), power = fused(settled, settled, power);
+    along = fused(settled, load(error + j), along);
+    power = fused(settled, settled, power);
   }
   d.scale.slope += total(along) / noise;
   d.scale.curvature += total(power) / noise;

@@ -4,12 +4,14 @@
 // for the time in `benchmarks/noise.py --development`.
 #pragma once
 
-#include "team/team.h"
-
 namespace treevec::TEAM {
 
-// An attempt starts at the scale that the root suggests, or near it, or holds to the input's own.
-enum Scaling { GUESSED, VARIED, NATURAL };
+// The scale that an attempt starts from: see scale.h.
+enum Scaling {
+  GUESSED,  // the one that the root suggests
+  VARIED,   // a random one near that
+  NATURAL,  // the input's own, which is then held
+};
 
 struct Schedule {
   Scaling scaling;
@@ -17,8 +19,10 @@ struct Schedule {
   float opening;     // the probability at which a slot's position is opened
   float visibility;  // and the signal-to-noise ratio that it must have
   float settling;    // the probability at which, twice in a row, a position settles
+  float certain;     // and at which it settles at once
   float cooling;     // the factor on each cavity's noise: under 1, beliefs sharpen sooner
   float searching;   // the noise under which all symbols are searched, in `search_noise`s
+  float window;      // listed symbols this many nats behind the best are dropped
   int block;         // the most positions that are observed together
   int probes;        // cells read in a search
   int patience;      // rounds without progress that count as a stall
@@ -28,20 +32,76 @@ struct Schedule {
 
 constexpr float NOTHING_SETTLES = 2;
 
+inline Schedule quick_schedule() {
+  Schedule schedule;
+  schedule.scaling = GUESSED;
+  schedule.step = 0.9f;
+  schedule.opening = 0.15f;
+  schedule.visibility = 3;
+  schedule.settling = 0.999f;
+  schedule.certain = 0.999f;
+  schedule.cooling = 0.85f;
+  schedule.searching = 1;
+  schedule.window = 8;
+  schedule.block = 96;
+  schedule.probes = 6;
+  schedule.patience = 3;
+  schedule.guesses = 0;
+  schedule.revisions = 2;
+  return schedule;
+}
+
+inline Schedule careful_schedule() {
+  Schedule schedule;
+  schedule.scaling = NATURAL;
+  schedule.step = 0.7f;
+  schedule.opening = 0.05f;
+  schedule.visibility = 1;
+  schedule.settling = 0.999999f;
+  schedule.certain = 1 - 2e-7f;
+  schedule.cooling = 0.85f;
+  schedule.searching = 5;
+  schedule.window = 8;
+  schedule.block = 384;
+  schedule.probes = 24;
+  schedule.patience = 4;
+  schedule.guesses = 4;
+  schedule.revisions = 2;
+  return schedule;
+}
+
 inline float fraction(float x) { return x - float(int(x)); }
 
+// The careful schedule with other settings for each `variant`, and many more guesses.
+inline Schedule guessing_schedule(int variant) {
+  Schedule schedule = careful_schedule();
+  // Irrational strides spread the variants evenly over steps and openings.
+  schedule.step = 0.6f + 0.3f * fraction(float(variant) * 0.618f);
+  schedule.opening = 0.15f * exp(-2 * fraction(float(variant) * 0.755f));
+  schedule.visibility = 15 * schedule.opening;
+  schedule.scaling = variant % 3 == 0 ? VARIED : NATURAL;
+  schedule.probes = 48;
+  schedule.patience = 3;
+  schedule.guesses = 10;
+  return schedule;
+}
+
+// A rare symbol may be hidden by its own unread sub-tree, and pass for one with fewer slots. So
+// this schedule looks into slots that are all but ruled out.
+inline Schedule exploring_schedule(int variant) {
+  Schedule schedule = guessing_schedule(variant);
+  schedule.opening /= 100;
+  schedule.visibility = 5 * schedule.opening;
+  schedule.cooling = 1.2f;
+  schedule.patience = 5;
+  schedule.guesses = 2;
+  return schedule;
+}
+
 inline Schedule schedule_of(int attempt) {
-  if (attempt == 0) return {GUESSED, 0.9f, 0.3f, 8, 0.999f, 1, 1, 96, 6, 3, 0, 2};
-  if (attempt == 1) return {NATURAL, 0.7f, 0.05f, 1, 0.999999f, 0.85f, 5, 384, 24, 4, 4, 2};
-  // Irrational strides spread later attempts evenly over steps and openings.
-  float step = 0.6f + 0.3f * fraction(float(attempt - 2) * 0.618f);
-  float opening = 0.15f * exp(-2 * fraction(float(attempt - 2) * 0.755f));
-  // A rare symbol may be hidden by its own unread sub-tree, and pass for one with fewer slots. So
-  // every third attempt looks into slots that are all but ruled out.
-  if (attempt % 3 == 0)
-    return {NATURAL, step, opening / 100, opening / 20, 0.999999f, 1.2f, 5, 384, 48, 5, 2, 2};
-  Scaling scaling = attempt % 3 == 1 ? NATURAL : VARIED;
-  return {scaling, step, opening, 15 * opening, 0.999999f, 0.85f, 5, 384, 48, 3, 10, 2};
+  if (attempt == 0) return quick_schedule();
+  if (attempt == 1) return careful_schedule();
+  return attempt % 3 == 0 ? exploring_schedule(attempt - 2) : guessing_schedule(attempt - 2);
 }
 
 }  // namespace treevec::TEAM

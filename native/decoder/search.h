@@ -1,32 +1,31 @@
 // Finding the symbols that lie nearest to an observed filler, beyond those that a context lists.
+//
+// The index is an inverted file: every symbol is in the cell of its nearest centre, and a search
+// reads only the few cells whose centres are nearest to the observation.
 #pragma once
 
 #include "decoder/guidance.h"
+#include "decoder/scores.h"
 
 namespace treevec::TEAM {
 
-// Symbols this many nats behind the best are dropped. More is slower, and changes no tree.
-constexpr float OUT_OF_THE_RUNNING = 12;
+// A search drops the symbols that are this many nats behind its best. Each one that it keeps needs
+// its prior looked up, which waits on memory.
+constexpr float SEARCH_WINDOW = 7;
 
-// Found symbols go sooner, since looking up their priors waits on memory.
-constexpr float NOT_WORTH_PRICING = 7;
-
-// filler . direction, for a block of a list.
-INLINED Lanes score_block(const Lists& lists, int block, const float* direction, int columns) {
-  const float* fillers = lists.fillers + (long long)block * columns * LANES;
-  return accumulate(columns, [=](int j, Lanes sum) {
-    return fused(load(fillers + j * LANES), direction[j], sum);
-  });
-}
-
-// The best few of the symbols offered, best first.
+// The best few of the symbols offered, best first. Places that are not taken hold -1.
 class Finalists {
  public:
-  Finalists() {
-    for (int k = 0; k < FOUND; k++) symbols[k] = -1, scores[k] = NEVER / 2;
+  // Symbols that are more than `window` behind the best need not be kept.
+  explicit Finalists(float window) : window_(window) {
+    for (int k = 0; k < FOUND; k++) {
+      symbols[k] = -1;
+      scores[k] = NEVER / 2;
+    }
   }
 
-  float floor() const { return most(scores[FOUND - 1], scores[0] - OUT_OF_THE_RUNNING); }
+  // The score that a symbol must beat.
+  float floor() const { return most(scores[FOUND - 1], scores[0] - window_); }
 
   void offer(int symbol, float score) {
     if (!(score > floor())) return;
@@ -34,99 +33,131 @@ class Finalists {
     while (place < FOUND - 1 && symbols[place] != symbol) place++;
     if (scores[place] >= score) return;
     for (; place && scores[place - 1] < score; place--) {
-      symbols[place] = symbols[place - 1], scores[place] = scores[place - 1];
+      symbols[place] = symbols[place - 1];
+      scores[place] = scores[place - 1];
     }
-    symbols[place] = symbol, scores[place] = score;
+    symbols[place] = symbol;
+    scores[place] = score;
   }
 
   int symbols[FOUND];
   float scores[FOUND];
+
+ private:
+  float window_;
 };
 
-// Takes the nearest cell that has not been taken, or gives -1.
-inline int take_nearest_cell(float* scores, int length) {
-  Lanes tops = NEVER;
-  for (int j = 0; j < length; j += LANES) tops = larger(load(scores + j), tops);
-  float top = most(largest(tops), NEVER / 2);
-  for (int j = 0; j < length; j += LANES) {
-    if (unsigned bits = at_least(load(scores + j), top)) {
-      put(scores[j + lowest_bit(bits)], NEVER);
-      return j + lowest_bit(bits);
-    }
-  }
-  return -1;
-}
-
-OUTLINED void read_list(Decoder& d, const Lists& cells, int cell, float log_share, const Bias& bias,
+// Offers the symbols of one list, each with `log_share` added to its log prior.
+OUTLINED void read_list(Decoder& d, const Lists& lists, int list, float log_share, const Bias& bias,
                         Finalists& best) {
-  Candidates& candidates = d.candidates;
-  for (int block = cells.starts[cell]; block < cells.starts[cell + 1]; block++) {
-    Lanes scores = score_block(cells, block, candidates.sharpened, d.geometry.columns);
-    scores = scores + load(cells.log_priors + block * LANES) + log_share;
-    unsigned bits = at_least(scores, best.floor());
-    if (bits) assign(candidates.scores, LANES, [=](int) { return scores; });
-    for (; bits; bits &= bits - 1) {
-      int symbol = cells.symbols[block * LANES + lowest_bit(bits)];
-      best.offer(symbol,
-                 candidates.scores[lowest_bit(bits)] + (bias.is_zero() ? 0 : bias.of(symbol)));
+  float* scores = d.scratch.list_scores;
+  float rounding = is_rough_enough(d) ? 0 : d.observed.rounding;
+  int end = lists.starts[list + 1];
+  for (int first = lists.starts[list]; first < end; first += LONGEST_LIST / LANES) {
+    int length = min((end - first) * LANES, LONGEST_LIST);
+    const int* symbols = lists.symbols + first * LANES;
+    const float* log_priors = lists.log_priors + first * LANES;
+    d.work += 2 * length * d.geometry.columns;
+    sync();
+    Lanes tops = NEVER;
+    for (int j = 0; j < length; j += LANES) {
+      Lanes block = rough_fits(d, lists, first + j / LANES) + load(log_priors + j) + log_share;
+      store(scores + j, block);
+      tops = larger(block, tops);
     }
-    d.work += 2 * LANES * d.geometry.columns;
+    sync();
+    float top = largest(tops), floor = best.floor() - rounding;
+    if (top < floor) continue;
+    if (bias.is_zero()) floor = most(top - SEARCH_WINDOW - 2 * rounding, floor);
+    for_each_at_least(scores, length, floor, [&](int k) {
+      if (symbols[k] < 0 || scores[k] < best.floor() - rounding) return;
+      float score = rounding ? fit_of(d, symbols[k]) + log_priors[k] + log_share : scores[k];
+      best.offer(symbols[k], bias.is_zero() ? score : score + bias.of(symbols[k]));
+    });
   }
 }
 
+// Takes the nearest cell that has not been taken, and asks memory for it; or gives -1.
+OUTLINED int take_nearest_cell(Decoder& d) {
+  const Lists& cells = d.priors.cells;
+  float* scores = d.scratch.cell_scores;
+  int length = padded(d.priors.cell_count), cell = -1;
+  float top = largest_in(scores, length, NEVER / 2);
+  for (int j = 0; j < length && cell < 0; j += LANES) {
+    if (unsigned bits = at_least(load(scores + j), top)) cell = j + lowest_bit(bits);
+  }
+  if (cell < 0 || cell >= d.priors.cell_count) return -1;
+  put(scores[cell], NEVER);
+  for (int block = cells.starts[cell]; block < cells.starts[cell + 1]; block++) {
+    prefetch(cells.log_priors + block * LANES);
+    for (int byte = 0; byte < 2 * LANES * column_pairs(d); byte += 64) {
+      prefetch(block_of(d, cells, block) + byte);
+    }
+  }
+  return cell;
+}
+
+// Offers the symbols of the `probes` nearest cells, whose priors together have the mass `share`.
 inline void search_index(Decoder& d, int probes, float share, const Bias& bias, Finalists& best) {
   const Priors& priors = d.priors;
   float log_share = log(share);
   if (probes >= priors.cell_count / 2) {
-    for (int cell = 0; cell < priors.cell_count; cell++)
+    for (int cell = 0; cell < priors.cell_count; cell++) {
       read_list(d, priors.cells, cell, log_share, bias, best);
+    }
     return;
   }
-  float* scores = d.candidates.cell_scores;
-  assign(scores, priors.cell_count, [&](int j) {
-    return score_block(priors.centres, j / LANES, d.candidates.observed, d.geometry.columns) +
-           load(priors.centres.log_priors + j);
-  });
+  sync();
+  for (int j = 0; j < priors.cell_count; j += LANES) {
+    Lanes fits = rough_fits(d, priors.centres, j / LANES);
+    store(d.scratch.cell_scores + j, fits + load(priors.centres.log_priors + j));
+  }
+  sync();
   d.work += 2 * priors.cell_count * d.geometry.columns;
-  for (int probe = 0; probe < probes; probe++) {
-    int cell = take_nearest_cell(scores, padded(priors.cell_count));
-    if (cell >= 0) read_list(d, priors.cells, cell, log_share, bias, best);
+  // Each cell is taken a turn before it is read, so that it has arrived by then.
+  for (int probe = 1, cell = take_nearest_cell(d); cell >= 0; probe++) {
+    int next = probe < probes ? take_nearest_cell(d) : -1;
+    read_list(d, priors.cells, cell, log_share, bias, best);
+    cell = next;
   }
 }
 
 inline void search_allowed(Decoder& d, const Bias& bias, Finalists& best) {
   for (int k = 0; k < d.allowed.count; k++) {
     int symbol = d.allowed.symbols[k];
-    float fit =
-        dot(filler_of(d.geometry, symbol), d.candidates.sharpened, d.geometry.filler_length);
+    float fit = fit_of(d, symbol);
     if (fit > best.floor() && bias.of(symbol) > NEVER) best.offer(symbol, fit);
   }
   d.work += 2 * d.allowed.count * d.geometry.columns;
 }
 
-// Sets a position's found symbols, from the `observed` filler and its `sharpened` form.
+// Sets a position's found symbols, from `observed`.
 OUTLINED void search(Decoder& d, int index, const Bias& bias, int probes) {
-  Finalists best;
+  Finalists best(SEARCH_WINDOW);
+  int context = d.at(index).context;
   if (has_few_labels(d)) {
     search_allowed(d, bias, best);
-  } else if (int family = d.at(index).context; d.histories.starts && family >= BROADEST) {
-    if (d.priors.broader[family] >= BROADEST) family = d.priors.broader[family];
-    read_list(d, d.histories.seen, family, 0, bias, best);
-    search_index(d, probes, d.priors.leftover[family], bias, best);
+  } else if (d.is_later_attempt && context >= BROADEST) {
+    // First all that was ever seen under the parent's label, whichever cell it is in.
+    int of_label = d.priors.broader[context] >= BROADEST ? d.priors.broader[context] : context;
+    read_list(d, d.histories.seen, of_label, 0, bias, best);
+    search_index(d, probes, d.priors.leftover[of_label], bias, best);
   } else {
     search_index(d, probes, 1, bias, best);
   }
   for (int k = 0; k < FOUND; k++) {
-    bool in_the_running = best.scores[k] >= best.scores[0] - NOT_WORTH_PRICING;
-    put(d.beliefs.found[index][k], in_the_running ? best.symbols[k] : -1);
+    int symbol = best.scores[k] >= best.scores[0] - SEARCH_WINDOW ? best.symbols[k] : -1;
+    put(d.beliefs.found[index][k], symbol);
+    if (symbol >= 0) prefetch_prior(d, symbol);
   }
-  d.at(index).has_found = true, d.at(index).priced_in = -1;
+  d.at(index).has_found = true;
+  d.at(index).found_context = -1;
 }
 
 // Looks up the found symbols' plain priors. Those that the context lists must not count twice.
-inline void price_found(Decoder& d, int index, int context) {
-  if (d.at(index).priced_in == context) return;
-  d.at(index).priced_in = context;
+inline void look_up_found_priors(Decoder& d, int index, int context) {
+  if (d.at(index).found_context == context) return;
+  d.at(index).found_context = context;
   for (int k = 0; k < FOUND; k++) {
     int symbol = d.beliefs.found[index][k];
     bool is_new =

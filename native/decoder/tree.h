@@ -76,7 +76,7 @@ OUTLINED float cost_of_tree(const Decoder& d) {
 // Writes the committed tree's symbols to `symbols` in preorder, and returns their number.
 // A slot that was never seen into gets its likeliest leaf; on the stack, that is ~leaf.
 OUTLINED int write_tree(Decoder& d, int* symbols) {
-  int *stack = d.active, length = 0, waiting = 1;
+  int *stack = d.scratch.stack, length = 0, waiting = 1;
   put(stack[0], d.at(0).stage == SETTLED ? 0 : ~d.priors.likeliest_leaves[ROOT]);
   while (waiting) {
     int index = stack[--waiting], symbol = index < 0 ? ~index : d.at(index).best;
@@ -104,7 +104,8 @@ OUTLINED void take_out_rounding(Decoder& d) {
     if (!position.in_tree || position.stage != CLOSED) continue;
     give_maps(d, index);
     position.best = d.priors.likeliest_leaves[plain_context_of(d, index)];
-    position.has_found = false, position.searched_at = -NEVER;
+    position.has_found = false;
+    position.searched_at = -NEVER;
     settle(d, index);
   }
   write_tree(d, d.draft);
@@ -121,11 +122,12 @@ OUTLINED void take_out_rounding(Decoder& d) {
 // Makes the positions of the tree in `answer`, each closed, with its symbol as its best.
 OUTLINED void read_tree(Decoder& d, int length) {
   clear_positions(d);
-  int *stack = d.active, waiting = 1;
+  int *stack = d.scratch.stack, waiting = 1;
   put(stack[0], 0);
   for (int k = 0; k < length; k++) {
     int index = stack[--waiting], symbol = d.answer[k];
     d.at(index).best = symbol;
+    d.at(index).in_tree = true;
     for (int slot = d.geometry.end_slot[symbol] - 1; slot >= d.geometry.first_slot[symbol];
          slot--) {
       put(stack[waiting++], position_in(d, index, slot));

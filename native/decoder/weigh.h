@@ -13,49 +13,64 @@ constexpr float WORTH_SEARCHING = 0.1f, WORTH_REVIEWING = 0.003f, AT_ONCE = 0;
 
 inline void add_candidate(Candidates& candidates, int symbol, float score) {
   candidates.symbols[candidates.count] = symbol;
-  candidates.probabilities[candidates.count++] = score;
+  candidates.scores[candidates.count++] = score;
 }
 
-inline Lanes listed_log_priors(const Decoder& d, Context context, int first_block, int place) {
-  if (context.history >= 0 && place < REFINED_LIST) {
-    return load(d.histories.log_priors + (long long)context.history * REFINED_LIST + place);
+// The log priors of a context's list. A history has its own for the first of them.
+class ListedPriors {
+ public:
+  ListedPriors(const Decoder& d, Context context, int first_block)
+      : plain_(d.priors.likeliest.log_priors + first_block * LANES),
+        refined_(context.history < 0
+                     ? plain_
+                     : d.histories.log_priors + (long long)context.history * REFINED_LIST),
+        log_rest_(log_rest_of(d, context)) {}
+
+  float at(int place) const {
+    return place < REFINED_LIST ? refined_[place] : plain_[place] + log_rest_;
   }
-  return load(d.priors.likeliest.log_priors + first_block * LANES + place) +
-         log_rest_of(d, context);
-}
+  Lanes block_at(int place) const {
+    return place < REFINED_LIST ? load(refined_ + place) : load(plain_ + place) + log_rest_;
+  }
 
-// The symbols of the context's list that are in the running.
-inline void gather_listed(Decoder& d, Context context, const Bias& bias) {
+ private:
+  const float *plain_, *refined_;
+  float log_rest_;
+};
+
+// Adds the symbols of the context's list that come near the best of them.
+inline void gather_listed(Decoder& d, Context context, const Bias& bias, float window) {
   const Lists& lists = d.priors.likeliest;
-  Candidates& candidates = d.candidates;
-  int first = lists.starts[context.plain],
-      length = (lists.starts[context.plain + 1] - first) * LANES;
+  int first = lists.starts[context.plain];
+  int length = (lists.starts[context.plain + 1] - first) * LANES;
   const int* listed = lists.symbols + first * LANES;
-  float* scores = candidates.scores;
-  assign(scores, length, [&](int j) {
-    return score_block(lists, first + j / LANES, candidates.sharpened, d.geometry.columns) +
-           listed_log_priors(d, context, first, j);
-  });
+  ListedPriors log_priors(d, context, first);
+  float* scores = d.scratch.list_scores;
+  sync();
+  for (int j = 0; j < length; j += LANES) {
+    store(scores + j, rough_fits(d, lists, first + j / LANES) + log_priors.block_at(j));
+  }
+  sync();
   if (!bias.is_zero()) {
     for (int k : each(length)) scores[k] += bias.of(listed[k]);
     sync();
   }
-  Lanes tops = NEVER;
-  for (int j = 0; j < length; j += LANES) tops = larger(load(scores + j), tops);
-  float floor = most(largest(tops) - OUT_OF_THE_RUNNING, NEVER / 2);
-  for (int j = 0; j < length; j += LANES) {
-    for (unsigned bits = at_least(load(scores + j), floor); bits; bits &= bits - 1) {
-      add_candidate(candidates, listed[j + lowest_bit(bits)], scores[j + lowest_bit(bits)]);
-    }
+  float floor = most(largest_in(scores, length, NEVER) - window, NEVER / 2);
+  if (is_rough_enough(d)) {
+    for_each_at_least(scores, length, floor,
+                      [&](int k) { add_candidate(d.candidates, listed[k], scores[k]); });
+    return;
   }
+  for_each_at_least(scores, length, floor - 2 * d.observed.rounding, [&](int k) {
+    if (listed[k] < 0) return;
+    float log_prior = log_priors.at(k) + (bias.is_zero() ? 0 : bias.of(listed[k]));
+    add_candidate(d.candidates, listed[k], log_prior + fit_of(d, listed[k]));
+  });
 }
 
-inline float fit_of(const Decoder& d, int symbol) {
-  return dot(filler_of(d.geometry, symbol), d.candidates.sharpened, d.geometry.filler_length);
-}
-
+// Adds the symbols that the position's last search found.
 inline void gather_found(Decoder& d, int index, Context context, const Bias& bias) {
-  price_found(d, index, context.plain);
+  look_up_found_priors(d, index, context.plain);
   for (int k = 0; k < FOUND; k++) {
     int symbol = d.beliefs.found[index][k];
     float prior = d.beliefs.found_priors[index][k] + log_rest_of(d, context);
@@ -91,8 +106,7 @@ inline float log_odds_of_length(float power, float columns, float tau) {
 
 // The score of all unlisted symbols together, taken as one Gaussian.
 inline float score_unlisted(const Decoder& d, Context context, float tau, bool is_searched) {
-  float columns = float(d.geometry.columns),
-        power = energy(d.candidates.observed, d.geometry.filler_length);
+  float columns = float(d.geometry.columns), power = d.observed.power;
   float fit = power / 2 * (1 / tau - 1 / (tau + 1 / columns)) + 0.5f / tau;
   float mass = d.priors.log_unlisted[context.plain] + log_rest_of(d, context);
   // Where few labels are allowed, any may be likely; but a search of them leaves none out.
@@ -107,18 +121,22 @@ inline void add_children_evidence(Decoder& d, int index) {
   const float* evidence = d.beliefs.evidence[index];
   int reach = d.at(index).reach;
   float sum = 0;
-  for (int slot = 0; slot <= reach; sum += evidence[slot++]) candidates.running[slot] = sum;
+  for (int slot = 0; slot <= reach; slot++) {
+    candidates.evidence_before[slot] = sum;
+    sum += evidence[slot];
+  }
   sync();
   for (int k : each(candidates.count)) {
     int first = min(d.geometry.first_slot[candidates.symbols[k]], reach);
     int end = min(d.geometry.end_slot[candidates.symbols[k]], reach);
-    candidates.probabilities[k] += candidates.running[end] - candidates.running[first];
+    candidates.scores[k] += candidates.evidence_before[end] - candidates.evidence_before[first];
   }
   sync();
 }
 
-// The same for an unlisted symbol, as a log. Past NAME, one that fills a slot fills all before
-// it, so this sums over where its slots end, and leaves each share in `endings`.
+// What the children say for an unlisted symbol, as a log likelihood ratio. Leaving NAME aside, a
+// symbol fills a run of slots from the first. So this sums, over each place where the run may end,
+// the chance of that times the evidence of the slots before it. The terms are left in `endings`.
 inline float unlisted_children_evidence(Decoder& d, int index, Context context) {
   const float *evidence = d.beliefs.evidence[index],
               *slots = d.priors.unlisted_slots + context.plain * SLOT_ROW;
@@ -131,43 +149,56 @@ inline float unlisted_children_evidence(Decoder& d, int index, Context context) 
     if (weight > sum) reference = running;
     put(d.candidates.endings[end], weight);
     sum += weight;
-    if (end < reach) running += evidence[end], ratio *= exp(evidence[end]);
+    if (end < reach) {
+      running += evidence[end];
+      ratio *= exp(evidence[end]);
+    }
   }
-  put(d.candidates.endings[NAME], sum);
+  d.candidates.endings_total = sum;
   // The sum may be beyond float32, so its log is taken in two parts.
   for (float part = reference; part != 0; part -= clamp(part, -80, 80))
     sum /= exp(clamp(part, -80, 80));
   return reference + log(float(sum) * (1 + slots[NAME] * (exp(evidence[NAME]) - 1)) + 1e-30f);
 }
 
-// From scores to probabilities.
+// From scores to probabilities. `unlisted` is the score of all other symbols together.
 inline void normalise(Candidates& candidates, float unlisted, float tau) {
-  float* probabilities = candidates.probabilities;
-  int count = candidates.count;
-  float top = NEVER;
-  for (int k = 0; k < count; k++) {
-    if (k == 0 || probabilities[k] > top) top = probabilities[k], candidates.leader = k;
+  float *scores = candidates.scores, *probabilities = candidates.probabilities;
+  int count = candidates.count, leader = 0;
+  float top = scores[0];
+  for (int k = 1; k < count; k++) {
+    leader = scores[k] > top ? k : leader;
+    top = most(scores[k], top);
   }
-  float peak = most(top, unlisted);
-  sync();
-  for (int k : each(count, padded(count))) probabilities[k] = NEVER;
-  assign(probabilities, count, [=](int j) { return exponential(load(probabilities + j) - peak); });
-  float rest = exp(most(unlisted - peak, -60));
-  float sum = rest + total(accumulate(padded(count) / LANES, [=](int k, Lanes so_far) {
-                return so_far + load(probabilities + k * LANES);
-              }));
-  assign(probabilities, count, [=](int j) { return load(probabilities + j) * (1 / sum); });
+  float peak = most(top, unlisted), rest = exp(most(unlisted - peak, -60)), sum = rest;
+  if (count == 1) {  // the usual case in a clean vector
+    float own = top == peak ? 1 : exp(most(top - peak, -60));
+    sum += own;
+    put(probabilities[0], own / sum);
+  } else {
+    Lanes sums = 0;
+    assign(probabilities, count, [&](int j) {
+      Lanes gaps = only_between(load(scores + j) - peak, 0, count - j);
+      Lanes weights = only_between(exponential(gaps), 0, count - j);
+      sums = sums + weights;
+      return weights;
+    });
+    sum += total(sums);
+    assign(probabilities, count, [=](int j) { return load(probabilities + j) * (1 / sum); });
+  }
+  candidates.leader = leader;
   candidates.unlisted = rest / sum;
   candidates.log_evidence = peak + log(sum) - 0.5f / tau;
 }
 
-// Lists at least one symbol that could be `observed` under noise `tau`, with its probability.
-OUTLINED void weigh(Decoder& d, int index, Context context, const Bias& bias, float tau) {
+// Lists at least one symbol that could be `observed`, with its probability.
+OUTLINED void weigh(Decoder& d, int index, Context context, const Bias& bias, float window) {
+  float tau = d.observed.tau;
   Candidates& candidates = d.candidates;
   candidates.count = 0;
   sync();
   if (!gather_spelled(d, index, context)) {
-    gather_listed(d, context, bias);
+    gather_listed(d, context, bias, window);
     if (d.at(index).has_found) gather_found(d, index, context, bias);
   }
   if (!candidates.count) add_candidate(candidates, d.priors.likeliest_leaves[context.plain], NEVER);
@@ -189,20 +220,20 @@ OUTLINED void identify(Decoder& d, const Schedule& schedule, int index, float ta
   Context context = context_of(d, index);
   Bias bias(d, index, context);
   position.context = context.plain;
-  assign(candidates.sharpened, d.geometry.filler_length,
-         [&](int j) { return load(candidates.observed + j) * (1 / tau); });
-  if (worth_searching > AT_ONCE && !(has_few_labels(d) && position.has_found)) {
-    weigh(d, index, context, bias, tau);
-    bool clearer =
-        tau < least(schedule.searching * d.priors.search_noise, position.searched_at * 0.5f);
-    clearer |= has_few_labels(d);
-    if (!clearer || candidates.unlisted < (has_few_labels(d) ? WORTH_REVIEWING : worth_searching) ||
-        candidates.log_evidence < -2)
-      return;
+  prepare_scores(d, tau);
+  bool few_labels = has_few_labels(d);
+  if (worth_searching > AT_ONCE && !(few_labels && position.has_found)) {
+    weigh(d, index, context, bias, schedule.window);
+    // A search needs little noise, and half of what the last one had.
+    float most_noise = least(schedule.searching * d.priors.search_noise, position.searched_at / 2);
+    bool can_tell = few_labels || tau < most_noise;
+    bool may_be_unlisted = candidates.unlisted >= (few_labels ? WORTH_REVIEWING : worth_searching);
+    bool may_be_filled = candidates.log_evidence >= -2;
+    if (!(can_tell && may_be_unlisted && may_be_filled)) return;
   }
   search(d, index, bias, schedule.probes);
   position.searched_at = tau;
-  weigh(d, index, context, bias, tau);
+  weigh(d, index, context, bias, schedule.window);
 }
 
 }  // namespace treevec::TEAM

@@ -60,25 +60,55 @@ class BoundTables : public Tables {
   explicit BoundTables(nb::dict named)
       : Tables{}, named_(nb::steal<nb::dict>(PyDict_Copy(named.ptr()))) {
 #define BIND(group, field) bind(#field, group.field)
-    BIND(geometry, dim), BIND(geometry, rows), BIND(geometry, columns);
-    BIND(geometry, role_length), BIND(geometry, filler_length), BIND(geometry, symbol_count);
-    BIND(geometry, first_slot), BIND(geometry, end_slot);
-    BIND(geometry, root), BIND(geometry, fillers), BIND(geometry, gains);
-    BIND(geometry, row_sources), BIND(geometry, row_weights), BIND(geometry, gained_weights);
-    BIND(geometry, column_sources), BIND(geometry, column_targets), BIND(geometry, column_signs);
-    BIND(geometry, child_roles), BIND(geometry, grandchild_roles);
+    BIND(geometry, dim);
+    BIND(geometry, rows);
+    BIND(geometry, columns);
+    BIND(geometry, role_length);
+    BIND(geometry, filler_length);
+    BIND(geometry, symbol_count);
+    BIND(geometry, first_slot);
+    BIND(geometry, end_slot);
+    BIND(geometry, root);
+    BIND(geometry, fillers);
+    BIND(geometry, gains);
+    BIND(geometry, row_sources);
+    BIND(geometry, row_weights);
+    BIND(geometry, gained_weights);
+    BIND(geometry, column_sources);
+    BIND(geometry, column_targets);
+    BIND(geometry, column_signs);
+    BIND(geometry, child_roles);
+    BIND(geometry, grandchild_roles);
+    BIND(geometry, tabled_roles);
+    BIND(geometry, tabled_depth);
 
-    BIND(priors, for_parts), BIND(priors, separation), BIND(priors, search_noise);
-    BIND(priors, first_entry), BIND(priors, entry_contexts);
-    BIND(priors, likeliest), BIND(priors, log_unlisted), BIND(priors, unlisted_slots);
-    BIND(priors, likeliest_leaves), BIND(priors, counted_starts), BIND(priors, counted_symbols);
-    BIND(priors, broader), BIND(priors, counted_shares), BIND(priors, leftover),
-        BIND(priors, broadest);
-    BIND(priors, centres), BIND(priors, cells), BIND(priors, cell_count);
-    BIND(priors, families), BIND(priors, first_inner);
+    BIND(priors, for_parts);
+    BIND(priors, separation);
+    BIND(priors, search_noise);
+    BIND(priors, first_entry);
+    BIND(priors, entry_contexts);
+    BIND(priors, likeliest);
+    BIND(priors, log_unlisted);
+    BIND(priors, unlisted_slots);
+    BIND(priors, likeliest_leaves);
+    BIND(priors, counted_starts);
+    BIND(priors, counted_contexts);
+    BIND(priors, broader);
+    BIND(priors, counted_shares);
+    BIND(priors, leftover);
+    BIND(priors, broadest);
+    BIND(priors, centres);
+    BIND(priors, cells);
+    BIND(priors, cell_count);
+    BIND(priors, families);
+    BIND(priors, first_inner);
 
-    BIND(histories, context_count), BIND(histories, starts), BIND(histories, neighbours);
-    BIND(histories, log_priors), BIND(histories, log_rest), BIND(histories, seen);
+    BIND(histories, context_count);
+    BIND(histories, starts);
+    BIND(histories, neighbours);
+    BIND(histories, log_priors);
+    BIND(histories, log_rest);
+    BIND(histories, seen);
 #undef BIND
   }
 
@@ -95,8 +125,10 @@ class BoundTables : public Tables {
   }
 
   void bind(const std::string& name, Lists& lists) {
-    bind(name + ".starts", lists.starts), bind(name + ".symbols", lists.symbols);
-    bind(name + ".log_priors", lists.log_priors), bind(name + ".fillers", lists.fillers);
+    bind(name + ".starts", lists.starts);
+    bind(name + ".symbols", lists.symbols);
+    bind(name + ".log_priors", lists.log_priors);
+    bind(name + ".fillers", lists.fillers);
   }
 
   nb::dict named_;

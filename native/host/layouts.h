@@ -46,7 +46,8 @@ class Layouts {
       label = lexicon_.label_count() + int(spelled.size());
       spelled.emplace_back();
     }
-    labels.push_back(label), arities.push_back(0);
+    labels.push_back(label);
+    arities.push_back(0);
     return {static_cast<long long>(labels.size()) - 1, TEXT <= symbol && symbol < MARKER};
   }
 

@@ -110,7 +110,11 @@ class Lexicon {
       out.push_back(symbol < 0 ? MARKER + slots : symbol);
       if (symbol >= 0) return;
     }
-    entry.label < 0 ? spell(label.text, out) : out.push_back(FIRST_LABEL + entry.label);
+    if (entry.label < 0) {
+      spell(label.text, out);
+    } else {
+      out.push_back(FIRST_LABEL + entry.label);
+    }
   }
 
  private:

@@ -1,4 +1,4 @@
-// How hard a tree is on a codec, from its symbols' weights alone. The twin of strain.py.
+// How hard a tree is on a codec, from its symbols' weights alone. The twin of fitting/strain.py.
 #pragma once
 
 #include <algorithm>
@@ -22,12 +22,16 @@ class StrainGauge {
   // The most levels that any tree so far has had, not counting those too light to encode.
   int depth() const { return depth_; }
 
-  // Crowding is at most the number of symbols, and up to `uncrowded` that is given in its place.
-  Strain measure(const int* symbols, long long length, double uncrowded) {
+  // Crowding is at most the number of symbols, and up to `safe_crowding` that is given in its
+  // place.
+  Strain measure(const int* symbols, long long length, double safe_crowding) {
     weigh(symbols, length);
     double all = 0, lightest = 1, crowding = double(length);
-    for (double energy : energies_) all += energy, lightest = std::min(lightest, energy);
-    if (crowding > uncrowded) {
+    for (double energy : energies_) {
+      all += energy;
+      lightest = std::min(lightest, energy);
+    }
+    if (crowding > safe_crowding) {
       std::sort(energies_.begin(), energies_.end());
       double lighter = crowding = 0;
       for (double energy : energies_) {
@@ -47,7 +51,8 @@ class StrainGauge {
   };
 
   void weigh(const int* symbols, long long length) {
-    energies_.resize(length), waiting_.resize(length + 1);
+    energies_.resize(length);
+    waiting_.resize(length + 1);
     Place* top = waiting_.data();
     *top++ = {1, 1};
     for (long long k = 0; k < length; k++) {

@@ -78,17 +78,20 @@ INLINED Lanes accumulate(int count, Term term) {
   Lanes a = 0, b = 0, c = 0, d = 0;
   int k = 0;
   for (; k + 4 <= count; k += 4) {
-    a = term(k, a), b = term(k + 1, b), c = term(k + 2, c), d = term(k + 3, d);
+    a = term(k, a);
+    b = term(k + 1, b);
+    c = term(k + 2, c);
+    d = term(k + 3, d);
   }
   for (; k < count; k++) a = term(k, a);
   return (a + b) + (c + d);
 }
 
 ROW_HELPER float dot(const float* a, const float* b, int length) {
-  if (length == LANES) return total(load(a) * load(b));
-  return total(accumulate(length / LANES, [=](int k, Lanes sum) {
-    return fused(load(a + k * LANES), load(b + k * LANES), sum);
-  }));
+  Lanes sum = 0;
+  UNROLLED
+  for (int j = 0; j < length; j += LANES) sum = fused(load(a + j), load(b + j), sum);
+  return total(sum);
 }
 
 INLINED float energy(const float* row, int length) { return dot(row, row, length); }
@@ -96,10 +99,12 @@ INLINED float energy(const float* row, int length) { return dot(row, row, length
 // target = left' matrix, for its first `width` columns.
 ROW_HELPER void project(float* target, const float* left, Matrix<float> matrix, int rows,
                         int width) {
-  assign(target, width, [=](int j) {
-    return accumulate(rows,
-                      [=](int k, Lanes sum) { return fused(load(matrix[k] + j), left[k], sum); });
-  });
+  sync();
+  for (int j = 0; j < width; j += LANES) {
+    auto add_row = [=](int k, Lanes sum) { return fused(load(matrix[k] + j), left[k], sum); };
+    store(target + j, accumulate(rows, add_row));
+  }
+  sync();
 }
 
 // matrix += left (x) right.
@@ -107,9 +112,28 @@ ROW_HELPER void add_outer(Matrix<float> matrix, const float* left, const float* 
   sync();
   for (int j = 0; j < matrix.stride; j += LANES) {
     Lanes part = load(right + j);
+    UNROLLED
     for (int k = 0; k < rows; k++) store(matrix[k] + j, fused(part, left[k], load(matrix[k] + j)));
   }
   sync();
+}
+
+// The largest element of a row, or `floor` if that is larger.
+ROW_HELPER float largest_in(const float* row, int length, float floor) {
+  Lanes tops = floor;
+  for (int j = 0; j < length; j += LANES) tops = larger(load(row + j), tops);
+  return largest(tops);
+}
+
+// Calls visit(k) for each element k of a row that is at least `floor`, in order.
+template <class Visit>
+INLINED void for_each_at_least(const float* row, int length, float floor, Visit visit) {
+  for (int j = 0; j < length; j += 32) {  // as many bits at a time as fit, to spare branches
+    unsigned bits = at_least(load(row + j), floor);
+    if (LANES < 32 && j + LANES < length)
+      bits |= at_least(load(row + j + LANES), floor) << LANES % 32;
+    for (; bits; bits &= bits - 1) visit(j + lowest_bit(bits));
+  }
 }
 
 // The place of `wanted` in sorted[first, end), or -1.

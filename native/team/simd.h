@@ -30,6 +30,7 @@ inline float log(float x) { return __builtin_logf(x); }
 inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline float abs(float x) { return __builtin_fabsf(x); }
 inline int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+INLINED void prefetch(const void* address) { __builtin_prefetch(address); }
 
 #if defined(__AVX512F__)
 constexpr int REGISTER = 16;
@@ -42,7 +43,7 @@ constexpr int PARTS = LANES / REGISTER;
 
 // Compilers keep a vector in registers only if it is no wider than one.
 typedef float Register __attribute__((vector_size(4 * REGISTER)));
-typedef float Unaligned __attribute__((vector_size(4 * REGISTER), aligned(4), may_alias));
+typedef float Unaligned __attribute__((vector_size(4 * REGISTER), aligned(4)));
 typedef int Integers __attribute__((vector_size(4 * REGISTER)));
 typedef float Quad __attribute__((vector_size(16)));
 
@@ -126,6 +127,86 @@ INLINED unsigned at_least(Lanes x, float floor) {
 #endif
 }
 
+// x in the lanes from `first` up to `end`, and 0 in the others.
+INLINED Lanes only_between(Lanes x, int first, int end) {
+  Lanes result;
+  for (int k = 0; k < PARTS; k++) {
+    Integers number;
+    for (int j = 0; j < REGISTER; j++) number[j] = k * REGISTER + j;
+    result.part[k] = Register(Integers(x.part[k]) & (number >= first) & (number < end));
+  }
+  return result;
+}
+
+// Lane k holds source[from[k]].
+INLINED Lanes gather(const float* source, const int* from) {
+  Lanes result;
+  for (int k = 0; k < PARTS; k++) {
+    Register part;
+    for (int j = 0; j < REGISTER; j++) part[j] = source[from[k * REGISTER + j]];
+    result.part[k] = part;
+  }
+  return result;
+}
+
+// Lanes 0 and 1 change places, as do 2 and 3, and so on.
+INLINED Lanes swap_pairs(Lanes x) {
+  typedef unsigned long long Pairs __attribute__((vector_size(4 * REGISTER)));
+  return by_register([](Register y) { return Register(Pairs(y) << 32 | Pairs(y) >> 32); }, x);
+}
+
+// Sets bytes to factor * row, rounded and kept within 127 of zero. Returns their sum.
+INLINED int to_signed_bytes(signed char* bytes, const float* row, float factor, int length) {
+  int sum = 0;
+  for (int j = 0; j < length; j += LANES) {
+    // Shifted to be positive, so that conversion, which cuts towards zero, rounds to nearest.
+    Lanes shifted = 255.5f - larger(127 - load(row + j) * factor, 1);
+    shifted = larger(shifted, 1);
+    int whole[LANES];
+    for (int k = 0; k < PARTS; k++) {
+      Integers part = __builtin_convertvector(shifted.part[k], Integers) - 128;
+      __builtin_memcpy(whole + k * REGISTER, &part, sizeof part);
+    }
+    for (int k = 0; k < LANES; k++) {
+      bytes[j + k] = static_cast<signed char>(whole[k]);
+      sum += whole[k];
+    }
+  }
+  return sum;
+}
+
+// For each lane, the dot product of its bytes with `factors`, less `offset`. `bytes` has the shape
+// (pairs, LANES, 2). The result must fit in 16 bits, as must the sum of any two products.
+INLINED Lanes byte_dots(const unsigned char* bytes, const signed char* factors, int pairs,
+                        int offset) {
+  Lanes result;
+#if defined(__AVX2__)
+  __m256i sums = _mm256_set1_epi16(short(-offset));
+  UNROLLED
+  for (int pair = 0; pair < pairs; pair++) {
+    short two_factors;
+    __builtin_memcpy(&two_factors, factors + 2 * pair, 2);
+    __m256i row = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes) + pair);
+    sums = _mm256_add_epi16(sums, _mm256_maddubs_epi16(row, _mm256_set1_epi16(two_factors)));
+  }
+  __m256 halves[] = {_mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm256_castsi256_si128(sums))),
+                     _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm256_extracti128_si256(sums, 1)))};
+  __builtin_memcpy(&result, halves, sizeof result);
+#else
+  unsigned short sums[LANES] = {};
+  for (int pair = 0; pair < pairs; pair++) {
+    const unsigned char* row = bytes + 2 * LANES * pair;
+    for (int k = 0; k < LANES; k++) {
+      sums[k] += row[2 * k] * factors[2 * pair] + row[2 * k + 1] * factors[2 * pair + 1];
+    }
+  }
+  float values[LANES];
+  for (int k = 0; k < LANES; k++) values[k] = short(sums[k] - offset);
+  result = load(values);
+#endif
+  return result;
+}
+
 // e^x for x up to 0, to five digits: a power of two, times a series in what is left.
 INLINED Lanes exponential(Lanes x) {
   auto of_register = [](Register power) {
@@ -157,6 +238,19 @@ INLINED void shuffle(T* __restrict target, const T* source, const int* from, int
       __m512i high = _mm512_permutex2var_epi32(part(source, last - 1), index, part(source, last));
       __mmask16 is_high = _mm512_test_epi32_mask(index, _mm512_set1_epi32(2 * LANES));
       _mm512_storeu_si512(target + k * LANES, _mm512_mask_blend_epi32(is_high, low, high));
+    }
+    return;
+  }
+#elif defined(__AVX2__)
+  if (length == LANES) {
+    __m256 low = _mm256_loadu_ps(reinterpret_cast<const float*>(source));
+    __m256 high = _mm256_loadu_ps(reinterpret_cast<const float*>(source) + REGISTER);
+    for (int k = 0; k < PARTS; k++) {
+      __m256i index = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from) + k);
+      __m256 is_high = _mm256_castsi256_ps(_mm256_slli_epi32(index, 28));  // bit 3, as the sign
+      _mm256_storeu_ps(reinterpret_cast<float*>(target) + k * REGISTER,
+                       _mm256_blendv_ps(_mm256_permutevar8x32_ps(low, index),
+                                        _mm256_permutevar8x32_ps(high, index), is_high));
     }
     return;
   }

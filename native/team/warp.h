@@ -52,7 +52,9 @@ OUTLINED float log(float x) { return logf(x); }
 inline float sqrt(float x) { return sqrtf(x); }
 inline float abs(float x) { return fabsf(x); }
 inline int lowest_bit(unsigned bits) { return __ffs(bits) - 1; }
+inline void prefetch(const void*) {}  // other warps run while this one waits
 
+// simd.h says what each function below does.
 using Lanes = float;
 
 inline Lanes load(const float* source) { return source[lane()]; }
@@ -63,6 +65,33 @@ inline float total(Lanes x) { return team_total(x); }
 inline float largest(Lanes x) { return team_largest(x); }
 inline unsigned at_least(Lanes x, float floor) { return __ballot_sync(ALL_LANES, x >= floor); }
 inline Lanes exponential(Lanes x) { return expf(fmaxf(x, -60.f)); }
+inline Lanes only_between(Lanes x, int first, int end) {
+  return first <= lane() && lane() < end ? x : 0;
+}
+inline Lanes gather(const float* source, const int* from) { return source[from[lane()]]; }
+inline Lanes swap_pairs(Lanes x) { return __shfl_xor_sync(ALL_LANES, x, 1); }
+
+OUTLINED int to_signed_bytes(signed char* bytes, const float* row, float factor, int length) {
+  float sum = 0;
+  sync();
+  for (int k = lane(); k < length; k += LANES) {
+    float whole = rintf(fminf(fmaxf(row[k] * factor, -127), 127));
+    bytes[k] = static_cast<signed char>(whole);
+    sum += whole;
+  }
+  sync();
+  return int(team_total(sum));
+}
+
+OUTLINED Lanes byte_dots(const unsigned char* bytes, const signed char* factors, int pairs,
+                         int offset) {
+  int sum = -offset;
+  for (int pair = 0; pair < pairs; pair++) {
+    const unsigned char* own = bytes + 2 * (LANES * pair + lane());
+    sum += own[0] * factors[2 * pair] + own[1] * factors[2 * pair + 1];
+  }
+  return float(sum);
+}
 
 template <class T>
 OUTLINED void shuffle(T* target, const T* source, const int* from, int length) {

@@ -37,7 +37,8 @@ __attribute__((noinline)) void resume(Fibre& fibre) {
   if (fibre.has_started) _longjmp(fibre.paused, 1);
   fibre.has_started = true;
   getcontext(&fibre.start);
-  fibre.start.uc_stack.ss_sp = fibre.stack, fibre.start.uc_stack.ss_size = STACK;
+  fibre.start.uc_stack.ss_sp = fibre.stack;
+  fibre.start.uc_stack.ss_size = STACK;
   makecontext(&fibre.start, run_lane, 0);
   setcontext(&fibre.start);
 }

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats, Geometry
 from treevec.codecs.compact.priors import shortlists
-from treevec.codecs.compact.priors.contexts import ANYTHING, BROADEST
+from treevec.codecs.compact.priors.contexts import ANYTHING, BROADEST, ContextPriors
 from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
 from treevec.codecs.compact.priors.shortlists import Lists, Reals
 
@@ -16,6 +16,12 @@ Tables = dict[str, Any]
 
 NEVER = -1e30
 """The log of no chance."""
+
+BYTE_ZERO, BYTE_UNIT, TABLED_SLOTS = 128, 127, 4
+"""As in native/interface.h."""
+
+MOST_TABLED_DEPTH, MOST_TABLED_FLOATS = 5, 2**16
+"""The latter is for the deepest level. A larger table of roles would not stay in the cache."""
 
 CELL_SIZE = 1 / 3
 """Of the square root of the symbols' number. Larger cells miss fewer symbols, and read slower."""
@@ -47,7 +53,19 @@ def geometry_tables(alphabet: Alphabet, geometry: Geometry, dim: int, lanes: int
         "column_signs": _padded(geometry.column_signs, lanes),
         "child_roles": _padded(geometry.roles_below(()), lanes),
         "grandchild_roles": _padded(geometry.roles_below((1,)), lanes),
+        **_tabled_roles(geometry, lanes),
     }
+
+
+def _tabled_roles(geometry: Geometry, lanes: int) -> Tables:
+    """The roles of short paths, in the order that native/interface.h gives."""
+    sources = geometry.row_sources[1 : 1 + TABLED_SLOTS]
+    weights = geometry.row_weights[1 : 1 + TABLED_SLOTS]
+    levels = [geometry.root[None]]
+    while len(levels) <= MOST_TABLED_DEPTH and levels[-1].size * TABLED_SLOTS <= MOST_TABLED_FLOATS:
+        mixed = levels[-1][:, sources] * weights
+        levels.append((mixed[..., 0] + mixed[..., 1]).reshape(-1, len(geometry.root)))
+    return {"tabled_roles": _padded(np.concatenate(levels), lanes), "tabled_depth": len(levels) - 1}
 
 
 def prior_tables(
@@ -58,23 +76,22 @@ def prior_tables(
     mass, slots = shortlists.unlisted(alphabet, priors, lists)
     columns, first_pair = fillers.shape[1], FIRST_LABEL + len(alphabet.labels)
     inner = alphabet.pairs[:, 0].searchsorted(np.arange(len(alphabet.labels) + 1))
+    pairs = _as_byte_pairs(fillers)
     return {
         "for_parts": int(decoder_priors.for_parts),
         "separation": separation,
         "search_noise": 1 / (columns * (len(alphabet) ** (2 / columns) - 1)),
         "first_entry": priors.first_entry,
         "entry_contexts": priors.contexts,
-        **_in_blocks("likeliest", lists, len(priors), fillers, lanes),
+        **_in_blocks("likeliest", lists, len(priors), pairs, lanes),
         "log_unlisted": _log(mass),
         "unlisted_slots": _padded(slots.astype(np.float32), lanes),
         "likeliest_leaves": shortlists.likeliest_leaves(alphabet, priors, lists).astype(np.int32),
-        "counted_starts": priors.starts,
-        "counted_symbols": priors.symbols,
-        "counted_shares": priors.shares.astype(np.float32),
+        **_counts_by_symbol(priors, len(alphabet)),
         "broader": priors.broader,
         "leftover": priors.leftover.astype(np.float32),
         "broadest": priors.broadest.astype(np.float32),
-        **_index(priors.broadest[ANYTHING], fillers, lanes),
+        **_index(priors.broadest[ANYTHING], fillers, pairs, lanes),
         "families": alphabet.families,
         "first_inner": (first_pair + inner).astype(np.int32),
     }
@@ -91,11 +108,30 @@ def history_tables(decoder_priors: DecoderPriors, fillers: Floats, lanes: int) -
         "neighbours": histories.neighbours.astype(np.int32),
         "log_priors": _log(histories.listed),
         "log_rest": _log(histories.rest),
-        **_in_blocks("seen", seen, len(priors), fillers, lanes),
+        **_in_blocks("seen", seen, len(priors), _as_byte_pairs(fillers), lanes),
     }
 
 
-def _index(prior: Reals, fillers: Floats, lanes: int) -> Tables:
+def _counts_by_symbol(priors: ContextPriors, symbol_count: int) -> Tables:
+    contexts = priors.owners()
+    order = (priors.symbols * np.int64(len(priors)) + contexts).argsort()
+    starts = np.r_[0, np.cumsum(np.bincount(priors.symbols, minlength=symbol_count))]
+    return {
+        "counted_starts": starts.astype(np.int32),
+        "counted_contexts": contexts[order].astype(np.int32),
+        "counted_shares": priors.shares[order].astype(np.float32),
+    }
+
+
+def _as_byte_pairs(fillers: Floats) -> NDArray[np.uint16]:
+    """The fillers in bytes, two columns to an item, and then a filler of zeros for padding."""
+    count, columns = fillers.shape
+    rounded = np.full((count + 1, columns + columns % 2), BYTE_ZERO, np.uint8)
+    rounded[:count, :columns] = np.rint(fillers * BYTE_UNIT + BYTE_ZERO)
+    return rounded.view(np.uint16)
+
+
+def _index(prior: Reals, fillers: Floats, pairs: NDArray[np.uint16], lanes: int) -> Tables:
     """All symbols in cells around some of their number, so that a search reads only the nearest."""
     legal = np.flatnonzero(prior)
     centres = legal[:: max(1, int(CELL_SIZE * np.sqrt(len(legal))))]
@@ -106,23 +142,25 @@ def _index(prior: Reals, fillers: Floats, lanes: int) -> Tables:
     all_centres = Lists(np.zeros(len(centres), int), centres, np.ones(len(centres)))
     return {
         "cell_count": len(centres),
-        **_in_blocks("centres", all_centres, 1, fillers, lanes),
-        **_in_blocks("cells", members, len(centres), fillers, lanes),
+        **_in_blocks("centres", all_centres, 1, pairs, lanes),
+        **_in_blocks("cells", members, len(centres), pairs, lanes),
     }
 
 
-def _in_blocks(name: str, lists: Lists, count: int, fillers: Floats, lanes: int) -> Tables:
+def _in_blocks(
+    name: str, lists: Lists, count: int, pairs: NDArray[np.uint16], lanes: int
+) -> Tables:
+    """`count` lists as a `Lists` of native/interface.h. Padding is the symbol -1."""
     starts = np.r_[0, np.cumsum(-(-np.bincount(lists.owners, minlength=count) // lanes))]
     symbols, priors = np.full(starts[-1] * lanes, -1, np.int32), np.zeros(starts[-1] * lanes)
     places = starts[lists.owners] * lanes + lists.places()
     symbols[places], priors[places] = lists.symbols, lists.priors
-    or_nothing = np.r_[fillers, np.zeros_like(fillers[:1])]
-    blocks = or_nothing.take(symbols.reshape(-1, lanes), axis=0).transpose(0, 2, 1)
+    blocks = pairs.take(symbols.reshape(-1, lanes), axis=0).transpose(0, 2, 1)
     return {
         f"{name}.starts": starts.astype(np.int32),
         f"{name}.symbols": symbols,
         f"{name}.log_priors": _log(priors),
-        f"{name}.fillers": _padded(blocks, lanes),
+        f"{name}.fillers": _padded(blocks, lanes).view(np.uint8),
     }
 
 
@@ -138,8 +176,8 @@ def _whole_lanes(count: int, lanes: int) -> int:
 def _padded(array: NDArray[Any], lanes: int) -> NDArray[Any]:
     """A copy whose rows are whole lanes, and start on cache lines so that no load straddles two."""
     shape = (*array.shape[:-1], _whole_lanes(array.shape[-1], lanes))
-    spare = np.zeros(int(np.prod(shape)) + 16, array.dtype)
+    spare = np.zeros(int(np.prod(shape)) + 64, array.dtype)
     start = -spare.ctypes.data % 64 // array.itemsize
-    padded = spare[start : start + len(spare) - 16].reshape(shape)
+    padded = spare[start : start + len(spare) - 64].reshape(shape)
     padded[..., : array.shape[-1]] = array
     return padded

@@ -154,6 +154,10 @@ def _geometry(tensors: Tensors, dim: int, symbol_count: int) -> Geometry:
     _require(_has_unit_rows(geometry.root[None]), "root", "of unit length")
     _require(_within(geometry.gains, 0, 1) and geometry.gains[1] > 1e-3, "gains", "from 0 to 1")
     _require((rows == np.arange(n).repeat(2)).all(), "row_sources", "each row twice")
+    partners = np.minimum(np.arange(n) ^ 1, n - 1)
+    first, second = geometry.row_sources[..., 0], geometry.row_sources[..., 1]
+    _require((second == first[:, partners]).all(), "row_sources", "the same for a pair of rows")
+    _require(n % 2 == 0 or not geometry.row_weights[:, -1, 1].any(), "row_weights", "0 for no pair")
     _require(_has_unit_rows(geometry.row_weights), "row_weights", "pairs of unit length")
     _require((columns == np.arange(d)).all(), "column_sources", "each column once")
     _require((np.abs(geometry.column_signs) == 1).all(), "column_signs", "1 or -1")
