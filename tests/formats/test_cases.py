@@ -22,6 +22,7 @@ MEANING = {
     "conllu": words,
     "json": lambda text: repr(json.loads(text)),
     "xml": lambda text: canonicalize(text, with_comments=True),
+    "sexp": str.split,
     "python": lambda text: ast.dump(ast.parse(text)),
 }
 
@@ -42,12 +43,14 @@ def holds(case, path):
         return trees == list(map(nested, case["trees"]))
     if "count" in case:
         labels = "\0".join(label for tree in trees for label in tree.preorder()[0])
-        return len(trees) == case["count"] and all(label in labels for label in case["labels"])
+        return len(trees) == case["count"] and all(
+            label in labels for label in case.get("labels", [])
+        )
     meaning = MEANING.get(format, loads)
     return "survives" in case and meaning(dumps(trees, format=format)) == meaning(case["text"])
 
 
-@pytest.mark.parametrize("name", ["cases.jsonl", "more-cases.jsonl"])
+@pytest.mark.parametrize("name", ["cases.jsonl", "more-cases.jsonl", "third-cases.jsonl"])
 def test_every_awkward_case_holds(shared, tmp_path, name):
     cases = list(map(json.loads, (shared / "inputs" / name).read_bytes().splitlines()))
     assert cases

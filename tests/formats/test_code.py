@@ -1,5 +1,7 @@
 import gzip
 import random
+import shutil
+import subprocess
 
 import pytest
 
@@ -139,3 +141,74 @@ def test_depth_limits_and_refusals(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TOKENS", 5)
     with pytest.raises(TreevecError, match=r"5 tokens.*limit"):
         loads("x = [1, 2, 3]", language="javascript")
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "ids"),
+    [
+        (
+            "csharp",
+            "int Top() { int Inner() => 1; }\nclass M { static implicit operator int(M m) => 1; }",
+            ["Top", "M.operator int"],
+        ),
+        (
+            "cpp",
+            "struct A { operator const char*() const { } ~A() try { } catch (...) { }"
+            "A(A&) = default; };\nA::A() try : v(1) { } catch (...) { }\n"
+            "int& A::operator()(int) { }\nA::operator long() { }\nvoid M<K,\n V>::h() { }",
+            [
+                "A.operator const char*",
+                "A.~A",
+                "A::A",
+                "A::operator()",
+                "A::operator long",
+                "M<K, V>::h",
+            ],
+        ),
+        ("c", "int (*f(int x))(int) { }\nint (g)(int x) { }", ["f", "g"]),
+        ("go", "func (M[K, V]) H() {}\nfunc ( a * A ) I() {}", ["M[K, V].H", "A.I"]),
+        ("ruby", "class A\n def f; end\n def *(x) = 1\nend", ["A.f", "A.*"]),
+        ("typescript", "f(1).g = () => 1; const h = (() => 2) as F;", ["f(1).g", "h"]),
+    ],
+    ids=lambda value: value if value in list(LANGUAGES) else "",
+)
+def test_functions_of_every_form_are_found_and_named(language, text, ids):
+    trees = loads(text, language=language, functions=True)
+    assert [tree.origin.id for tree in trees] == ids
+    assert loads(dumps(trees, format="code"), language=language, functions=True) == trees
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+@pytest.mark.parametrize("directive", ["#define X", "#define F(a)", "#define X /* c */", "#pragma"])
+@pytest.mark.parametrize("blanks", [" ", "\t", " \\\n", "\\\n"])
+def test_blanks_after_a_directive_change_nothing(language, directive, blanks):
+    [tree] = loads(f"{directive}{blanks}\nint a = 1;\n", language=language)
+    assert [tree] == loads(f"{directive}\nint a = 1;\n", language=language)
+    assert "init_declarator" in tree.preorder()[0]
+
+
+def test_blanks_in_a_raw_string_stay():
+    text = 'auto s = R"(\n#define X \n)";\n'
+    assert dumps(loads(text, language="cpp"), format="code") == text
+
+
+COMPILED = {
+    "rust": (
+        ["rustc", "--crate-type=lib", "--emit=metadata"],
+        "macro_rules! m { ($t:ty, $l:lifetime) => { pub fn f<$l>(x: $t) -> &'static str {"
+        "'a: loop { break 'a x } } } }\nm!(&'static str, 'b);",
+    ),
+    "c": (["cc", "-fsyntax-only"], "#define Q \nint a = 1;\nint f(void) { return Q a - -a; }"),
+    "cpp": (["c++", "-fsyntax-only"], "struct A { int v; A() try : v(1) { } catch (...) { } };"),
+    "javascript": (["node", "--check"], "let a = 1\nif (a) a++\nelse a = `x ${1 .x}`\n"),
+}
+
+
+@pytest.mark.parametrize("language", COMPILED)
+def test_the_compiler_takes_what_is_written(language, tmp_path):
+    command, text = COMPILED[language]
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    path = tmp_path / f"a{LANGUAGES[language].extensions[0]}"
+    write(loads(text, language=language), path)
+    subprocess.run([*command, path], cwd=tmp_path, check=True)

@@ -40,3 +40,21 @@ def test_the_charset_is_heeded_and_outranked_in_writing(tmp_path):
     (tmp_path / "a.html").write_bytes(text.encode("cp1252"))
     write(read(tmp_path / "a.html"), tmp_path / "b.html")
     assert read(tmp_path / "a.html") == read(tmp_path / "b.html") == page(text)
+
+
+@pytest.mark.parametrize(
+    ("head", "encoding", "word"),
+    [
+        ('<meta name=a content="why charset=latin1 fails"><meta charset=utf-8>', "utf-8", "crème"),
+        ('<meta data-charset=latin1><a title="<meta charset=latin1>">', "utf-8", "crème"),
+        ("<script>'<meta charset=latin1>'</script>", "utf-8", "crème"),
+        ('<META content="text/html; charset=koi8-r" http-equiv=Content-Type>', "koi8-r", "да"),
+        (f"<!--{'x' * 2000}--><meta charset=shift_jis>", "shift_jis", "語"),
+        ("<meta charset=gb2312>", "gb18030", "語🌳"),
+        ("<meta charset=iso-8859-1>", "latin-1", "crème\x9d"),
+    ],
+    ids=range(7),
+)
+def test_only_a_real_declaration_names_the_encoding(head, encoding, word, tmp_path):
+    (tmp_path / "a.html").write_bytes(f"{head}<p>{word}".encode(encoding))
+    assert read(tmp_path / "a.html")[0].preorder()[0][-1] == f'"{word}"'

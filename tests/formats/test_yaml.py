@@ -27,6 +27,16 @@ def test_what_is_written_means_the_same_to_another_reader(text):
     assert repr(list(yaml.safe_load_all(back))) == repr(list(yaml.safe_load_all(text)))
 
 
+def test_braces_that_are_no_placeholder_are_read():
+    [tree] = loads("- '{{ a }}'\n- ${{ b }}\n- {{c: 1}: 2}\n- {d: 1}:\n", format="yaml")
+    assert [item.label for item in tree.children] == ['"{{ a }}"', '"${{ b }}"', "{}", "{}"]
+
+
+def test_letters_that_yaml_1_1_takes_for_booleans_are_quoted():
+    text = dumps(loads('{"y": ["n", "Y", "N", "x"]}'), format="yaml")
+    assert text == "---\n'y':\n- 'n'\n- 'Y'\n- 'N'\n- x\n"
+
+
 def test_nothing_is_constructed_or_expanded():
     [tree] = loads("- &a !Ref x\n- *a\n- ? [k]\n  : !<tag:x> v\n")
     assert tree.preorder()[0] == (
@@ -41,6 +51,13 @@ def test_nothing_is_constructed_or_expanded():
     [
         ("a: 1\n b: 2", "line 2: mapping values"),
         ("a: 1\nb: *c", "line 2: \\*c has no anchor"),
+        ("a: 1\nsize: {{ n }}", "line 2: '{{' suggests a template"),
+        ("é: 1\nb: [x, {{.Values.n | f(1, 2)}}]", "line 2: .*Helm or Jinja"),
+        ("a: 1\n{{- if .x }}\nb: 1", "line 2: .*template"),
+        ("a: 1\n{{ toYaml .x }}\n\nb: 1", "line 2: .*template"),
+        ("a: 1\n{% if x %}\nb: 1", "line 2: '{%' suggests"),
+        ("a:\n\tb: 1", "line 2: .*indented with a tab"),
+        ("a:\n  - 1\n  \t- 2", "line 3: .*indented with a tab"),
         ("a: \x07", "#x0007"),
         ("[" * 1100, "1,000 deep.*limit"),
     ],

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from treevec.errors import TreevecError, quoted
@@ -108,8 +108,8 @@ class Builder:
         return from_layout(tuple(self.labels), tuple(self.arities), origin)
 
 
-def within_limits(labels: list[str], arities: list[int], origin: Origin) -> Tree:
-    """The tree of nodes that a reader listed itself, for speed, and not through a `Builder`."""
+def within_limits(labels: Sequence[str], arities: Sequence[int], origin: Origin) -> Tree:
+    """The tree of these nodes, for a reader that lists them without a `Builder`."""
     check_limits(nodes=len(labels), label=max(map(len, labels)))
     if len(labels) > limits.MAX_DEPTH:
         check_limits(depth=max(depths(arities)))

@@ -4,6 +4,7 @@ The doctype is "#doctype" over its text, since it decides how some markup is par
 content hangs under the template.
 """
 
+import codecs
 import re
 from functools import partial
 from typing import Any
@@ -11,18 +12,29 @@ from typing import Any
 import webencodings
 
 from treevec.errors import needs_extra
-from treevec.formats.base import NO_OPTIONS, Builder, Format, Found, Options, checked, steps
-from treevec.formats.limits import check_tokens
+from treevec.formats import worker
+from treevec.formats.base import (
+    NO_OPTIONS,
+    Builder,
+    Format,
+    Found,
+    Options,
+    checked,
+    steps,
+    within_limits,
+)
+from treevec.formats.limits import count_tokens
 from treevec.formats.source import Source
+from treevec.formats.unpacking import CHUNK_BYTES
 from treevec.formats.xml import COMMENT, DOCUMENT, HTML_START, without_lone_document
-from treevec.tree import Tree
+from treevec.tree import Origin, Tree
 
 DOCTYPE = "#doctype"
 
 _SPACE = " \t\n\f"
 _TOKEN = r"<[!/]?[^\s<>]|=|>[^<]"
-_CHARSET = re.compile(r"""<!--.*?-->|<meta\s[^>]*?charset\s*=\s*["']?\s*([-\w:.]+)""", re.I | re.S)
-_PRESCAN = 1024  # bytes, in which a browser looks for the charset
+_CHARSET_IN_CONTENT_TYPE = re.compile(r"""charset\s*+=\s*+["']?([^\s"';]++)""", re.IGNORECASE)
+_AS_BROWSERS_DO = "treevec.browser"
 
 _VOID = re.compile(
     "area|base|basefont|bgsound|br|col|embed|frame|hr|img|input|keygen|link|meta|param|source"
@@ -39,23 +51,65 @@ _VALUE_ESCAPES = _ESCAPES | {ord('"'): "&quot;"}
 def read(source: Source, options: Options) -> Found:
     """The page's tree. Any text is some page, so only its encoding or its size can be at fault."""
     with needs_extra("html"):
-        from justhtml import JustHTML
-
+        declared = _declared(source.head)
+    is_windows = bool(declared and declared.startswith(("cp125", "cp874")))
+    text = source.text(declared, _AS_BROWSERS_DO if is_windows else "strict")
     # A browser moves the file's last line ends into the body, where they would tell files apart.
-    text = source.text(_declared(source.head)).rstrip(_SPACE)
-    check_tokens(text, _TOKEN)
-    if text:
-        builder = Builder()
-        _add(builder, JustHTML(text, sanitize=False, scripting_enabled=False).root)
-        yield without_lone_document(builder, source.origin(1))
+    if text := text.rstrip(_SPACE):
+        tree = worker.call(_parse, _budget(count_tokens(text, _TOKEN), len(text)), text)
+        yield within_limits(*tree.preorder(), source.origin(1))
+
+
+def _budget(tokens: int, characters: int) -> worker.Budget:
+    """Several times what an ordinary page of this size needs."""
+    return worker.Budget(
+        seconds=4 + 5e-5 * tokens + 3e-6 * characters,
+        megabytes=150 + 6e-4 * tokens + 2e-5 * characters,
+        likely_cause="many unclosed tags such as <font>, which HTML repeats in every later block",
+    )
+
+
+def _parse(budget: worker.Budget, text: str) -> Tree:
+    from justhtml import JustHTML
+
+    with budget.enforced():
+        document = JustHTML(text, sanitize=False, scripting_enabled=False).root
+    builder = Builder()
+    _add(builder, document)
+    return without_lone_document(builder, Origin())
 
 
 def _declared(head: str) -> str | None:
-    """Python's name for the encoding that a browser would take from a `meta` element."""
-    labels = (found[1] for found in _CHARSET.finditer(head[:_PRESCAN]) if found[1])
-    known = next(filter(None, map(webencodings.lookup, labels)), None)
-    usable = known and known.name not in ("replacement", "x-user-defined")
-    return known.codec_info.name if usable and known else None
+    """Python's name for the encoding that a browser would take from a `meta` element.
+
+    JustHTML is not given the bytes, as it knows only four encodings and replaces what is not valid.
+    """
+    from justhtml import stream
+
+    tags = stream(head[:CHUNK_BYTES]) if "charset" in head[:CHUNK_BYTES].lower() else ()
+    for event, data in tags:
+        if event == "start" and data[0] == "meta":
+            known = webencodings.lookup(_charset(data[1]))
+            if known and known.name not in ("replacement", "x-user-defined"):
+                return "gb18030" if known.name == "gbk" else str(known.codec_info.name)
+    return None
+
+
+def _charset(attributes: Any) -> str:
+    if (attributes.get("http-equiv") or "").lower() == "content-type":
+        found = _CHARSET_IN_CONTENT_TYPE.search(attributes.get("content") or "")
+        return str(attributes.get("charset") or (found[1] if found else ""))
+    return str(attributes.get("charset") or "")
+
+
+def _as_control_character(error: UnicodeError) -> tuple[str, int]:
+    """Browsers read an unassigned byte from 0x80 to 0x9F of a Windows code page as itself."""
+    if isinstance(error, UnicodeDecodeError) and error.object[error.start] < 0xA0:
+        return chr(error.object[error.start]), error.start + 1
+    raise error
+
+
+codecs.register_error(_AS_BROWSERS_DO, _as_control_character)
 
 
 def _add(builder: Builder, document: Any) -> None:

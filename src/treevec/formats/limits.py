@@ -43,10 +43,12 @@ def check_limits(*, nodes: int = 0, depth: int = 0, label: int = 0, text: int = 
         raise _over(f"one line or document has more than {MAX_TEXT:,} characters")
 
 
-def check_tokens(text: str, token: str) -> None:
-    """Refuse text with too many matches of the pattern `token`, before a library parses it."""
-    if len(text) > MAX_TOKENS and any(islice(re.finditer(token, text), MAX_TOKENS, None)):
+def count_tokens(text: str, token: str) -> int:
+    """The number of matches of the pattern `token`. Too many are refused before they are parsed."""
+    count = sum(1 for _ in islice(re.finditer(token, text), MAX_TOKENS + 1))
+    if count > MAX_TOKENS:
         raise Malformed(f"it has more than {MAX_TOKENS:,} tokens, which is the limit: split it")
+    return count
 
 
 @dataclass(frozen=True)

@@ -68,11 +68,15 @@ class Source:
         """Whether there is nothing but white space."""
         return self._is_short and not self.head.strip()
 
-    def text(self, declared: str | None = None) -> str:
-        """Everything. The file may have `declared` its encoding, which counts if no other does."""
+    def text(self, declared: str | None = None, errors: str = "strict") -> str:
+        """The whole text.
+
+        The encoding that the file has `declared`, with that error handler, is used unless the user
+        or a byte order mark has named one.
+        """
         if declared and not self._is_settled:
             try:
-                self._encoding = lookup_encoding(declared)
+                self._encoding, self._errors = lookup_encoding(declared), errors
             except TreevecError:
                 problem = f"it declares the unknown encoding {quoted(declared)}"
                 raise Malformed(f"{problem}: {NAME_THE_ENCODING}", 1) from None

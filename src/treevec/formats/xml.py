@@ -14,7 +14,6 @@ from html.entities import name2codepoint
 from typing import Any
 from xml.parsers import expat
 
-from treevec._plumbing.hashing import utf8
 from treevec.errors import quoted
 from treevec.formats import limits
 from treevec.formats.base import NO_OPTIONS, Builder, Format, Found, Options, checked, steps
@@ -84,7 +83,7 @@ class _NewerName(Malformed):
 
 def _with_older_names(document: str) -> tuple[str, Callable[[str], str]]:
     """The document with such characters spelled in ASCII, and what undoes that in a label."""
-    mark = f"x{sha256(utf8(document)).hexdigest()[:12]}"
+    mark = "x" + sha256(document.encode(errors="surrogatepass")).hexdigest()[:12]
     newer = filter(_is_newer, set(document))
     spelled = document.translate({ord(letter): f"{mark}{ord(letter):05x}" for letter in newer})
     return spelled, partial(re.compile(f"{mark}(.....)").sub, lambda found: chr(int(found[1], 16)))

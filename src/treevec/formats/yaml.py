@@ -38,6 +38,10 @@ _NOT_A_STRING = re.compile(
     r"|\d{4}-\d\d?-\d\d?(?:[Tt \t]++\d\d?:\d\d:\d\d[-+.:\dZ \t]*+)?",
     re.ASCII,
 )
+# YAML 1.1 takes these for booleans, though most of its readers do not. They are read as strings.
+_WRITTEN_IN_QUOTES = {"y", "Y", "n", "N"}
+_TEMPLATE_MARK = re.compile(r"(?<!\$)\{[{%#]|<%")
+_TAB_INDENT = re.compile(r"[ -]*+\t")
 _COMMENTS = r"(?:[ \t]*+(?:#.*+)?\n)*+"
 _KEY = r"""(?:[-\w./$<]++|"[^"\n]*+"|'[^'\n]*+'):(?:[ \t].*+)?$"""
 _START = re.compile(
@@ -70,21 +74,42 @@ def read(source: Source, options: Options) -> Found:
     except Malformed as error:
         raise error.at(line) from None
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):
-            raise _too_large().at(error.problem_mark.line + 1) from None
-        cause = ", ".join(filter(None, [error.context, error.problem]))
-        raise Malformed(f"{cause}: mend the YAML", error.problem_mark.line + 1) from None
+        raise _explained(error, text) from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise Malformed(f"{str(error).splitlines()[0]}: remove or escape it") from None
     if re.search(r"(?:^|\s)#", text):
         source.left_out.add("any comments")
 
 
+def _explained(error: Any, text: str) -> Malformed:
+    """The parser's error, with its cause named where that is a common one."""
+    number = error.problem_mark.line + 1
+    if "nesting depth" in str(error.problem):
+        return _too_large().at(number)
+    lines = dict(enumerate(text.split("\n", number)[:number], 1))
+    if _TAB_INDENT.match(lines.get(number, "")):
+        return Malformed("this line is indented with a tab, which YAML forbids: use spaces", number)
+    for mark in filter(None, [error.problem_mark, error.context_mark]):
+        if found := _TEMPLATE_MARK.search(lines.get(mark.line + 1, "")):
+            return _template(found[0]).at(mark.line + 1)
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    return Malformed(f"{cause}: mend the YAML", number)
+
+
+def _template(mark: str) -> Malformed:
+    return Malformed(
+        f"{mark!r} suggests a template, such as one for Helm or Jinja, which is not yet YAML: "
+        "render it first, or put the placeholder in quotes"
+    )
+
+
 @dataclass
 class _Collection:
     is_mapping: bool
     wrappers: int  # how many anchors and tags stand over it
-    count: int = 0
+    start: Any  # the event that opened it
+    count: int = 0  # of its keys and values, or its items
+    opens_twice: bool = False  # whether it starts with "{{"
 
 
 class _Document:
@@ -96,6 +121,7 @@ class _Document:
     def add(self, event: Any, kind: str) -> None:
         if len(self.builder.labels) > limits.MAX_TOKENS or len(self.open) > limits.MAX_YAML_DEPTH:
             raise _too_large()
+        self.refuse_placeholder(event, kind)
         wrappers, label = self.wrappers(event, kind), _label(event, kind)
         if self.open and self.open[-1].is_mapping and self.open[-1].count % 2 == 0:
             if label.startswith('"') and not wrappers:
@@ -107,9 +133,20 @@ class _Document:
             self.builder.open(wrapper)
         self.builder.open(label)
         if kind.endswith("StartEvent"):
-            self.open.append(_Collection(label == OBJECT, len(wrappers)))
+            self.open.append(_Collection(label == OBJECT, len(wrappers), event))
         else:
             self.end_node(len(wrappers))
+
+    def refuse_placeholder(self, event: Any, kind: str) -> None:
+        """To a parser, `{{ name }}` is a mapping whose key is a mapping, and that has no value."""
+        if not self.open or not (parent := self.open[-1]).is_mapping:
+            return
+        if parent.count == 0 and kind == "MappingStartEvent":
+            adjacent = event.start_mark.index == parent.start.end_mark.index
+            parent.opens_twice = adjacent and parent.start.flow_style
+        is_empty = event.start_mark.index == event.end_mark.index
+        if parent.count == 1 and parent.opens_twice and is_empty:
+            raise _template("{{")
 
     def wrappers(self, event: Any, kind: str) -> list[str]:
         if kind == "AliasEvent":
@@ -196,7 +233,8 @@ def _events(tree: Tree, yaml: Any) -> Iterator[Any]:
 def _scalar(label: str, anchor: str | None, tag: str | None, yaml: Any) -> Any:
     is_string = label.startswith('"')
     text = label[1:-1] if is_string else label
-    may_be_plain = not tag and not (is_string and _NOT_A_STRING.fullmatch(text))
+    needs_quotes = is_string and (text in _WRITTEN_IN_QUOTES or _NOT_A_STRING.fullmatch(text))
+    may_be_plain = not tag and not needs_quotes
     # Other styles would turn these line ends into "\n".
     style = '"' if re.search("[\x85\u2028\u2029]", text) else "|" if "\n" in text else None
     return yaml.ScalarEvent(anchor, tag, (may_be_plain, not tag), text, style=style)

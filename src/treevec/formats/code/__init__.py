@@ -1,37 +1,43 @@
 """Source code, through tree-sitter: one tree for each file or function, under its language."""
 
 from functools import partial
-from typing import Any
 
-from treevec._plumbing.hashing import utf8
-from treevec.errors import TreevecError, quoted
+from treevec.errors import TreevecError
+from treevec.formats import worker
 from treevec.formats.base import Format, Found, Options, Unwritable, checked
-from treevec.formats.code.languages import LANGUAGES, Language, kind_of, parse
+from treevec.formats.code.languages import LANGUAGES, Language, grammar, kind_of
 from treevec.formats.code.layout import text_of
-from treevec.formats.code.shape import VERBATIM, first_error, functions, to_tree
-from treevec.formats.limits import Malformed, check_tokens
+from treevec.formats.code.parsing import parse_file
+from treevec.formats.code.shape import VERBATIM
+from treevec.formats.limits import Malformed, count_tokens
 from treevec.formats.source import Source, extension_of
 from treevec.tree import Tree
 
 __all__ = ["FORMAT", "kind_of"]
 
-_TOKEN = r'"(?:[^"\\\n]++|\\.)*+"|//.*|/\*(?:[^*]++|\*(?!/))*+|\w++|\S'
+_TOKEN = r'"(?:[^"\\\n]++|\\.)*+"?|//.*|/\*(?:[^*]++|\*(?!/))*+|\w++|\S'
 
 
 def read(source: Source, options: Options) -> Found:
     """The file or, with `functions`, each named function that is not inside another."""
     candidates, text = _languages(source, options), source.text()
-    check_tokens(text, _TOKEN)
-    data = utf8(text)
-    language, root = _best_parse(candidates, data)
-    if root.has_error:
-        source.doubts.append(_syntax_error(root, language))
-    for node, name in functions(root, language) if options.functions else [(root, None)]:
-        line = node.start_point[0] + 1 if options.functions else 1
-        try:
-            yield to_tree(node, data, language, source.origin(line, name))
-        except Malformed as error:
-            yield error.at(line)
+    for language in candidates:
+        grammar(language)  # a missing package is reported here, not in the worker
+    budget = _budget(count_tokens(text, _TOKEN), len(text))
+    data = text.encode(errors="surrogatepass")
+    found, doubt = worker.call(parse_file, budget, data, candidates, options.functions, source.file)
+    if doubt:
+        source.doubts.append(doubt)
+    yield from found
+
+
+def _budget(tokens: int, characters: int) -> worker.Budget:
+    """Several times what ordinary source of this size needs."""
+    return worker.Budget(
+        seconds=4 + 5e-6 * tokens + 1e-7 * characters,
+        megabytes=500 + 2e-4 * tokens + 4e-6 * characters,
+        likely_cause="very deep nesting, a very long name, or thousands of comment lines in a row",
+    )
 
 
 def _languages(source: Source, options: Options) -> list[Language]:
@@ -45,34 +51,6 @@ def _languages(source: Source, options: Options) -> list[Language]:
         return found
     raise Malformed(
         f"no extension tells the language: give --language (language= in Python), one of {names}"
-    )
-
-
-def _best_parse(candidates: list[Language], data: bytes) -> tuple[Language, Any]:
-    """A header may be C or C++: the first that reads it whole, else the one that reads more."""
-    parses = []
-    for language in candidates:
-        parses.append((language, root := parse(language, data)))
-        if not root.has_error:
-            return parses[-1]
-    return min(parses, key=lambda parsed: _errors(parsed[1]))
-
-
-def _errors(root: Any) -> int:
-    waiting = [root]
-    for node in waiting:
-        waiting += [child for child in node.children if child.has_error]
-    return len(waiting)
-
-
-def _syntax_error(top: Any, language: Language) -> Malformed:
-    node = first_error(top)
-    text = quoted(node.text.decode(errors="replace"), 30)
-    fault = f"misses a {node.type!r}" if node.is_missing else f"cannot read {text}"
-    return Malformed(
-        f"the {language.name} grammar {fault}. That is a syntax error, a macro or newer syntax: "
-        "all the text is kept, but the tree's shape there is a guess",
-        node.start_point[0] + 1,
     )
 
 

@@ -74,8 +74,14 @@ LANGUAGES = {
         Language("rust", ("function_item",)),
         Language(
             "csharp",
-            (*_METHODS, "destructor_declaration", "operator_declaration"),
-            (_IN_CLASS,),
+            (
+                *_METHODS,
+                "destructor_declaration",
+                "operator_declaration",
+                "conversion_operator_declaration",
+                "local_function_statement",
+            ),
+            (_IN_CLASS, "{}"),
             free_form=False,
             grammar=("c_sharp", "language"),
         ),
@@ -109,15 +115,16 @@ def kind_of(label: str) -> str | None:
 
 def parse(language: Language, data: bytes) -> Any:
     """The root of tree-sitter's tree."""
-    with needs_extra("code"):
-        from tree_sitter import Parser
+    from tree_sitter import Parser
 
-        return Parser(_grammar(language)).parse(data).root_node
+    return Parser(grammar(language)).parse(data).root_node
 
 
 @cache
-def _grammar(language: Language) -> Any:
-    from tree_sitter import Language as Grammar
-
+def grammar(language: Language) -> Any:
+    """tree-sitter's grammar of the language."""
     package, function = language.grammar or (language.name, "language")
-    return Grammar(getattr(import_module(f"tree_sitter_{package}"), function)())
+    with needs_extra("code"):
+        from tree_sitter import Language as Grammar
+
+        return Grammar(getattr(import_module(f"tree_sitter_{package}"), function)())

@@ -73,6 +73,8 @@ def _gap(parent: _Open, label: str, arity: int, last_token: str, spaced: bool) -
     token = "" if arity else label
     if is_text(parent.label):
         return ""
+    if parent.last == "'" and parent.label.startswith("token_"):
+        return ""  # in a Rust macro, a lifetime is two tokens
     if parent.last.startswith("preproc_") and parent.last not in _INLINE:
         return "\n\n" if last_token.endswith("\\") else "\n"
     if label.startswith("preproc_") and label not in _INLINE:

@@ -1,12 +1,11 @@
 """tree-sitter's tree as ours: each named node is its type, and each token a leaf of its text."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from treevec.formats.base import Builder
 from treevec.formats.code.languages import Language
-from treevec.tree import Origin, Tree
+from treevec.tree import Tree
 
 VERBATIM = ":verbatim"
 """Ends the root's label if the leaves hold all of the text, layout too."""
@@ -19,13 +18,6 @@ _TEXT = re.compile(
     r"|template_literal_type|jsx_element|jsx_text|lifetime|label"
 )
 _PIECE = re.compile(r" ?\w+|\W+?(?= ?\w|\Z)")
-_BINDINGS = {
-    "variable_declarator": "name",
-    "assignment_expression": "left",
-    "pair": "key",
-    "field_definition": "property",
-    "public_field_definition": "name",
-}
 
 
 def is_text(label: str) -> bool:
@@ -33,13 +25,14 @@ def is_text(label: str) -> bool:
     return label != "concatenated_string" and bool(_TEXT.fullmatch(label))
 
 
-def to_tree(top: Any, data: bytes, language: Language, origin: Origin) -> Tree:
-    """The tree of a file or a function."""
+def to_tree(
+    top: Any, span: tuple[int, int], data: bytes, parsed: bytes, language: Language
+) -> Tree:
+    """The tree of the file or function at `span`. `parsed` is `data` as the parser was given it."""
     # How a parser recovers from an error depends on layout, so such a tree keeps it too.
     verbatim = top.has_error or not language.free_form
     builder = Builder()
     builder.open(language.name + VERBATIM * verbatim)
-    span = (0, len(data)) if top.parent is None else top.byte_range
     texts: dict[str, bool] = {}
     waiting: list[Any] = [top]
     comments = 0  # how many of the latest children are comments
@@ -63,7 +56,8 @@ def to_tree(top: Any, data: bytes, language: Language, origin: Origin) -> Tree:
         builder.open(label)
         if children:
             waiting.append(None)
-            waiting += reversed(_with_gaps(children, data, start, end, verbatim or in_text))
+            exact = verbatim or in_text
+            waiting += reversed(_with_gaps(children, data if exact else parsed, start, end, exact))
             continue
         text = _decoded(data[start:end])
         if not verbatim and (node is top or label in ("line_comment", "preproc_arg")):
@@ -71,7 +65,7 @@ def to_tree(top: Any, data: bytes, language: Language, origin: Origin) -> Tree:
         for piece in _PIECE.findall(text) if in_text and len(text) >= LONG_TEXT else [text]:
             builder.leaf(piece)
         builder.close()
-    return builder.tree(origin)
+    return builder.tree()
 
 
 def _with_gaps(children: list[Any], data: bytes, at: int, end: int, exact: bool) -> list[Any]:
@@ -98,45 +92,3 @@ def _close(builder: Builder, comments: int) -> int:
 
 def _decoded(data: bytes) -> str:
     return data.decode(errors="surrogatepass")
-
-
-def functions(root: Any, language: Language) -> Iterator[tuple[Any, str | None]]:
-    """Each outermost function with a body, and its name after those of its classes.
-
-    A function without a name, such as one around a whole script, is looked into instead.
-    """
-    waiting = [(root, root, "")]
-    while waiting:
-        node, parent, scope = waiting.pop()
-        has_body = node.child_by_field_name("body") is not None
-        if node.type in language.functions and has_body and (name := _name(node, parent)):
-            yield node, scope + name
-            continue
-        owner = node.child_by_field_name("type" if node.type == "impl_item" else "name")
-        scope += f"{_decoded(owner.text)}." if has_body and owner else ""
-        waiting += [(child, node, scope) for child in reversed(node.named_children)]
-
-
-def _name(function: Any, parent: Any) -> str | None:
-    node = function
-    while inner := node.child_by_field_name("declarator"):  # C's, under pointers and brackets
-        node = inner
-    if node is function:
-        node = function.child_by_field_name("name") or function.child_by_field_name("operator")
-    if node is None and parent.type in _BINDINGS:
-        node = parent.child_by_field_name(_BINDINGS[parent.type])
-    if node is None:
-        return None
-    name = _decoded(node.text)
-    name = name if name.startswith("operator") else name.lstrip("&*( ").partition("(")[0].strip()
-    if receiver := function.child_by_field_name("receiver"):
-        name = f"{_decoded(receiver.text).strip('()').split(' ', 1)[-1].lstrip('*')}.{name}"
-    return name or "?"
-
-
-def first_error(root: Any) -> Any:
-    """The first of the innermost nodes that the grammar could not read."""
-    node = root
-    while inner := next((child for child in node.children if child.has_error), None):
-        node = inner
-    return node

@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Iterator
 from functools import partial
 
+from treevec.formats import limits
 from treevec.formats.base import Format, Found, Options, Unwritable, checked
-from treevec.formats.limits import Malformed, check_tokens
+from treevec.formats.limits import Malformed, count_tokens
 from treevec.formats.python.shape import to_syntax, to_tree
 from treevec.formats.python.unparsing import unparse
 from treevec.formats.source import Source
@@ -46,7 +47,8 @@ def _declared(head: str) -> str | None:
 
 
 def _parse(code: str) -> ast.Module:
-    check_tokens(code, _TOKEN)
+    if len(code) > limits.MAX_TOKENS:
+        count_tokens(code, _TOKEN)
     # Indented code goes in a block, since to take the indentation off would change its strings.
     lines_added = 1 if _INDENTED.match(code) else 0
     try:
