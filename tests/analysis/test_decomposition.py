@@ -119,6 +119,43 @@ def test_a_seed_repeats_and_arrays_tensors_and_pickles_serve(fitted):
     assert (pickle.loads(pickle.dumps(again)).predict(rows) == model.predict(rows)).all()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("scale", "offset"),
+    [(1, 1e12), (1e-200, 0), (1e200, 0), (1e-40, 1e-35), (1e300, -1e306), (np.longdouble(2), 1e15)],
+)
+def test_scale_and_offset_change_nothing(scale, offset):
+    digits = DIGITS[:200]
+    plain = made_by("left-to-right", digits)
+    vectors = plain * scale + offset
+    model = RoleDecomposition("left-to-right", **DIMS).fit(digits, vectors)
+    assert 0.999 < model.score(digits, vectors) <= 1
+    np.testing.assert_allclose((model.predict(digits) - offset) / scale, plain, atol=1)
+
+
+def test_ordinary_vectors_give_float32(fitted):
+    assert fitted[0].predict([[1]]).dtype == fitted[0].map.dtype == np.float32
+
+
+def test_paths_are_roles_of_a_fitted_model():
+    model = RoleDecomposition("path", **DIMS).fit(TREES[:99], made_by("path", TREES[:99]))
+    roles = [role for tree in TREES[:99] for _, role in model.bindings(tree)]
+    assert list(model.role_vectors) == list(dict.fromkeys(roles))
+    before, after, strange = loads("(n0 (n1 n2)) (n0 (n1 n3)) (n0 (n1 (n1 (n1 n1))))")
+    moved = model.replace(model.predict(before), ("n2", (0, 0)), ("n3", (0, 0)))
+    np.testing.assert_allclose(moved, model.predict(after), 1e-5)
+    assert model.unseen(strange) == Unseen(bindings=5, fillers=0, roles=2)
+
+
+def test_deep_paths_are_fitted_without_being_written_out():
+    deep = Tree.from_preorder(["n0"] * 15_001, [1] * 15_000 + [0])
+    trees, vectors = [deep, *TREES[:5]], np.eye(6)
+    model = RoleDecomposition("path", 2, 2).fit(trees, vectors)
+    assert model.unseen(deep) == Unseen(bindings=15_001, fillers=0, roles=0)
+    with pytest.raises(TreevecError, match="112,507,500 steps"):
+        model.bindings(deep)
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [

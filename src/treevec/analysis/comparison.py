@@ -54,9 +54,9 @@ def compare(
     )
     for scheme in schemes or (SCHEMES if isinstance(structures[0], Tree) else SEQUENCE_SCHEMES):
         model = RoleDecomposition(scheme, seed=seed, **dims).fit(*training, progress=progress)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # `unseen` tells
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # `unseen` reports it
             scores = model.score(*held_out), model.score(*training)
-        yield Result(scheme, *scores, len(model.role_vectors), model.unseen(held_out[0]))
+        yield Result(scheme, *scores, model._role_count(), model.unseen(held_out[0]))
 
 
 def check_plot(path: FilePath) -> None:

@@ -1,17 +1,23 @@
 """Fillers, roles and a linear map, fitted to another model's vectors."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from itertools import count
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.progress import progress_bar
-from treevec.analysis.numbering import UNSEEN, Numbering, OrUnseen, Unseen, table_of, unseen_in
+from treevec.analysis.numbering import (
+    UNSEEN,
+    Numbering,
+    Unseen,
+    new_numberings,
+    table_of,
+    unseen_in,
+)
 from treevec.analysis.products import FILLERS, ROLES, Floats, Model, Table
+from treevec.analysis.scaling import in_original_units, standardised
 from treevec.analysis.schemes import SCHEMES, Binding, Scheme, Structure, each_bindings, is_binding
 from treevec.codecs.rows import as_rows
 from treevec.errors import TreevecError, quoted, whole_number
@@ -37,7 +43,7 @@ class RoleDecomposition:
             function from a structure to its (filler, role) pairs, of any hashable values.
         filler_dim: The width of a filler's vector.
         role_dim: The width of a role's vector.
-        seed: Chooses the first fillers and roles, and the rows that tell when to stop.
+        seed: Chooses the first fillers and roles, and the validation rows.
 
     Raises:
         TreevecError: If there is no such scheme, or a width is not a positive whole number.
@@ -76,25 +82,22 @@ class RoleDecomposition:
             This decomposition.
 
         Raises:
-            TreevecError: If the rows are under four, all the same, or not one for each structure.
+            TreevecError: If there are under four rows, they are all equal, or their number is
+                not that of the structures.
         """
         from treevec.analysis.solving import solve  # only fitting needs SciPy
 
-        growing: list[Numbering] = [defaultdict(count().__next__) for _ in self._dims]
-        table = table_of(self._scheme, structures, growing)
+        numberings = new_numberings(self._scheme)
+        table = table_of(self._scheme, structures, numberings, grow=True)
         rows = _rows(vectors, None, table)
         if (filled := np.count_nonzero(table.lengths)) < FEWEST_ROWS:
             raise TreevecError(
                 f"{filled} structures with bindings are too few to fit: give at least {FEWEST_ROWS}"
             )
-        mean = rows.mean(axis=0, dtype=np.float64)
-        scale = _variance(rows) ** 0.5
-        standard = np.subtract(rows, mean, out=np.empty(rows.shape, np.float32))
-        standard /= scale
+        standard, counts = standardised(rows), [len(numbering) for numbering in numberings]
         with progress_bar("fitting", None, progress) as advance:
-            model = solve(table, standard, [*map(len, growing)], self._dims, self._seed, advance)
-        model = Model(model.sides, model.map * scale, (model.bias * scale + mean).astype("f4"))
-        self._fitted = model, [dict(numbering) for numbering in growing]
+            model = solve(table, standard.rows, counts, self._dims, self._seed, advance)
+        self._fitted = in_original_units(model, standard), numberings
         return self
 
     def predict(self, structures: Iterable[Structure]) -> NDArray[np.float32]:
@@ -110,7 +113,8 @@ class RoleDecomposition:
             structures: Trees, or sequences of tokens.
 
         Returns:
-            One float32 row for each structure.
+            One row for each structure. They are float32, unless the fitted vectors were too large,
+            too small or too far from 0 for that.
 
         Raises:
             TreevecError: If the decomposition is not fitted, or a structure does not suit it.
@@ -136,8 +140,9 @@ class RoleDecomposition:
         """
         table = self._known_table(structures, warn=True)
         rows = _rows(vectors, len(self._model.bias), table)
-        variance = _variance(rows)
-        return 1 - float(np.square(self._predict(table) - rows, dtype=float).mean()) / variance
+        deviation = standardised(rows).deviation
+        errors = (self._predict(table) - rows) / deviation
+        return 1 - float(np.square(errors).mean())
 
     def unseen(self, structures: Iterable[Structure]) -> Unseen:
         """Count the bindings whose filler or role `fit` did not see.
@@ -239,6 +244,10 @@ class RoleDecomposition:
             )
         return self._fitted
 
+    def _role_count(self) -> int:
+        """`len(role_vectors)`, without writing out any paths."""
+        return len(self._require_fit()[1][ROLES])
+
     def _vectors(self, side: int) -> dict[Hashable, Floats]:
         model, numberings = self._require_fit()
         rows = model.sides[side][:UNSEEN]
@@ -262,9 +271,7 @@ class RoleDecomposition:
         return np.asarray(np.outer(*parts).ravel() @ model.map)
 
     def _known_table(self, structures: Iterable[Structure], warn: bool) -> Table:
-        table = table_of(
-            self._scheme, structures, [OrUnseen(known) for known in self._require_fit()[1]]
-        )
+        table = table_of(self._scheme, structures, self._require_fit()[1], grow=False)
         if warn and (table.numbers == UNSEEN).any():
             unseen = unseen_in(table)
             warnings.warn(
@@ -275,7 +282,7 @@ class RoleDecomposition:
         return table
 
     def _predict(self, table: Table) -> Floats:
-        rows = np.empty((len(table.lengths), len(self._model.bias)), np.float32)
+        rows = np.empty((len(table.lengths), len(self._model.bias)), self._model.bias.dtype)
         for block in table.blocks(np.arange(len(rows))):
             rows[block.rows] = self._model.predict(block)
         return rows
@@ -289,9 +296,3 @@ def _rows(vectors: ArrayLike, width: int | None, table: Table) -> NDArray[np.flo
             "give one row for each structure, in the same order"
         )
     return rows
-
-
-def _variance(rows: NDArray[np.floating]) -> float:
-    if not (rows[1:] != rows[:1]).any():
-        raise TreevecError("the vectors do not vary, so there is nothing to explain: give others")
-    return float(rows.var(axis=0, dtype=np.float64).mean())

@@ -1,17 +1,18 @@
 """Giving fillers and roles their numbers, and counting those that have none."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from treevec.analysis.paths import PathNumbering
 from treevec.analysis.products import FILLERS, ROLES, Table
 from treevec.analysis.schemes import Scheme, Structure, each_bindings
 from treevec.errors import ItemError
 
 UNSEEN = -1
 
-Numbering = Mapping[Hashable, int]
+Numbering = dict[Hashable, int] | PathNumbering
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,22 @@ class Unseen:
     roles: int
 
 
+def new_numberings(scheme: str | Scheme) -> list[Numbering]:
+    """Empty numberings of a scheme's roles and of fillers."""
+    return [PathNumbering() if scheme == "path" else {}, {}]
+
+
 def table_of(
-    scheme: str | Scheme, structures: Iterable[Structure], numberings: list[Numbering]
+    scheme: str | Scheme, structures: Iterable[Structure], numberings: list[Numbering], grow: bool
 ) -> Table:
+    """The structures' bindings as numbers. A new value is numbered if `grow`, else `UNSEEN`."""
     roles, fillers = numberings
     numbers: list[list[int]] = [[], []]
     lengths: list[int] = []
-    for bindings in each_bindings(scheme, structures):
+    for bindings in each_bindings(scheme, structures, isinstance(roles, PathNumbering)):
         try:
-            numbers[ROLES] += [roles[role] for _, role in bindings]
-            numbers[FILLERS] += [fillers[filler] for filler, _ in bindings]
+            numbers[ROLES] += _numbered([role for _, role in bindings], roles, grow)
+            numbers[FILLERS] += _numbered([filler for filler, _ in bindings], fillers, grow)
         except TypeError as error:
             problem = f"{error}: make each filler and role a str, number or tuple"
             raise ItemError("structure", len(lengths), problem) from None
@@ -51,9 +58,12 @@ def table_of(
     return Table(np.array(numbers, np.intp), np.array(lengths, np.intp))
 
 
-class OrUnseen(dict[Hashable, int]):
-    def __missing__(self, key: Hashable) -> int:
-        return UNSEEN
+def _numbered(values: list[Hashable], numbering: Numbering, grow: bool) -> list[int]:
+    if isinstance(numbering, PathNumbering):
+        return numbering.numbers(values, unseen=None if grow else UNSEEN)
+    if grow:
+        return [numbering.setdefault(value, len(numbering)) for value in values]
+    return [numbering.get(value, UNSEEN) for value in values]
 
 
 def unseen_in(table: Table) -> Unseen:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
+from treevec.analysis.paths import as_tuples
 from treevec.errors import ItemError, TreevecError, quoted
 from treevec.tree import Tree, depths, links
 
@@ -41,10 +42,12 @@ def _wickel(structure: Structure) -> Iterable[Binding]:
 
 def _path(tree: Tree) -> Iterable[Binding]:
     labels, arities = tree.preorder()
-    paths: list[tuple[int, ...]] = []
-    for parent, index in links(arities):
-        paths.append((*paths[parent], index) if paths else ())
-    return zip(labels, paths, strict=True)
+    return zip(labels, as_tuples(list(links(arities))), strict=True)
+
+
+def _link(tree: Tree) -> Iterable[Binding]:
+    labels, arities = tree.preorder()
+    return zip(labels, links(arities), strict=True)
 
 
 def _depth(tree: Tree) -> Iterable[Binding]:
@@ -91,9 +94,14 @@ def each_structure(structures: Iterable[Structure]) -> Iterator[Structure]:
             raise ItemError("structure", index, f"it is a {kind}: give a tree or a list of tokens")
 
 
-def each_bindings(roles: str | Scheme, structures: Iterable[Structure]) -> Iterator[list[Binding]]:
-    """The bindings of each structure under a scheme, checked."""
-    scheme = SCHEMES[roles] if isinstance(roles, str) else roles
+def each_bindings(
+    roles: str | Scheme, structures: Iterable[Structure], paths_as_links: bool = False
+) -> Iterator[list[Binding]]:
+    """The bindings of each structure under a scheme, checked.
+
+    With `paths_as_links`, a role of the "path" scheme is the node's parent and its index there.
+    """
+    scheme = _link if paths_as_links else SCHEMES[roles] if isinstance(roles, str) else roles
     for index, structure in enumerate(each_structure(structures)):
         if isinstance(roles, str) and roles in TREE_SCHEMES and not isinstance(structure, Tree):
             raise ItemError(

@@ -1,7 +1,8 @@
 """Alternating least squares: the map in closed form, fillers and roles by conjugate gradients.
 
-Rare fillers and roles can fit any noise, so each is drawn towards the mean of its side. A tenth of
-the rows is set aside to tell how strongly, how much to shrink the map, and when to stop.
+A rare filler or role could fit any noise, so each is shrunk towards the mean of its side:
+the roles, or the fillers. A tenth of the rows is a validation set, which chooses that shrinkage,
+the map's ridge penalty and when to stop.
 """
 
 from collections.abc import Callable
@@ -16,37 +17,45 @@ from treevec.analysis.products import FILLERS, ROLES, Block, Floats, Model, Numb
 
 Doubles = NDArray[np.float64]
 
-SET_ASIDE = 0.1
-MOST_SET_ASIDE = 2000
-ENOUGH_TO_TELL = 30
+VALIDATION_SHARE = 0.1
+MOST_VALIDATION_ROWS = 2000
+FEWEST_ROWS_FOR_A_TEST = 30
 MOST_ROUNDS = 100
 PATIENCE = 3
 """Fitting stops when this many rounds together have not cut the error by `LEAST_GAIN` of itself."""
 LEAST_GAIN = 0.01
-CLOSE_ENOUGH = 1e-5
+NEGLIGIBLE_ERROR = 1e-5
 """An error, as a share of the variance, that is not worth cutting."""
 FIRST_ROUNDS, SPARE_DIMS = 3, 4
-"""The first rounds have dimensions to spare, which lead out of the local minima of narrow fits."""
+"""The first rounds use extra dimensions, since a narrow fit can stop in a local minimum."""
 LAST_ROUNDS = 2
-LEAST_EVIDENCE = 3
-"""Standard errors by which a fit must beat the mean, on the rows set aside, to be kept."""
+LEAST_T_STATISTIC = 3
+"""Standard errors by which a fit must beat the mean, on the validation set, to be kept."""
 GRADIENT_STEPS = 4
 FIRST_SPREAD = 0.3
-PULL = 0.1
-"""Towards the mean, as a share of the noise. It is under 1 since the map's ridge shrinks too."""
+SHRINKAGE = 0.1
+"""The penalty on distance from the mean, as a share of the noise; the ridge does the rest."""
 RIDGES = np.geomspace(1e-7, 1e4, 45)
 """Tried for the map, in units of the products' mean variance."""
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A model, and what the rows that were set aside say of it."""
+    """A model, and how it does on the validation set.
+
+    Attributes:
+        model: The model.
+        error: Its mean squared error.
+        ridge: The map's ridge penalty.
+        noise: The weight of the penalty that shrinks fillers and roles.
+        t_statistic: Its gain over predicting the mean, in standard errors.
+    """
 
     model: Model
     error: float
     ridge: float
     noise: float
-    evidence: float
+    t_statistic: float
 
 
 class Rows:
@@ -64,7 +73,7 @@ class Rows:
             self.repeats.append(times[pair])
 
     def moments(self, sides: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-        """The products with themselves and with the vectors; the last product is a constant 1."""
+        """XᵀX and XᵀY, where X is the tensor products and a column of 1, and Y the vectors."""
         width = sides[ROLES].shape[1] * sides[FILLERS].shape[1] + 1
         gram, cross = np.zeros((width, width)), np.zeros((width, self.vectors.shape[1]))
         for block in self.blocks:
@@ -75,25 +84,25 @@ class Rows:
         return gram, cross
 
     def aligned(self, model: Model) -> tuple[tuple[Floats, Floats], Doubles]:
-        """The sides with a second moment of 1, along the axes that the map uses least to most.
+        """Whitened roles and fillers, with axes ordered by the map's weight on them, least first.
 
-        Also how much it uses each axis of the roles. Each unseen row gets the mean of its side.
+        Also gives those weights for the roles. A row that no binding uses becomes its side's mean.
         """
-        tensor, whites = model.map.reshape(*(side.shape[1] for side in model.sides), -1), []
+        tensor, whitened = model.map.reshape(*(side.shape[1] for side in model.sides), -1), []
         for side, vectors in enumerate(model.sides):
             counts = self.sums[side].sum(axis=1)
             weighted = vectors * np.sqrt(counts / counts.sum(), dtype=np.float64)[:, None]
-            powers, axes = np.linalg.eigh(weighted.T @ weighted)
-            sizes = np.sqrt(powers.clip(0) + 1e-6 * powers[-1] + 1e-30)
-            whites.append(vectors @ (axes / sizes))
-            whites[side][counts == 0] = whites[side][counts > 0].mean(axis=0)
+            eigenvalues, axes = np.linalg.eigh(weighted.T @ weighted)
+            sizes = np.sqrt(eigenvalues.clip(0) + 1e-6 * eigenvalues[-1] + 1e-30)
+            whitened.append(vectors @ (axes / sizes))
+            whitened[side][counts == 0] = whitened[side][counts > 0].mean(axis=0)
             tensor = np.moveaxis(np.tensordot((axes * sizes).T, tensor, (1, side)), 0, side)
         sides, uses = [], []
-        for side, white in enumerate(whites):
+        for side, white in enumerate(whitened):
             unfolded = np.moveaxis(tensor, side, 0).reshape(white.shape[1], -1)
-            powers, axes = np.linalg.eigh(unfolded @ unfolded.T)
+            eigenvalues, axes = np.linalg.eigh(unfolded @ unfolded.T)
             sides.append((white @ axes).astype(np.float32))
-            uses.append((powers / max(powers[-1], 1e-300)).clip(1e-4))
+            uses.append((eigenvalues / max(eigenvalues[-1], 1e-300)).clip(1e-4))
         return (sides[ROLES], sides[FILLERS]), uses[ROLES] ** 0.5
 
     def improved(self, model: Model, side: int, noise: float) -> Model:
@@ -105,96 +114,109 @@ class Rows:
         def with_own(vectors: Floats) -> tuple[Floats, Floats]:
             return (vectors, other) if side == ROLES else (other, vectors)
 
-        def gathered(pull: Callable[[Block], Floats]) -> Floats:
+        def gathered(of_block: Callable[[Block], Floats]) -> Floats:
             each, start = np.empty((self.numbers.shape[1], own.shape[1]), np.float32), 0
             for block in self.blocks:
-                unbound = block.unbound(side, other, pull(block))
+                unbound = block.unbound(side, other, of_block(block))
                 each[start : start + len(unbound)] = unbound
                 start += len(unbound)
             return np.asarray(self.sums[side] @ each)
 
-        def curvature(step: Floats) -> Floats:
+        def hessian_times(step: Floats) -> Floats:
             sides = with_own(step)
             return gathered(lambda b: reduce(np.matmul, factors, b.products(*sides))) + noise * step
 
-        slope = gathered(lambda b: (self.vectors[b.rows] - model.predict(b)) @ model.map.T)
-        slope -= noise * (own - own[-1])
-        step = _conjugate_gradients(curvature, slope, self._guess(side, other, metric, noise))
+        descent = gathered(lambda b: (self.vectors[b.rows] - model.predict(b)) @ model.map.T)
+        descent -= noise * (own - own[-1])
+        precondition = self._preconditioner(side, other, metric, noise)
+        step = _conjugate_gradients(hessian_times, descent, precondition)
         return replace(model, sides=with_own(own + step))
 
-    def _guess(
+    def _preconditioner(
         self, side: int, other: Floats, metric: Floats, noise: float
     ) -> Callable[[Floats], Floats]:
-        """Roughly the inverse of the curvature, taking each vector alone and in a typical place."""
+        """An approximate inverse Hessian: one block for each vector, at the average binding."""
         width = other.shape[1]
         if side == FILLERS:
             typical = metric.reshape(width, -1, width, len(metric) // width).trace(0, 0, 2)
         else:
             typical = metric.reshape(-1, width, len(metric) // width, width).trace(0, 1, 3)
-        powers, axes = np.linalg.eigh(typical)
+        eigenvalues, axes = np.linalg.eigh(typical)
         strengths = np.square(other).mean(axis=1)[self.numbers[1 - side]] * self.repeats[side]
-        scales = np.outer(self.sums[side] @ strengths, powers.clip(1e-6 * powers[-1])) + noise
+        eigenvalues = eigenvalues.clip(1e-6 * eigenvalues[-1])
+        scales = np.outer(self.sums[side] @ strengths, eigenvalues) + noise
         inverse = (1 / scales.clip(1e-20)).astype(np.float32)
-        return lambda slope: (slope @ axes * inverse) @ axes.T
+        return lambda descent: (descent @ axes * inverse) @ axes.T
 
 
 def _conjugate_gradients(
-    curvature: Callable[[Floats], Floats], slope: Floats, guess: Callable[[Floats], Floats]
+    hessian_times: Callable[[Floats], Floats],
+    descent: Floats,
+    precondition: Callable[[Floats], Floats],
 ) -> Floats:
-    step, direction, before = np.zeros_like(slope), np.zeros_like(slope), 1.0
+    """A few steps of preconditioned conjugate gradients for `hessian_times(step) = descent`."""
+    step, direction, before = np.zeros_like(descent), np.zeros_like(descent), 1.0
     for _ in range(GRADIENT_STEPS):
-        guessed = guess(slope)
-        power = float(np.vdot(slope, guessed))
-        direction = guessed + power / before * direction
-        curved = curvature(direction)
+        preconditioned = precondition(descent)
+        power = float(np.vdot(descent, preconditioned))
+        direction = preconditioned + power / before * direction
+        curved = hessian_times(direction)
         bend = float(np.vdot(direction, curved))
         if not (power > 0 and bend > 0):
             break
         step += power / bend * direction
-        slope, before = slope - power / bend * curved, power
+        descent, before = descent - power / bend * curved, power
     return step
 
 
 def _with_map(
-    rows: Rows, model: Model, aside: Rows, dims: list[int] | None = None, ridges: Doubles = RIDGES
+    rows: Rows,
+    model: Model,
+    validation: Rows,
+    dims: list[int] | None = None,
+    ridges: Doubles = RIDGES,
 ) -> Fit:
-    """The best map for a model's sides, narrowed to `dims`, with the ridge that suits `aside`."""
+    """Ridge regression for the map, with the sides cut to `dims`, and the best of `ridges`."""
     sides, uses = rows.aligned(model)
     if dims is not None:
         sides = sides[ROLES][:, -dims[ROLES] :].copy(), sides[FILLERS][:, -dims[FILLERS] :].copy()
         uses = uses[-dims[ROLES] :]
     gram, cross = rows.moments(sides)
     mean, target_mean = gram[-1, :-1] / rows.size, cross[-1] / rows.size
-    # The ridge bears harder on little-used axes of the roles, so that idle ones add no noise.
+    # The ridge penalty is larger on little-used axes of the roles, so that they add no noise.
     scales = uses.repeat(sides[FILLERS].shape[1])[:, None]
     centred = gram[:-1, :-1] - rows.size * np.outer(mean, mean)
-    powers, axes = np.linalg.eigh(scales * centred * scales.T)
+    eigenvalues, axes = np.linalg.eigh(scales * centred * scales.T)
     axes *= scales
     loads = axes.T @ (cross[:-1] - rows.size * np.outer(mean, target_mean))
-    shrinks = 1 / (powers.clip(0) + ridges[:, None] * max(powers.mean(), 1e-9))
+    shrinks = 1 / (eigenvalues.clip(0) + ridges[:, None] * max(eigenvalues.mean(), 1e-9))
 
-    turned = np.concatenate([block.products(*sides) for block in aside.blocks]) - mean
-    turned = turned @ axes
-    wanted = np.concatenate([rows.vectors[block.rows] for block in aside.blocks]) - target_mean
-    overlaps, gains = (turned.T @ turned) * (loads @ loads.T), (turned.T @ wanted * loads).sum(1)
+    rotated = np.concatenate([block.products(*sides) for block in validation.blocks]) - mean
+    rotated = rotated @ axes
+    targets = np.concatenate([rows.vectors[block.rows] for block in validation.blocks])
+    targets = targets - target_mean
+    # The validation error is quadratic in `shrinks`, so every ridge penalty is scored at once.
+    overlaps = (rotated.T @ rotated) * (loads @ loads.T)
+    gains = (rotated.T @ targets * loads).sum(axis=1)
     best = int(((shrinks @ overlaps - 2 * gains) * shrinks).sum(axis=1).argmin())
 
     weights = loads * shrinks[best][:, None]
-    left, matrix = wanted - turned @ weights, axes @ weights
+    residuals, matrix = targets - rotated @ weights, axes @ weights
     # Only the part of the error that the map can reach disturbs the fillers and roles.
-    noise = np.square(left @ matrix.T).sum() / max(aside.size * np.square(matrix).sum(), 1e-30)
+    reachable = np.square(residuals @ matrix.T).sum()
+    noise = SHRINKAGE * float(reachable / max(validation.size * np.square(matrix).sum(), 1e-30))
     model = Model(
         sides, matrix.astype(np.float32), (target_mean - mean @ matrix).astype(np.float32)
     )
-    gains = (np.square(wanted) - np.square(left)).sum(axis=1)
-    evidence = gains.mean() * aside.size**0.5 / max(gains.std(), 1e-30)
-    return Fit(model, np.square(left).mean(), ridges[best], PULL * float(noise), evidence)
+    gains = (np.square(targets) - np.square(residuals)).sum(axis=1)
+    t_statistic = gains.mean() * validation.size**0.5 / max(gains.std(), 1e-30)
+    return Fit(model, np.square(residuals).mean(), ridges[best], noise, t_statistic)
 
 
 def _improved(rows: Rows, fit: Fit) -> Model:
     model = fit.model
     for side in FILLERS, ROLES:
-        # With a dimension for each, and one for the unseen, the map can already do all there is.
+        # A side that has a dimension for each of its vectors cannot be improved on.
         if model.sides[side].shape[1] < len(model.sides[side]) - 1:
             model = rows.improved(model, side, fit.noise)
     return model
@@ -212,35 +234,36 @@ def solve(
     random = np.random.default_rng(seed)
     everything = random.permutation(len(vectors))
     everything = everything[np.argsort(table.lengths[everything] == 0, kind="stable")]
-    cut = min(int(np.ceil(SET_ASIDE * np.count_nonzero(table.lengths))), MOST_SET_ASIDE)
-    aside, rows = (Rows(table, vectors, part, counts) for part in np.split(everything, [cut]))
+    with_bindings = np.count_nonzero(table.lengths)
+    cut = min(int(np.ceil(VALIDATION_SHARE * with_bindings)), MOST_VALIDATION_ROWS)
+    validation, rows = (Rows(table, vectors, part, counts) for part in np.split(everything, [cut]))
     roles, fillers = (
         random.standard_normal((count + 1, min(dim + SPARE_DIMS, count)), np.float32)
         for count, dim in zip(counts, dims, strict=True)
     )
     roles *= FIRST_SPREAD
-    roles[:, 0] = 1  # So that every scheme starts out as nearly a bag.
+    roles[:, 0] = 1  # A shared component, so that every scheme starts close to a bag of words.
 
-    anything = np.eye(roles.shape[1] * fillers.shape[1], dtype=np.float32)
-    fit = _with_map(rows, Model((roles, fillers), anything, anything[0]), aside)
+    identity = np.eye(roles.shape[1] * fillers.shape[1], dtype=np.float32)
+    fit = _with_map(rows, Model((roles, fillers), identity, identity[0]), validation)
     for _ in range(FIRST_ROUNDS):
-        fit = _with_map(rows, _improved(rows, fit), aside)
+        fit = _with_map(rows, _improved(rows, fit), validation)
         advance(1)
-    best = fit = _with_map(rows, fit.model, aside, dims)
+    best = fit = _with_map(rows, fit.model, validation, dims)
     errors = [np.inf] * PATIENCE + [fit.error]
     for _ in range(MOST_ROUNDS):
-        if best.error < CLOSE_ENOUGH or best.error > (1 - LEAST_GAIN) * errors[-1 - PATIENCE]:
+        if best.error < NEGLIGIBLE_ERROR or best.error > (1 - LEAST_GAIN) * errors[-1 - PATIENCE]:
             break
-        fit = _with_map(rows, _improved(rows, fit), aside)
+        fit = _with_map(rows, _improved(rows, fit), validation)
         best = min(best, fit, key=lambda each: each.error)
         errors.append(best.error)
         advance(1)
 
-    if best.evidence < LEAST_EVIDENCE and aside.size > ENOUGH_TO_TELL:
+    if best.t_statistic < LEAST_T_STATISTIC and validation.size > FEWEST_ROWS_FOR_A_TEST:
         best = replace(best, ridge=RIDGES[-1])
     rows = Rows(table, vectors, everything, counts)
     for _ in range(LAST_ROUNDS):
-        last = _with_map(rows, _improved(rows, best), aside, ridges=np.array([best.ridge]))
+        last = _with_map(rows, _improved(rows, best), validation, ridges=np.array([best.ridge]))
         best = replace(best, model=last.model)
         advance(1)
     return best.model

@@ -110,6 +110,8 @@ def _hugs(parent: _Open, label: str, token: str, last_token: str) -> bool:
     """Whether people write no blank here."""
     if token in (")", "]", ",", ";") or parent.last in ("(", "[", "@"):
         return True
+    if token == parent.last == "|":  # Rust's closure without parameters
+        return True
     if {token, parent.last} & {".", "?.", "::"}:
         return not last_token[-1:].isdigit() or last_token[:1].isalpha()
     if parent.label.endswith(("type_arguments", "type_parameters", "template_argument_list")):
