@@ -70,6 +70,12 @@ def test_an_encoding_is_never_guessed(format, encoding, tmp_path):
 
 
 @each_format
+def test_a_block_of_markdown_is_named(format):
+    with pytest.raises(TreevecError, match="Markdown"):
+        loads(f"```{format}\n{SAMPLES[format]}```\n", format=format)
+
+
+@each_format
 def test_trees_know_their_origin(format, tmp_path):
     path = tmp_path / f"a{FORMATS[format].extensions[0]}"
     path.write_text(SAMPLES[format], "utf-8")

@@ -101,7 +101,9 @@ def each_bindings(
 
     With `paths_as_links`, a role of the "path" scheme is the node's parent and its index there.
     """
-    scheme = _link if paths_as_links else SCHEMES[roles] if isinstance(roles, str) else roles
+    scheme = SCHEMES[roles] if isinstance(roles, str) else roles
+    if paths_as_links:
+        scheme = _link
     for index, structure in enumerate(each_structure(structures)):
         if isinstance(roles, str) and roles in TREE_SCHEMES and not isinstance(structure, Tree):
             raise ItemError(

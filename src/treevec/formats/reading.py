@@ -1,6 +1,7 @@
 """Reading trees from files, folders and text."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -13,6 +14,8 @@ from treevec.formats.limits import Malformed
 from treevec.formats.source import STANDARD_STREAM, Source, open_source, source_name
 from treevec.formats.table import FORMATS, by_extension, detect, named
 from treevec.tree import Tree
+
+_MARKDOWN_FENCE = re.compile(r"\s*+```[\w+#-]*+[ \t]*+\n.*^```", re.DOTALL | re.MULTILINE)
 
 
 def read(
@@ -199,6 +202,8 @@ class Reader:
             with opening as source:
                 if source.is_blank() and not (self._format or by_extension(source.name)):
                     return
+                if _MARKDOWN_FENCE.match(source.head):
+                    yield Malformed("this is a block of Markdown: remove the lines with ```")
                 format = self._format or detect(source)
                 self._check_options(format, source.name)
                 self.formats.add(format.name)
