@@ -27,7 +27,7 @@ def round_trip(codec: treevec.Codec, trees: list[treevec.Tree]) -> None:
     print(f"\n{type(codec).__name__}, {codec.dim:,} dimensions")
     print(
         f"  {score.whole} of {score.trees} trees came back whole, "
-        f"{sum(result.exact for result in results)} provably exact; 1 - F = {score.error:.2%}"
+        f"{sum(result.exact for result in results)} reported as exact; 1 - F = {score.error:.2%}"
     )
     print(f"  The first is the vector {np.array2string(vectors[0], precision=3, threshold=6)}\n")
     side_by_side(

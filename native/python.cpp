@@ -1,5 +1,5 @@
-// The module treevec._core. Its one caller is codecs/compact/cores/native.py, which hands it only
-// tables that it has checked, and symbols that the core itself wrote.
+// The module treevec._core. Its callers hand it only
+// tables that they have checked, and symbols that the core itself wrote.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -11,6 +11,7 @@
 
 #include "edit_distance.h"
 #include "formats/binding.h"
+#include "fragments.h"
 #include "host/arrays.h"
 #include "host/kernels.h"
 #include "host/layouts.h"
@@ -216,6 +217,20 @@ long long distance(HostArray<const int> labels_a, HostArray<const int> arities_a
                        {labels_b.data(), arities_b.data(), int(labels_b.size())}, max_steps);
 }
 
+void plain_fragment_vectors(HostArray<const uint64_t> labels, HostArray<const int64_t> arities,
+                            HostArray<const int64_t> starts, HostArray<float> vectors) {
+  require(vectors.ndim() == 2 && vectors.shape(0) + 1 == starts.size(), "not a row for each tree");
+  const int64_t* start = starts.data();
+  require(labels.size() == arities.size() && int64_t(labels.size()) == start[vectors.shape(0)],
+          "not a label and an arity for each node");
+  nb::gil_scoped_release unlocked;
+  FragmentEncoder encoder(vectors.shape(1));
+  for (size_t row = 0; row < vectors.shape(0); row++) {
+    encoder.encode(labels.data() + start[row], arities.data() + start[row],
+                   start[row + 1] - start[row], vectors.data() + row * vectors.shape(1));
+  }
+}
+
 }  // namespace
 
 NB_MODULE(_core, module) {
@@ -253,6 +268,7 @@ NB_MODULE(_core, module) {
 
   module.def("runnable_kernels", runnable_kernels, nb::rv_policy::reference);
   module.def("edit_distance", distance);
+  module.def("plain_fragment_vectors", plain_fragment_vectors);
   brackets::add_to(module);
 }
 

@@ -99,3 +99,14 @@ def test_half_precision_as_floats_is_exact_only_for_the_right_tree(codec):
 def test_a_bad_row_is_named(vectors, message):
     with pytest.raises(TreevecError, match=message):
         as_rows(vectors, 2)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="long doubles are doubles here")
+@pytest.mark.parametrize("exponent", [-9000, 1500, 9000])
+@pytest.mark.parametrize("codec", [treevec.CompactCodec(128), treevec.TPRCodec(20, 10)], ids=repr)
+def test_long_doubles_beyond_the_range_of_doubles_decode(codec, exponent, tmp_path):
+    trees = treevec.loads("(S (NP dogs) bark) (S run)")
+    vectors = np.ldexp(codec.fit(trees).encode(trees).astype(np.longdouble), exponent)
+    assert [(r.tree, r.exact) for r in codec.decode(vectors)] == [(tree, True) for tree in trees]
+    with pytest.raises(TreevecError, match="row 0: it is beyond float64's range"):
+        treevec.save_vectors(vectors, tmp_path / "vectors", codec)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import strategies
 from hypothesis import given
+from hypothesis import strategies as st
 
 from treevec import FragmentEmbedding, Tree, TreevecError, loads
 
@@ -64,3 +65,14 @@ def test_depth_and_width_have_no_limit():
 def test_it_says_that_it_does_not_decode():
     with pytest.raises(TreevecError, match="do not decode"):
         FragmentEmbedding().decode(np.ones(256))
+
+
+@pytest.mark.parametrize("dim", [1, 7, 256])
+@given(
+    st.lists(
+        strategies.trees(st.sampled_from(["a", "b", "", "\ud800"]), 30), min_size=1, max_size=4
+    )
+)
+def test_the_native_core_gives_the_bits_of_its_numpy_twin(dim, batch):
+    embedding = FragmentEmbedding(dim, seed=3)
+    assert embedding.encode(batch).tobytes() == embedding._encode_in_numpy(batch).tobytes()

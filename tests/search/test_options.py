@@ -9,7 +9,7 @@ import treevec
 from treevec import FragmentEmbedding, Tree, TreevecError, loads
 from treevec._plumbing.nearest import unit_rows
 from treevec.search import edit_distance, vocabulary
-from treevec.search.counting import Forest, fragments_for_copies
+from treevec.search.counting import KeyedForest, fragments_for_copies
 
 TREES = treevec.read(Path(__file__).parents[2] / "examples" / "treebank.mrg")
 PYTHON = 'def area(w, *rest):\n    "Short."\n    return w.size * 2 + f(x, sep="a")\n'
@@ -61,7 +61,7 @@ def test_idf_lets_one_rare_label_outweigh_three_common_ones():
 
 
 def test_equal_sub_trees_and_no_others_share_a_key():
-    forest = Forest([tree.preorder() for tree in TREES], seed=0)
+    forest = KeyedForest([tree.preorder() for tree in TREES], seed=0)
     nodes = [node for tree in TREES for _, node in tree.walk()]
     places, keys, _ = fragments_for_copies(forest)[-1]
     pairs = {(nodes[place], key) for place, key in zip(places, keys.tolist(), strict=True)}

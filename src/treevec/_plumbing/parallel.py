@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
@@ -53,15 +53,56 @@ def map_in_threads(
         for chunk in chunks:
             running.append(pool.submit(work, chunk))
             if len(running) > 16 * count:
-                yield running.popleft().result()
+                yield _result(running.popleft())
         while running:
-            yield running.popleft().result()
+            yield _result(running.popleft())
     except BaseException:
         if stop is not None:
             stop()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+_this_thread = threading.local()
+"""In a thread of `map_ahead`, its `abandoned` is an event that says that the caller has left."""
+
+
+def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`work` on each item, in order, two at a time in the background.
+
+    Meanwhile the caller makes the next item and uses the last result, so no core waits for
+    reading or writing. To be stopped in good time, `work` must spend its time in
+    `map_in_threads`, or call `stop_if_abandoned` often.
+    """
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(
+        2, initializer=setattr, initargs=(_this_thread, "abandoned", abandoned)
+    )
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For long loops that may run in a thread of `map_ahead`, where Ctrl-C does not reach them."""
+    if (abandoned := getattr(_this_thread, "abandoned", None)) and abandoned.is_set():
+        raise CancelledError
+
+
+def _result(future: Future[Result]) -> Result:
+    stop_if_abandoned()
+    while not future.done() and not wait([future], timeout=0.1).done:
+        stop_if_abandoned()
+    return future.result()
 
 
 @lru_cache(1)

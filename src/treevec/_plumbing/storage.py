@@ -177,5 +177,12 @@ def pack_labels(name: str, labels: Iterable[str]) -> Tensors:
 
 def unpack_labels(name: str, tensors: Tensors) -> list[str]:
     """The labels that `pack_labels` stored under `name`."""
-    data, ends = tensors[f"{name}.bytes"].tobytes(), tensors[f"{name}.ends"].tolist()
-    return [data[start:end].decode("utf-8", "surrogatepass") for start, end in pairwise([0, *ends])]
+    data, ends = tensors[f"{name}.bytes"], tensors[f"{name}.ends"]
+    if data.all():  # no label holds a zero byte, so zeros can part them, which is far faster
+        return _text(np.insert(data, ends, 0).tobytes()).split("\0")[:-1]
+    joined = data.tobytes()
+    return [_text(joined[start:end]) for start, end in pairwise([0, *ends.tolist()])]
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")

@@ -79,7 +79,7 @@ def roundtrip(
                 "exact": outcome.exact,
                 "skipped": reading.reader.skipped,
                 **reports.failure_fields(outcome),
-                "causes": reports.cause_fields(outcome, codec, noisy=method.snr is not None),
+                "causes": reports.cause_fields(outcome, codec),
                 "bins": reports.bin_fields(score),
             }
         )
@@ -92,7 +92,7 @@ def roundtrip(
     print(f"whole  {reports.share(score.whole, score.trees)}")
     print(f"exact  {reports.share(outcome.exact, score.trees)}{never}")
     print(f"1 - F  {score.error:.3%}", flush=True)
-    reports.say_failures(outcome, codec, noisy=method.snr is not None)
+    reports.say_failures(outcome, codec)
 
 
 @with_groups
@@ -257,9 +257,9 @@ def decode(
     else:
         say(f"Decoded {count(outcome.trees, 'tree')}: {outcome.exact:,} exact")
         if corpus.is_lossy(codec):
-            say("This codec is lossy, so it cannot prove any tree exact")
+            say("This codec is lossy, so it reports no tree as exact")
         elif outcome.failed:
-            reports.say_inexact_rows(outcome, codec)
+            reports.say_inexact_rows(outcome, codec, file.header.fingerprint is not None)
         if writer.skipped:
             say(f"error: not written as {chosen.name}: {reports.listed(writer.skipped)}")
     raise typer.Exit(ERROR if writer.skipped else NOT_EXACT if outcome.failed else 0)

@@ -134,4 +134,7 @@ def main() -> None:
             signal.signal(number, lambda number, frame: sys.exit(128 + number))
     # Trees are tuples without cycles, and starting up makes only lasting objects.
     gc.set_threshold(100_000)
-    app(prog_name="treevec")
+    try:
+        app(prog_name="treevec")
+    finally:
+        gc.freeze()  # spares a last search of every object as Python exits

@@ -47,43 +47,44 @@ def failure_fields(outcome: "Outcome") -> dict[str, Any]:
     return {"failed": outcome.failed, "origins": origins}
 
 
-def cause_fields(outcome: "Outcome", codec: Codec, noisy: bool = False) -> list[dict[str, Any]]:
+def cause_fields(outcome: "Outcome", codec: Codec) -> list[dict[str, Any]]:
     """Why the first few trees failed, for `--json`."""
     return [
-        {"tree": index, "cause": _cause(codec, tree, noisy)} for index, tree, _ in outcome.examples
+        {"tree": index, "cause": _cause(outcome, codec, tree)}
+        for index, tree, _ in outcome.examples
     ]
 
 
-def say_failures(outcome: "Outcome", codec: Codec, noisy: bool = False) -> None:
+def say_failures(outcome: "Outcome", codec: Codec) -> None:
     """Name the trees that did not come back, and say why for the first few."""
     if not outcome.failed:
         return
-    lost = f"{count(len(outcome.failed), 'tree')} did not come back{'' if noisy else ' exactly'}"
-    say(f"{lost}: {listed(outcome.failed)}")
+    how = "" if outcome.noisy else " exactly"
+    say(f"{count(len(outcome.failed), 'tree')} did not come back{how}: {listed(outcome.failed)}")
     for index, tree, result in outcome.examples:
-        state = "came back whole, but unproved" if result.tree == tree else "came back changed"
+        state = "came back whole, but inexact" if result.tree == tree else "came back changed"
         say(f"  tree {index}{_place(tree)}, {_preview(tree)}, {state}")
-        say(f"    {_cause(codec, tree, noisy)}")
+        say(f"    {_cause(outcome, codec, tree)}")
 
 
-def say_inexact_rows(outcome: "Outcome", codec: Codec) -> None:
-    """The same without the originals, judging by the vectors."""
+def say_inexact_rows(outcome: "Outcome", codec: Codec, is_own: bool) -> None:
+    """The same without the originals. `is_own` says that the file names this codec."""
     say(f"Not exact, and given as the best tree found: {listed(outcome.failed)}")
     for (index, tree, result), rows in zip(outcome.examples, outcome.vectors, strict=True):
         say(f"  row {index}{_place(tree)}, residual {result.residual:.2g}")
         if len(rows) > 1:
             say("    parts: some are missing, changed or another tree's. Encode the tree again")
-        elif diagnose := getattr(codec, "diagnose_vector", None):
-            say(f"    {diagnose(rows)}")
         else:
-            say("    it was changed after encoding, is another codec's, or its tree was too large")
+            say(f"    {codec._why_inexact(rows, result, is_own)}")
 
 
-def _cause(codec: Codec, tree: Tree, noisy: bool) -> str:
+def _cause(outcome: "Outcome", codec: Codec, tree: Tree) -> str:
+    if not (outcome.noisy or outcome.effort_was_set):
+        return codec._why_lost(tree)
     cause = codec.diagnose(tree)
     if not cause.startswith("none"):
         return cause
-    if noisy:
+    if outcome.noisy:
         return "noise: it comes back from a clean vector. Use a larger dim, or dim auto"
     return "effort: it comes back with the default effort"
 

@@ -222,6 +222,17 @@ class Codec(ABC):
         """Which trees `treevec encode` should decode to be sure of; a cheap, wary guess."""
         return np.zeros(len(trees), bool)
 
+    def _why_lost(self, tree: Tree) -> str:
+        """`diagnose`, for a tree that is known not to come back, and so need not be tried."""
+        return self.diagnose(tree)
+
+    def _why_inexact(self, vector: ArrayLike, result: Decoded, is_own: bool) -> str:
+        """Why a vector gave this inexact result. `is_own` says that this codec surely made it."""
+        if diagnose_vector := getattr(self, "diagnose_vector", None):
+            return str(diagnose_vector(vector))
+        foreign = "" if is_own else " is another codec's,"
+        return f"it was changed after encoding,{foreign} or its tree was too large"
+
     def _comes_back(self, tree: Tree) -> bool:
         try:
             [result] = self.decode(self._encode([tree], 1), threads=1)

@@ -53,6 +53,16 @@ def as_rows(vectors: Any, dim: int | None) -> tuple[Rows, float]:
     return rows, precision
 
 
+def in_float64(rows: Rows) -> NDArray[np.float64]:
+    """Checked rows as float64, for uses that keep their scale. Long doubles may not fit."""
+    if rows.itemsize > 8:
+        peaks, limits = np.abs(rows).max(axis=1, initial=0), np.finfo(np.float64)
+        beyond = (peaks > limits.max) | ((peaks > 0) & (peaks < limits.smallest_normal))
+        if beyond.any():
+            raise ItemError("row", int(beyond.argmax()), "it is beyond float64's range: rescale it")
+    return rows.astype(np.float64, copy=False)
+
+
 def as_stacked_rows(vectors: Any, dim: int) -> NDArray[np.float64]:
     """As `as_rows`, for vectors of shape (..., dim), which keep that shape."""
     shape = _shape_of(vectors)
@@ -65,7 +75,7 @@ def as_stacked_rows(vectors: Any, dim: int) -> NDArray[np.float64]:
         vectors = [row for rows in vectors for row in rows]
     if len(shape) > 2 and hasattr(vectors, "reshape"):
         vectors = vectors.reshape(-1, dim)
-    return as_rows(vectors, dim)[0].astype(np.float64).reshape(shape)
+    return in_float64(as_rows(vectors, dim)[0]).reshape(shape)
 
 
 def _shape_of(vectors: Any) -> tuple[int, ...]:
@@ -149,6 +159,8 @@ def _one_row(item: Any) -> NDArray[Any] | None:
 
 def _may_be_half(value: float) -> bool:
     """Whether a number has 11 significant bits or so, which spares most arrays a full look."""
+    if math.isinf(value):  # a long double beyond the range of Python's floats
+        return False
     return abs(math.remainder(math.frexp(value)[0] * 2**11, 1)) < 2**-12
 
 

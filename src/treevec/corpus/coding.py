@@ -1,7 +1,6 @@
 """Encoding, decoding and checking a corpus."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, cast
@@ -15,7 +14,7 @@ from treevec.codecs.base import Codec, Decoded
 from treevec.corpus.outcome import Outcome, is_lossy
 from treevec.corpus.workers import Workers, tree_batches
 from treevec.errors import TreevecError
-from treevec.tree import Tree
+from treevec.tree import Tree, from_layout
 from treevec.vectors.base import FRAGMENTS, Batch, Header, Rows, VectorFile, batch_rows
 from treevec.vectors.files import holds_extras, write_vectors
 
@@ -34,7 +33,8 @@ def roundtrip(
     snr: float | None = None,
 ) -> Outcome:
     """Encode each tree, add noise at `snr` if given, decode, and keep nothing but the outcome."""
-    outcome, lossy = Outcome(), is_lossy(codec) or snr is not None
+    outcome = Outcome(noisy=snr is not None, effort_was_set="effort" in workers.decoding)
+    lossy = is_lossy(codec) or outcome.noisy
     work = partial(_there_and_back, decoding=workers.decoding, snr=snr)
     for batch, results in workers.map(work, codec, tree_batches(trees, batch_rows(codec.dim))):
         for tree, result in zip(batch, results, strict=True):
@@ -61,7 +61,7 @@ def encode_to_file(
     """
     from treevec.search.fragments import FragmentEmbedding
 
-    outcome, header = Outcome(), Header.of(codec)
+    outcome, header = Outcome(effort_was_set="effort" in workers.decoding), Header.of(codec)
     embedding = (embedding or FragmentEmbedding()) if holds_extras(path) else None
     if embedding is not None and (choices := embedding._stored()):
         header.parameters[FRAGMENTS] = choices
@@ -106,11 +106,11 @@ def decoded_trees(
 def _with_rows(codec: Codec, file: VectorFile, workers: Workers) -> Iterator[tuple[Decoded, Rows]]:
     work = partial(_decode, decoding=workers.decoding)
     for batch, results in workers.map(work, codec, file.batches(batch_rows(codec.dim))):
-        for (first, end), result in zip(
-            pairwise([*batch.starts(), len(batch)]), results, strict=True
-        ):
+        spans = pairwise([*batch.starts(), len(batch)])
+        for (first, end), result in zip(spans, results, strict=True):
             if origin := batch.origins[first] if batch.origins else None:
-                result = replace(result, tree=result.tree.with_origin(origin))
+                tree = from_layout(*result.tree.preorder(), origin)
+                result = Decoded(tree, result.exact, result.residual, result.confidence)
             yield result, batch.vectors[first:end]
 
 
@@ -173,4 +173,6 @@ def _encode(
         vectors, owners = np.concatenate(rows), owners.repeat(list(map(len, rows)))
         parts = np.arange(len(owners)) - owners.searchsorted(owners)
     fragments = embedding.encode(trees, threads=decoding["threads"])[owners] if embedding else None
-    return Batch(vectors, fragments, [trees[number].origin for number in owners], parts), results
+    return Batch(
+        vectors, fragments, [trees[number].origin for number in owners.tolist()], parts
+    ), results

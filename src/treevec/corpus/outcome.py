@@ -16,11 +16,13 @@ class Outcome:
 
     Attributes:
         score: Against the originals, where there were any.
-        failed: The numbers of the trees that did not come back, or not provably.
+        failed: The numbers of the trees that did not come back, or not as `exact`.
         origins: The origin of each of those.
         examples: The first few of those: the original, or else what came back, and the result.
         vectors: The first few rows of a file that were not exact.
         rows: How many vectors were written.
+        noisy: Whether noise was added to them.
+        effort_was_set: Whether they were decoded at another effort than the default.
     """
 
     trees: int = 0
@@ -31,6 +33,8 @@ class Outcome:
     examples: list[tuple[int, Tree, Decoded]] = field(default_factory=list)
     vectors: list[Rows] = field(default_factory=list)
     rows: int = 0
+    noisy: bool = False
+    effort_was_set: bool = False
 
     def add(self, result: Decoded, original: Tree | None = None, lossy: bool = False) -> None:
         """Count one result. What is lossy or noisy is never exact, so its original is the judge."""

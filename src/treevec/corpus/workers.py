@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
+from treevec._plumbing.parallel import map_ahead, thread_count
 from treevec.codecs.base import Codec
 from treevec.errors import counting_from
 from treevec.tree import Tree, naming_origins
@@ -34,12 +35,23 @@ class Workers:
         self, work: Callable[[Codec, Items], Result], codec: Codec, batches: Iterable[Items]
     ) -> Iterator[tuple[Items, Result]]:
         """Each batch with the result of `work` on it, in order."""
-        start = 0
-        for batch in batches:
+
+        def run(placed: tuple[int, Items]) -> tuple[Items, Result]:
+            start, batch = placed
             with placing_errors(batch, start):
-                result = work(codec, batch)
-            yield batch, result
-            start += len(batch)
+                return batch, work(codec, batch)
+
+        # Only the compact codec is known to be safe on several threads, and quick to stop.
+        on_cpus = thread_count(self.threads) > 1 and "device" not in self.decoding
+        mapper = map_ahead if on_cpus and codec._kind == "compact" else map
+        return mapper(run, _with_starts(batches))
+
+
+def _with_starts(batches: Iterable[Items]) -> Iterator[tuple[int, Items]]:
+    start = 0
+    for batch in batches:
+        yield start, batch
+        start += len(batch)
 
 
 @contextmanager

@@ -4,18 +4,22 @@ Stored vectors depend on every key and weight here.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
+from hashlib import shake_256
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec._plumbing.hashing import hashed_bytes, utf8
-from treevec.tree import Preorder, depths
+from treevec._plumbing.forest import Forest, mapped_labels
+from treevec._plumbing.hashing import utf8
+from treevec.tree import Preorder
 
 Keys = NDArray[np.uint64]
 Numbers = NDArray[np.intp]
 
 EDGE, SIBLINGS, HALF, THIRD, SHAPE, SIZE, SUBTREE = map(np.uint64, range(1, 8))
+MOST_LABELS_KEPT = 2**16
 DEEPEST_SHAPE = 9
 DAMPING = 0.25
 BLOCKS = ["block", "body_statement", "compound_statement", "constructor_body"]
@@ -36,20 +40,41 @@ Kind = tuple[Numbers, Keys, float | NDArray[np.float64]]
 """The occurrences of one kind of fragment: a node of each, its key, and its weight."""
 
 
-class Forest:
+class LabelKeys(dict[str, int]):
+    """Each label's key, hashed when it is first asked for."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def __missing__(self, label: str) -> int:
+        if len(self) >= MOST_LABELS_KEPT:
+            self.clear()
+        digest = shake_256(b"fragment %d %b" % (self.seed, utf8(label))).digest(8)
+        key = self[label] = int.from_bytes(digest, "little")
+        return key
+
+    def of(self, trees: Iterable[tuple[str, ...]]) -> Keys:
+        """The keys of these trees' labels, one tree after another."""
+        return mapped_labels(self.__getitem__, trees, np.uint64)
+
+
+@lru_cache(2)
+def label_keys(seed: int) -> LabelKeys:
+    """The same object for every batch, since most of a batch's labels have occurred before."""
+    return LabelKeys(seed)
+
+
+class KeyedForest:
     """Trees laid out one after another, with the key of each label, edge and pair of siblings."""
 
     def __init__(self, layouts: list[Preorder], seed: int) -> None:
-        self.seed, self.layouts = seed, layouts
-        self.labels = _label_keys([label for labels, _ in layouts for label in labels], seed)
-        arities = [arity for _, arities in layouts for arity in arities]
-        self.arities, self.parents = np.array(arities), _parents(arities)
-        self.sizes = np.array([len(labels) for labels, _ in layouts])
-        self.owners = np.repeat(np.arange(len(layouts)), self.sizes)
-        children = np.flatnonzero(self.parents >= 0)
-        self.children = children = children[np.argsort(self.parents[children], kind="stable")]
-        adjacent = self.parents[children[:-1]] == self.parents[children[1:]]
-        left, self.right = children[:-1][adjacent], children[1:][adjacent]
+        self.keys, self.shapes = label_keys(seed), Forest.of([arities for _, arities in layouts])
+        self.labels = self.keys.of(labels for labels, _ in layouts)
+        self.arities, self.parents = self.shapes.arities, self.shapes.parents
+        self.sizes, self.owners = np.diff(self.shapes.starts), self.shapes.owners
+        self.children = children = self.shapes.children
+        self.right = children[self.shapes.child_indices[children] > 0]
+        left = self.shapes.left_siblings[self.right]
         self.edges = _paired(self.labels[self.parents[children]], EDGE, self.labels[children])
         self.siblings = _paired(self.labels[left], SIBLINGS, self.labels[self.right])
 
@@ -64,7 +89,7 @@ class Forest:
         return Counted(owners[is_new], keys[is_new], amounts)
 
 
-def plain_fragments(forest: Forest) -> list[Kind]:
+def plain_fragments(forest: KeyedForest) -> list[Kind]:
     """Labels, edges and pairs of siblings, all alike."""
     return [
         (np.arange(len(forest.labels)), forest.labels, 1.0),
@@ -73,14 +98,14 @@ def plain_fragments(forest: Forest) -> list[Kind]:
     ]
 
 
-def fragments_for_copies(forest: Forest) -> list[Kind]:
+def fragments_for_copies(forest: KeyedForest) -> list[Kind]:
     """Also whole sub-trees. A fragment counts less the larger the parts that it lies in, so that
     one long statement, added or removed, does not outweigh the rest of a function."""
     nodes, parents = np.arange(len(forest.labels)), forest.parents.tolist()
     sizes = [1] * len(nodes)
     for node in forest.children[::-1].tolist():
         sizes[parents[node]] += sizes[node]
-    is_block = np.isin(forest.labels, _label_keys(BLOCKS, forest.seed))
+    is_block = np.isin(forest.labels, forest.keys.of([tuple(BLOCKS)]))
     dampings = np.where(is_block, 1, np.power(sizes, -DAMPING)).tolist()
     weights = [1.0] * len(nodes)
     for node in forest.children.tolist():
@@ -96,7 +121,7 @@ def fragments_for_copies(forest: Forest) -> list[Kind]:
     return [(places, keys, np.take(weights, places)) for places, keys, _ in kinds]
 
 
-def fragments_for_edits(forest: Forest) -> list[Kind]:
+def fragments_for_edits(forest: KeyedForest) -> list[Kind]:
     """An edit script keeps nodes in order, so it matches nodes about equally far through preorder.
 
     The weights are from a regression on the edit distances between MASC's trees.
@@ -109,9 +134,9 @@ def fragments_for_edits(forest: Forest) -> list[Kind]:
     )
     place = nodes - (np.cumsum(sizes) - sizes)[forest.owners]
     half, third = (parts * place // sizes[forest.owners] for parts in (2, 3))
-    depth = np.array([depth for _, arities in forest.layouts for depth in depths(arities)])
+    depth = forest.shapes.path_sums(np.ones_like(nodes)) - 1
     shape = (2 * depth.clip(max=DEEPEST_SHAPE) + is_inner) * 3 + third
-    nothing = np.full(len(nodes), _label_keys([""], forest.seed)[0])
+    nothing = np.full(len(nodes), forest.keys[""], np.uint64)
     to_inner = is_inner[forest.children]
     return [
         (leaves, labels[leaves], 1.0),
@@ -140,19 +165,3 @@ def mixed(keys: Keys) -> Keys:
 
 def _paired(first: Keys, kind: np.uint64, second: Keys | Numbers) -> Keys:
     return mixed(mixed(first + kind) + second.astype(np.uint64, copy=False))
-
-
-def _label_keys(labels: list[str], seed: int) -> Keys:
-    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    names = (b"fragment %d %b" % (seed, utf8(label)) for label in numbers)
-    keys: Keys = hashed_bytes(names, 8).view("<u8").ravel()
-    return keys[[numbers[label] for label in labels]]
-
-
-def _parents(arities: Iterable[int]) -> Numbers:
-    """Each node's parent, or -1, for trees laid out one after another."""
-    parents, waiting = [], list[int]()
-    for node, arity in enumerate(arities):
-        parents.append(waiting.pop() if waiting else -1)
-        waiting += [node] * arity
-    return np.array(parents, np.intp)

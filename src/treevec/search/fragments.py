@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.atomic import FilePath
+from treevec._plumbing.cores import native_module
+from treevec._plumbing.forest import Forest
 from treevec._plumbing.parallel import batches, map_in_threads
 from treevec._plumbing.storage import Stored, digest, read_stored, require_kind, write_stored
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.search import ignoring
-from treevec.search.counting import FRAGMENTS_BY_WEIGHTS, Counted, Forest, mixed
+from treevec.search.counting import FRAGMENTS_BY_WEIGHTS, Counted, KeyedForest, label_keys, mixed
 from treevec.search.vocabulary import Vocabulary, rarity
 from treevec.tree import Tree, each_tree, with_place
 
@@ -211,10 +213,21 @@ class FragmentEmbedding:
             yield tree
 
     def _counted(self, trees: list[Tree]) -> Counted:
-        forest = Forest([ignoring.without(tree, self._ignore) for tree in trees], self._seed)
+        forest = KeyedForest([ignoring.without(tree, self._ignore) for tree in trees], self._seed)
         return forest.counted(FRAGMENTS_BY_WEIGHTS[self._weights](forest))
 
     def _encode(self, trees: list[Tree]) -> NDArray[np.float32]:
+        if self._weights is None and (core := native_module()):
+            layouts = [ignoring.without(tree, self._ignore) for tree in trees]
+            forest = Forest.of([arities for _, arities in layouts])
+            keys = label_keys(self._seed).of(labels for labels, _ in layouts)
+            vectors = np.empty((len(trees), self._dim), np.float32)
+            core.plain_fragment_vectors(keys, forest.arities, forest.starts, vectors)
+            return vectors
+        return self._encode_in_numpy(trees)
+
+    def _encode_in_numpy(self, trees: list[Tree]) -> NDArray[np.float32]:
+        """For any weights. Without weights it is the twin of native/fragments.h."""
         owners, keys, amounts = self._counted(trees)
         hashes = mixed(np.add.outer(keys, np.arange(CELLS_PER_FRAGMENT, dtype=np.uint64)))
         columns = ((hashes >> np.uint64(1)) % np.uint64(self._dim)).astype(np.intp)

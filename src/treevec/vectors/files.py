@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.atomic import FilePath, as_file_path, replacing
 from treevec.codecs.base import Codec
-from treevec.codecs.rows import as_rows
+from treevec.codecs.rows import as_rows, in_float64
 from treevec.errors import ItemError, TreevecError
 from treevec.tree import Origin, Tree, as_origin
 from treevec.vectors import native, npy
@@ -68,7 +68,8 @@ def save_vectors(
         )
     rows, _ = as_rows(vectors, codec.dim)
     kind = str(getattr(vectors, "dtype", "")).removeprefix("torch.")
-    rows = rows.astype("i1" if kind == "int8" else f"f{min(rows.itemsize, 8)}", copy=False)
+    rows = in_float64(rows) if rows.itemsize > 8 else rows
+    rows = rows.astype("i1" if kind == "int8" else f"f{rows.itemsize}", copy=False)
     batch = Batch(
         rows,
         None if fragments is None else _as_fragments(fragments, path, len(rows)),

@@ -198,4 +198,5 @@ class _Origins(StoredOrigins):
         edges = [0] * (start == 0) + self.ends[max(start - 1, 0) : end].tolist()
         data = self.data[edges[0] : edges[-1]].tobytes()
         texts = (data[low - edges[0] : high - edges[0]] for low, high in pairwise(edges))
-        return [Origin(*json.loads(text)) if text else None for text in texts]
+        as_one_list = json.loads(b"[%b]" % b",".join(text or b"null" for text in texts))
+        return [Origin(*fields) if fields else None for fields in as_one_list]

@@ -29,7 +29,7 @@ from treevec.codecs.compact.fitting import Settings
 from treevec.codecs.compact.state.lineage import Lineage
 from treevec.codecs.compact.state.model import Model
 from treevec.codecs.compact.state.tensors import encoding_state, restored, whole_state
-from treevec.codecs.rows import as_rows, as_stacked_rows
+from treevec.codecs.rows import as_rows, as_stacked_rows, in_float64
 from treevec.errors import TreevecError, whole_number
 from treevec.tree import Path, Tree, each_tree
 
@@ -531,11 +531,9 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If the codec is not fitted.
         """
-        from treevec.codecs.compact.capacity.diagnosis import diagnose
-
         if self.will_return([tree])[0]:
             return "none: it comes back exactly"
-        return diagnose(self._model, tree, self._settings)
+        return self._why_lost(tree)
 
     def diagnose_vector(self, vector: ArrayLike) -> str:
         """Say why a vector does not decode as exact, where its tree is not at hand.
@@ -554,11 +552,8 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If it is not one finite row of the codec's width.
         """
-        from treevec.codecs.compact.capacity.diagnosis import diagnose_vector
-
-        rows, request = core_input(*self._one_row(vector))
-        [result] = pipeline.decode_rows(self._lineage, rows, request, 1)
-        return diagnose_vector(self._lineage, rows, request, result)
+        rows, precision = self._one_row(vector)
+        return self._why_inexact(rows, self._decode(rows, precision, 1)[0], is_own=False)
 
     # Vector algebra. These methods are linear, so they take vectors as `encode` gave them, not
     # rescaled. An ancestor's vector may spell a label that this codec knows: decode it and encode
@@ -652,7 +647,7 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If the label is not a string, or a row is not of the codec's width.
         """
-        rows = as_rows(child_vectors, self._model.dim)[0].astype(np.float64)
+        rows = in_float64(as_rows(child_vectors, self._model.dim)[0])
         return self._composed(label, list(self._model.geometry.matrices(rows)))
 
     def replace(
@@ -773,6 +768,16 @@ class CompactCodec(Codec):
     def _decode(self, rows: Floats, precision: float, threads: int) -> list[Decoded]:
         return list(pipeline.decode_rows(self._lineage, *core_input(rows, precision), threads))
 
+    def _why_lost(self, tree: Tree) -> str:
+        from treevec.codecs.compact.capacity.diagnosis import diagnose
+
+        return diagnose(self._model, tree, self._settings)
+
+    def _why_inexact(self, vector: ArrayLike, result: Decoded, is_own: bool) -> str:
+        from treevec.codecs.compact.capacity.diagnosis import diagnose_vector
+
+        return diagnose_vector(self._lineage, *core_input(*self._one_row(vector)), result, is_own)
+
     def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
         return risk.is_worth_checking(self._model, trees)
 
@@ -822,7 +827,7 @@ class CompactCodec(Codec):
         return self._model.geometry.matrices(as_stacked_rows(vectors, self._model.dim))
 
     def _matrix(self, vector: ArrayLike) -> Floats:
-        return self._model.geometry.matrices(self._one_row(vector)[0][0].astype(np.float64))
+        return self._model.geometry.matrices(in_float64(self._one_row(vector)[0])[0])
 
     def _vectors(self, matrices: Floats) -> NDArray[np.float32]:
         return self._model.geometry.vectors(matrices, self._model.dim)

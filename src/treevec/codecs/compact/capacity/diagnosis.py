@@ -52,14 +52,22 @@ def _tried(model: Model, tree: Tree, settings: Settings) -> Suggestion | None:
         if suggestion.dim > WIDEST_TRIED:
             break
         filler_dim = settings.filler_dim or filler_dim_for(suggestion.dim)
-        wider = builder.model(suggestion.dim, suggestion.gains, filler_dim)
+        if filler_dim == model.geometry.shape[1]:
+            wider = model.resized(suggestion.dim, suggestion.gains, settings.seed)
+        else:
+            wider = builder.model(suggestion.dim, suggestion.gains, filler_dim)
         if wider.decodes_exactly(wider.encode([tree], 1)[0], 1)[0]:
             return suggestion
     return None
 
 
-def diagnose_vector(lineage: Lineage, rows: Vectors, request: Request, result: Decoded) -> str:
-    """The likely cause and the remedy, from one vector and what it decoded to."""
+def diagnose_vector(
+    lineage: Lineage, rows: Vectors, request: Request, result: Decoded, is_own: bool
+) -> str:
+    """The likely cause and the remedy, from one vector and what it decoded to.
+
+    `is_own` says that the vector is known to be this codec's, as by a file's fingerprint.
+    """
     if result.exact:
         return "none: it decodes exactly"
     if not rows.any():
@@ -76,6 +84,12 @@ def diagnose_vector(lineage: Lineage, rows: Vectors, request: Request, result: D
             f"noise: it was changed after encoding, by {result.residual:.2g} of its norm, as by "
             "rounding or a network. The tree is probably right; only an unchanged vector is exact"
         )
+    if is_own:
+        return (
+            f"size or noise: the best tree leaves {result.residual:.2g} of it unexplained. If it "
+            "is as it was encoded, the tree was too large: raise effort, or encode the tree again "
+            "in parts or at a larger dim. If it is noisy, fit with snr"
+        )
     if _root_share(lineage.newest, rows) < 3:
         return (
             "another codec: nothing in it stands out as this codec's root. Give the codec that "
@@ -89,8 +103,14 @@ def diagnose_vector(lineage: Lineage, rows: Vectors, request: Request, result: D
 
 
 def _is_part(model: Model, rows: Vectors, request: Request) -> bool:
-    answers = model.of_parts.decode(rows, request._replace(effort=0.2), 1)
-    return bool(BUNDLE < answers.of(0)[0] < SHELF and answers.figures["confidence"][0] > 0.9)
+    """A part's root is a bundle. Later attempts are made only if the first one finds that much."""
+    for effort in (0.0, 0.2):
+        answers = model.of_parts.decode(rows, request._replace(effort=effort), 1)
+        if not (BUNDLE < answers.of(0)[0] < SHELF and answers.figures["cost"][0] < 0):
+            return False
+        if answers.figures["confidence"][0] > 0.9:
+            return True
+    return False
 
 
 def _root_share(model: Model, rows: Vectors) -> float:

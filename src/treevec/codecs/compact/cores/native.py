@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec._plumbing.cores import built_module
+from treevec._plumbing.cores import built_module, native_module
 from treevec._plumbing.parallel import single_threaded_blas
 from treevec.codecs.compact.cores import native_tables
 from treevec.codecs.compact.cores.interface import (
@@ -20,7 +20,7 @@ from treevec.codecs.compact.cores.interface import (
     SymbolTrees,
     Vectors,
 )
-from treevec.codecs.compact.encoding.alphabet import Symbols
+from treevec.codecs.compact.encoding.alphabet import Alphabet, Symbols
 from treevec.codecs.compact.encoding.geometry import NEGLIGIBLE, Geometry
 from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
 from treevec.tree import Tree
@@ -47,8 +47,16 @@ WIDEST_FAST = 4096
 """See `Core.is_fast`."""
 
 
+def symbols_of(alphabet: Alphabet, trees: list[Tree]) -> SymbolTrees:
+    """As `Core.symbols_of`, for an alphabet that has no core yet."""
+    if module := native_module():
+        lexicon = module.Lexicon(*alphabet.packed, alphabet.pairs)
+        return SymbolTrees(*lexicon.write_trees([tree.preorder() for tree in trees]))
+    return SymbolTrees.joined(map(alphabet.symbols, trees))
+
+
 class NativeCore:
-    """`core.Core`, in C++."""
+    """The `Core` in C++."""
 
     def __init__(
         self,
@@ -58,12 +66,8 @@ class NativeCore:
         decoder_priors: DecoderPriors,
         separation: float,
     ) -> None:
-        self.dim, self.geometry, self.decoder_priors, self.separation = (
-            dim,
-            geometry,
-            decoder_priors,
-            separation,
-        )
+        self.dim, self.geometry = dim, geometry
+        self.decoder_priors, self.separation = decoder_priors, separation
         self.is_fast = dim <= WIDEST_FAST
         self._kernels, self._module = kernels, built_module()
         self._lexicon = self._module.Lexicon(
@@ -139,20 +143,19 @@ class NativeCore:
         return latest[1], latest[2]
 
     @cached_property
-    def _prior_tables(self) -> native_tables.Tables:
-        with single_threaded_blas():
-            return native_tables.prior_tables(
-                self.decoder_priors, self.geometry.fillers, self.separation, LANES
-            )
-
-    @cached_property
     def _first_tables(self) -> Any:
-        return self._module.Tables(self._named | self._prior_tables)
+        return self._module.Tables(self._named | self.prior_tables(LANES))
 
     @cached_property
     def _later_tables(self) -> Any:
-        histories = native_tables.history_tables(self.decoder_priors, self.geometry.fillers, LANES)
-        return self._module.Tables(self._named | self._prior_tables | histories)
+        histories = self.decoder_priors.laid_out(native_tables.history_tables, LANES)
+        return self._module.Tables(self._named | self.prior_tables(LANES) | histories)
+
+    def prior_tables(self, lanes: int) -> native_tables.Tables:
+        """What the first attempt needs, beside the geometry."""
+        with single_threaded_blas():
+            tables = self.decoder_priors.laid_out(native_tables.prior_tables, lanes)
+        return tables | {"separation": self.separation}
 
     def _limits(self) -> tuple[int, int, int, int]:
         """The positions, cached roles, block and depth that a thread has memory for."""

@@ -68,18 +68,16 @@ def _tabled_roles(geometry: Geometry, lanes: int) -> Tables:
     return {"tabled_roles": _padded(np.concatenate(levels), lanes), "tabled_depth": len(levels) - 1}
 
 
-def prior_tables(
-    decoder_priors: DecoderPriors, fillers: Floats, separation: float, lanes: int
-) -> Tables:
+def prior_tables(decoder_priors: DecoderPriors, lanes: int) -> Tables:
     """What the first attempt at decoding needs too."""
     alphabet, priors, lists = decoder_priors.alphabet, decoder_priors.plain, decoder_priors.lists
+    fillers = decoder_priors.fillers
     mass, slots = shortlists.unlisted(alphabet, priors, lists)
     columns, first_pair = fillers.shape[1], FIRST_LABEL + len(alphabet.labels)
     inner = alphabet.pairs[:, 0].searchsorted(np.arange(len(alphabet.labels) + 1))
     pairs = _as_byte_pairs(fillers)
     return {
         "for_parts": int(decoder_priors.for_parts),
-        "separation": separation,
         "search_noise": 1 / (columns * (len(alphabet) ** (2 / columns) - 1)),
         "first_entry": priors.first_entry,
         "entry_contexts": priors.contexts,
@@ -97,7 +95,7 @@ def prior_tables(
     }
 
 
-def history_tables(decoder_priors: DecoderPriors, fillers: Floats, lanes: int) -> Tables:
+def history_tables(decoder_priors: DecoderPriors, lanes: int) -> Tables:
     """What later attempts add."""
     histories, priors = decoder_priors.histories, decoder_priors.plain
     seen = Lists(priors.owners(), priors.symbols.astype(int), priors.shares)
@@ -108,7 +106,7 @@ def history_tables(decoder_priors: DecoderPriors, fillers: Floats, lanes: int) -
         "neighbours": histories.neighbours.astype(np.int32),
         "log_priors": _log(histories.listed),
         "log_rest": _log(histories.rest),
-        **_in_blocks("seen", seen, len(priors), _as_byte_pairs(fillers), lanes),
+        **_in_blocks("seen", seen, len(priors), _as_byte_pairs(decoder_priors.fillers), lanes),
     }
 
 

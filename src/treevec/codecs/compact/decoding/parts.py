@@ -13,6 +13,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from treevec._plumbing.hashing import utf8
+from treevec._plumbing.parallel import stop_if_abandoned
 from treevec.codecs.base import Decoded
 from treevec.codecs.compact.cores.interface import (
     ANSWER,
@@ -57,6 +58,7 @@ def split(model: Model, tree: Tree) -> Vectors:
     cutter, reader = _Cutter(model, tree), model.of_parts
     most, room, parts = CROWDING * model.dim, 2 * CROWDING * model.dim, list[Vectors]()
     while cutter.waiting:
+        stop_if_abandoned()
         symbols, taken, holes = cutter.next_part(int(room), is_first=not parts)
         vector = np.empty((1, model.dim), np.float32)
         [crowding] = model.core.encode(SymbolTrees.joined([symbols]), vector, 0)["crowding"]

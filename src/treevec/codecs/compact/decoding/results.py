@@ -91,25 +91,22 @@ class DecodedBatch(Sequence[Decoded]):
     def _between(self, first: int, end: int) -> list[Decoded]:
         offsets = self.offsets[first : end + 1].tolist()
         nodes = slice(base := offsets[0], offsets[-1])
-        known, spelled = self._alphabet.labels, self._layouts.spelled
-        count = len(known)
-        labels = tuple(
-            [
-                known[i] if i < count else spelled[i - count]
-                for i in self._layouts.labels[nodes].tolist()
-            ]
-        )
+        numbers, known = self._layouts.labels[nodes], self._alphabet.label_array
+        names = known.take(numbers, mode="clip").tolist()
+        for node in np.flatnonzero(numbers >= len(known)).tolist():
+            names[node] = self._layouts.spelled[numbers[node] - len(known)]
+        labels = tuple(names)
         arities = tuple(self.child_counts[nodes].tolist())
-        rows = zip(pairwise(offsets), self._figures[first:end].tolist(), strict=True)
-        return [
-            Decoded(
-                from_layout(labels[a - base : b - base], arities[a - base : b - base]),
-                exact != 0,
-                residual,
-                confidence,
-            )
-            for (a, b), (_, _, exact, _, _, residual, confidence, _) in rows
+        trees = [
+            from_layout(labels[start - base : stop - base], arities[start - base : stop - base])
+            for start, stop in pairwise(offsets)
         ]
+        verdicts = [column[first:end].tolist() for column in self._verdicts]
+        return list(map(Decoded, trees, *verdicts))
+
+    @property
+    def _verdicts(self) -> tuple[NDArray[Any], ...]:
+        return self.exact, self.residual, self.confidence
 
 
 def with_rows(batch: DecodedBatch, changed: Mapping[int, Decoded]) -> DecodedBatch:

@@ -72,6 +72,11 @@ class Alphabet:
         return {label: index for index, label in enumerate(self.labels)}
 
     @cached_property
+    def label_array(self) -> NDArray[np.object_]:
+        """`labels` as an array, to look many up at once."""
+        return np.array(self.labels, object)
+
+    @cached_property
     def packed(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
         """The labels' bytes joined, and where each one ends."""
         packed = pack_labels("labels", self.labels)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from treevec._plumbing.parallel import thread_count
 from treevec.codecs.compact.encoding.geometry import Floats, Geometry
 from treevec.codecs.compact.encoding.slots import FAN
 from treevec.codecs.rows import FLOAT32_PRECISION
@@ -35,7 +36,9 @@ def separation_of(fillers: Floats) -> float:
     from scipy.spatial import KDTree
 
     bound = search_bound(len(fillers))
-    distances, _ = KDTree(fillers).query(fillers, k=[2], distance_upper_bound=bound)
+    distances, _ = KDTree(fillers).query(
+        fillers, k=[2], distance_upper_bound=bound, workers=thread_count(None)
+    )
     return float(min(distances.min(), bound))
 
 

@@ -33,14 +33,7 @@ def count_symbols(summary: Summary, alphabet: Alphabet, *familiar: Alphabet) -> 
     usual[known < 0] = -1
     fallback = np.array([_fallback(node) for node in nodes])
 
-    place: dict[Node | None, int] = {node: index for index, node in enumerate(nodes)}
-    place[None] = NOBODY
-    edges = np.array(
-        [
-            (place[parent], index, place[child], place[left], place[grandparent], count)
-            for (child, index, parent, left, grandparent), count in summary.edges.items()
-        ]
-    )
+    edges = summary.edges()
     seen = _in_symbols(edges, np.where(known < 0, fallback, known), alphabet)
     as_if_unseen = _in_symbols(edges, np.where(usual < 0, fallback, known), alphabet)
     neighbours = tally(seen, as_if_unseen[(seen != as_if_unseen)[:, :3].any(axis=1)])

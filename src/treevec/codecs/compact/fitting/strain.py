@@ -1,31 +1,41 @@
-"""How hard trees would be on a codec of any gains, from their symbols' weights alone."""
+"""Strain: how hard a tree is for a codec, judged from its symbols' weights and without decoding.
 
-from collections.abc import Callable, Sequence
+A symbol's weight is the product of the gains on its path, and its energy is that squared. Strain
+is two numbers:
+
+    crowding   The most, over the symbols, that the energy of all symbols no heavier than one
+               comes to, in units of that one's own. The decoder must tell it from all those.
+    share      The lightest symbol's weight, over the vector's norm. Float32 must hold it.
+
+A core measures strain at its own gains. This module does so at any gains, for `fit` to choose.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
+from treevec._plumbing.forest import Forest
+from treevec.codecs.compact.cores.native import symbols_of
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats
 from treevec.codecs.compact.encoding.slots import SIBLING_STEPS
+from treevec.codecs.compact.priors.counts import tally
 from treevec.tree import Tree
 
 
 class WeightProfiles:
-    """Trees reduced to what their symbols' weights depend on."""
+    """For each tree, how many of its symbols have the weight decay ** depth * sibling ** steps."""
 
-    def __init__(self, alphabet: Alphabet, trees: Sequence[Tree]) -> None:
-        slot_steps = SIBLING_STEPS.tolist()
-        first, end = alphabet.first_slot.tolist(), alphabet.end_slot.tolist()
-        rows: list[tuple[int, int, int]] = []
-        for number, tree in enumerate(trees):
-            waiting = [(number, 0, 0)]
-            for symbol in alphabet.symbols(tree):
-                _, depth, steps = row = waiting.pop()
-                rows.append(row)
-                below = slot_steps[first[symbol] : end[symbol]]
-                waiting += [(number, depth + 1, steps + step) for step in reversed(below)]
-        distinct, self._repeats = np.unique(rows, axis=0, return_counts=True)
-        self._tree, self._depth, self._steps = distinct.T
+    def __init__(self, alphabet: Alphabet, trees: list[Tree]) -> None:
+        symbols, starts = symbols_of(alphabet, trees)
+        first_slots = alphabet.first_slot[symbols]
+        forest = Forest((alphabet.end_slot[symbols] - first_slots).astype(np.int64), starts)
+        is_child = (forest.parents >= 0).astype(np.int64)
+        slots = first_slots[forest.parents] + forest.child_indices
+        depths = forest.path_sums(is_child)
+        steps = forest.path_sums(SIBLING_STEPS[slots] * is_child)
+        rows = tally(np.column_stack([forest.owners, depths, steps, np.ones_like(steps)]))
+        self._tree, self._depth, self._steps, self._repeats = rows.T.copy()
         self._starts = np.flatnonzero(np.diff(self._tree, prepend=-1))
 
     def total(self, decay: float, sibling: float, of: Callable[[Floats], Floats]) -> Floats:
@@ -35,11 +45,7 @@ class WeightProfiles:
         return np.asarray(np.add.reduceat(of(shares) * self._repeats, self._starts))
 
     def strain(self, decay: float, sibling: float) -> tuple[Floats, Floats]:
-        """For each tree: its crowding, and its lightest node's share of the norm.
-
-        Crowding is the most, over its nodes, that the energy of all nodes no heavier than one
-        comes to, in units of that node's own.
-        """
+        """Each tree's crowding and share."""
         log_weight = self._depth * np.log(decay) + self._steps * np.log(sibling)
         lost = log_weight < -100
         log_weight[lost] = -130  # out of everyone's way, and within the lift below

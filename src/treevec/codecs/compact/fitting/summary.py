@@ -1,69 +1,105 @@
 """What `fit` keeps of a corpus: counts, and a bounded sample. Summaries of parts add up."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from heapq import nlargest
-from typing import Self
+from itertools import count
+from operator import attrgetter
+from typing import Any, Self
 
+import numpy as np
+
+from treevec._plumbing.forest import Forest, Integers, mapped_labels
 from treevec._plumbing.hashing import utf8
 from treevec._plumbing.parallel import batches
 from treevec.codecs.compact.encoding.slots import FAN
+from treevec.codecs.compact.priors.counts import NOBODY, Rows, tally
 from treevec.tree import Tree
 
 Node = tuple[str, int]
 """A label and an arity."""
 
-Edge = tuple[Node, int, Node | None, Node | None, Node | None]
-"""A node, its index (32 for all later ones too), its parent, left sibling and grandparent."""
+NODE_COLUMNS = [0, 2, 3, 4]
+"""The columns of `Summary.edges` that hold nodes' numbers."""
+
+FEWEST_ROWS_MERGED = 2**18
 
 TYPICAL = 1500
 EXTREME = 100
+"""The sample has so many trees drawn by lot, and so many of the largest and of the deepest."""
 
 
 @dataclass(frozen=True)
 class Sampled:
-    """A tree, with what it is picked by. `lot` is a hash, so order does not affect the sample."""
+    """A tree, with what it is picked by."""
 
     tree: Tree
     row: int  # its number in the corpus
-    lot: bytes
+    lot: bytes  # its hash, which stands for a random draw that no order of trees can change
     size: int
     reach: int  # the largest sum of (child index + 1) along a path: it marks the lightest node
 
 
-@dataclass
 class Summary:
-    """The same trees give the same summary, in any order and however they are split."""
+    """The same trees give the same codec, in any order and however they are split.
 
-    edges: Counter[Edge] = field(default_factory=Counter)
-    trees: int = 0
-    _sample: dict[bytes, Sampled] = field(default_factory=dict)
+    Attributes:
+        trees: How many were counted.
+    """
+
+    def __init__(self) -> None:
+        self.trees = 0
+        self._numbers: dict[Node, int] = {}
+        self._tables = [np.zeros((0, 6), np.int64)]  # they add up to `edges`
+        self._sample: dict[bytes, Sampled] = {}
 
     @classmethod
     def of(cls, trees: Iterable[Tree]) -> Self:
         summary = cls()
         for batch in batches(trees, TYPICAL):
-            summary._keep([summary._count(tree) for tree in batch])
+            summary._add_trees(batch)
         return summary
 
     def __iadd__(self, other: Self) -> Self:
-        self.edges.update(other.edges)
-        self._keep(replace(s, row=self.trees + s.row) for s in other._sample.values())
+        self._add_edges(list(other._numbers), other.edges())
+        self._keep([replace(s, row=self.trees + s.row) for s in other._sample.values()])
         self.trees += other.trees
         return self
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.2 pickled its edges as a Counter of tuples of nodes."""
+        old_edges = state.pop("edges", None)
+        vars(self).update(state)
+        if old_edges is not None:
+            nodes = dict.fromkeys(edge[0] for edge in old_edges)
+            self._numbers = {node: number for number, node in enumerate(nodes)}
+            numbers: dict[Any, int] = {None: NOBODY}
+            numbers.update(self._numbers)
+            rows = [
+                (numbers[parent], index, numbers[child], numbers[left], numbers[above], times)
+                for (child, index, parent, left, above), times in old_edges.items()
+            ]
+            self._tables = [np.array(rows, np.int64).reshape(-1, 6)]
+
+    def edges(self) -> Rows:
+        """Rows of a parent, a child's index, that child, its left sibling, its grandparent, and a
+        count. A node is given as its place in `nodes()`, or as NOBODY. Children past the 32nd all
+        have the index 32, and neither sibling nor grandparent."""
+        if len(self._tables) > 1:
+            self._tables = [tally(*self._tables)]
+        return self._tables[0]
+
     def nodes(self) -> Counter[Node]:
         """How often each (label, arity) occurs."""
-        counts: Counter[Node] = Counter()
-        for edge, count in self.edges.items():
-            counts[edge[0]] += count
-        return counts
+        edges = self.edges()
+        counts = np.bincount(edges[:, 2], edges[:, -1], len(self._numbers)).astype(np.int64)
+        return Counter(dict(zip(self._numbers, counts.tolist(), strict=True)))
 
     def typical(self) -> list[Tree]:
         """A fair sample of the distinct trees."""
-        return [self._sample[lot].tree for lot in nlargest(TYPICAL, self._sample)]
+        return [self._sample[lot].tree for lot in sorted(self._sample, reverse=True)[:TYPICAL]]
 
     def extreme(self) -> list[Tree]:
         """The trees most likely to fail: the largest, and those that reach furthest."""
@@ -74,36 +110,59 @@ class Summary:
         return {s.row: s.tree for s in sorted(self._sample.values(), key=lambda s: s.row)}
 
     def _extreme_lots(self) -> list[bytes]:
-        largest = nlargest(EXTREME, self._sample.values(), key=lambda s: (s.size, s.lot))
-        furthest = nlargest(EXTREME, self._sample.values(), key=lambda s: (s.reach, s.lot))
+        largest = nlargest(EXTREME, self._sample.values(), key=attrgetter("size", "lot"))
+        furthest = nlargest(EXTREME, self._sample.values(), key=attrgetter("reach", "lot"))
         return list(dict.fromkeys(sampled.lot for sampled in largest + furthest))
 
-    def _count(self, tree: Tree) -> Sampled:
-        labels, arities = tree.preorder()
-        edges: list[Edge] = []
-        waiting: list[tuple[int, Node | None, Node | None, int]] = [(0, None, None, 0)]
-        latest: list[Node] = []  # for each inner node that is not finished, its latest child
-        furthest = 0
-        for node in zip(labels, arities, strict=True):
-            index, parent, grandparent, reach = waiting.pop()
-            left = latest.pop() if index else None
-            if parent and index + 1 < parent[1]:
-                latest.append(node)
-            if index < FAN:
-                edges.append((node, index, parent, left, grandparent))
-            else:
-                edges.append((node, FAN, parent, None, None))
-            if node[1]:
-                waiting += [(i, node, parent, reach + i + 1) for i in range(node[1] - 1, -1, -1)]
-            elif reach > furthest:
-                furthest = reach
-        self.edges.update(edges)
-        lot = blake2b(utf8("\0".join([*labels, str(arities)])), digest_size=16).digest()
-        self.trees += 1
-        return Sampled(tree, self.trees - 1, lot, len(labels), furthest)
+    def _add_trees(self, trees: list[Tree]) -> None:
+        layouts = [tree.preorder() for tree in trees]
+        forest = Forest.of([arities for _, arities in layouts])
+        nodes, numbers = _numbered([labels for labels, _ in layouts], forest)
+        self._add_edges(nodes, _edges_of(forest, numbers))
+
+        steps = np.where(forest.parents < 0, 0, forest.child_indices + 1)
+        reaches = np.maximum.reduceat(forest.path_sums(steps), forest.starts[:-1]).tolist()
+        self._keep(
+            Sampled(tree, self.trees + row, _lot(*layout), len(layout[0]), reach)
+            for row, (tree, layout, reach) in enumerate(zip(trees, layouts, reaches, strict=True))
+        )
+        self.trees += len(trees)
+
+    def _add_edges(self, nodes: list[Node], edges: Rows) -> None:
+        """Take in edges that number their nodes by `nodes`."""
+        own = [self._numbers.setdefault(node, len(self._numbers)) for node in nodes]
+        edges = edges.copy()
+        edges[:, NODE_COLUMNS] = np.array([*own, NOBODY])[edges[:, NODE_COLUMNS]]
+        self._tables.append(edges)
+        # Merging only once the rows have doubled keeps both time and memory linear.
+        if sum(map(len, self._tables[1:])) > max(len(self._tables[0]), FEWEST_ROWS_MERGED):
+            self._tables = [tally(*self._tables)]
 
     def _keep(self, more: Iterable[Sampled]) -> None:
         for sampled in more:
             self._sample.setdefault(sampled.lot, sampled)
-        kept = nlargest(TYPICAL, self._sample) + self._extreme_lots()
+        kept = sorted(self._sample, reverse=True)[:TYPICAL] + self._extreme_lots()
         self._sample = {lot: self._sample[lot] for lot in kept}
+
+
+def _lot(labels: tuple[str, ...], arities: tuple[int, ...]) -> bytes:
+    return blake2b(utf8("\0".join([*labels, str(arities)])), digest_size=16).digest()
+
+
+def _numbered(labels: list[tuple[str, ...]], forest: Forest) -> tuple[list[Node], Integers]:
+    """The distinct nodes of some trees, and each node's place among them."""
+    label_numbers = defaultdict[str, int](count().__next__)
+    keys = mapped_labels(label_numbers.__getitem__, labels, np.int64) << 32 | forest.arities
+    distinct, numbers = np.unique(keys, return_inverse=True)
+    names = list(label_numbers)
+    return [(names[key >> 32], key & 0xFFFFFFFF) for key in distinct.tolist()], numbers
+
+
+def _edges_of(forest: Forest, numbers: Integers) -> Rows:
+    """As `Summary.edges`, for trees whose nodes have these numbers."""
+    or_nobody = np.append(numbers, NOBODY)  # so that the node -1 gives NOBODY
+    parent, is_bundled = or_nobody[forest.parents], forest.child_indices >= FAN
+    left = np.where(is_bundled, NOBODY, or_nobody[forest.left_siblings])
+    grandparent = np.where(is_bundled, NOBODY, np.append(parent, NOBODY)[forest.parents])
+    index, ones = np.minimum(forest.child_indices, FAN), np.ones_like(numbers)
+    return tally(np.array([parent, index, numbers, left, grandparent, ones]).T)

@@ -50,10 +50,26 @@ class Counts:
 
 
 def tally(*tables: Rows) -> Rows:
-    """One sorted table with the counts of all."""
-    rows = np.concatenate(tables)
+    """One sorted table with the counts of all. No element may be under NOBODY."""
+    rows = np.concatenate(tables) if len(tables) > 1 else tables[0]
     if not len(rows):
         return rows
-    rows = rows[np.lexsort(rows[:, -2::-1].T)]
-    starts = np.flatnonzero(np.r_[True, (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)])
-    return np.column_stack([rows[starts, :-1], np.add.reduceat(rows[:, -1], starts)])
+    keys = _sort_keys(rows[:, :-1])
+    order = keys.argsort()
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    distinct = rows.take(order[starts], axis=0)
+    distinct[:, -1] = np.add.reduceat(rows[:, -1][order], starts)
+    return distinct
+
+
+def _sort_keys(rows: Rows) -> NDArray[np.int64]:
+    """One number for each row, in the rows' order: sorting those is far faster than `lexsort`."""
+    keys, key_count = np.zeros(len(rows), np.int64), 1
+    for column in rows.T:
+        digits = column - NOBODY
+        base = int(digits.max()) + 1
+        if key_count * base >= 2**63:
+            distinct, keys = np.unique(keys, return_inverse=True)
+            key_count = len(distinct)
+        keys, key_count = keys * base + digits, key_count * base
+    return keys

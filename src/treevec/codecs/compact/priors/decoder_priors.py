@@ -1,9 +1,12 @@
 """All the priors of one codec, in the form that a core takes them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Self
 
 from treevec.codecs.compact.encoding.alphabet import Alphabet
+from treevec.codecs.compact.encoding.geometry import Floats
 from treevec.codecs.compact.priors.contexts import ContextPriors
 from treevec.codecs.compact.priors.counts import Counts
 from treevec.codecs.compact.priors.histories import Histories
@@ -20,7 +23,17 @@ class DecoderPriors:
 
     alphabet: Alphabet
     counts: Counts
+    fillers: Floats
     for_parts: bool = False
+    _layouts: dict[Any, dict[str, Any]] = field(default_factory=dict, init=False)
+
+    def laid_out(
+        self, lay_out: Callable[[Self, int], dict[str, Any]], lanes: int
+    ) -> dict[str, Any]:
+        """`lay_out(self, lanes)`, remembered. Codecs that differ only in width can share it."""
+        if (key := (lay_out, lanes)) not in self._layouts:
+            self._layouts[key] = lay_out(self, lanes)
+        return self._layouts[key]
 
     @cached_property
     def plain(self) -> ContextPriors:

@@ -38,7 +38,7 @@ class Model:
 
     @cached_property
     def decoder_priors(self) -> DecoderPriors:
-        return DecoderPriors(self.alphabet, self.counts, self.for_parts)
+        return DecoderPriors(self.alphabet, self.counts, self.geometry.fillers, self.for_parts)
 
     @cached_property
     def certain_separation(self) -> float:
@@ -62,6 +62,14 @@ class Model:
     def of_parts(self) -> "Model":
         """The same model, with a decoder that expects the parts of split trees."""
         return replace(self, for_parts=True)
+
+    def resized(self, dim: int, gains: tuple[float, float], seed: int) -> "Model":
+        """A model of another width with the same fillers. It shares the priors, which are slow."""
+        fillers = self.geometry.fillers
+        geometry = Geometry.draw(fillers, dim // fillers.shape[1], *gains, seed)
+        model = replace(self, dim=dim, geometry=geometry)
+        vars(model)["decoder_priors"] = self.decoder_priors
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -17,7 +17,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treevec._plumbing.cores import HOW_TO_BUILD, built_module
-from treevec._plumbing.parallel import single_threaded_blas
 from treevec.codecs.compact.cores import native_tables
 from treevec.codecs.compact.cores.batches import joined, retry_unfinished
 from treevec.codecs.compact.cores.gpu.arrays import card_holding
@@ -258,10 +257,7 @@ class Gpu:
                 core.decoder_priors.alphabet, core.geometry, core.dim, LANES
             )
             if decoding:
-                with single_threaded_blas():
-                    named |= native_tables.prior_tables(
-                        core.decoder_priors, core.geometry.fillers, core.separation, LANES
-                    )
+                named |= core.prior_tables(LANES)
             moved = {
                 k: self._cupy.asarray(v) if isinstance(v, np.ndarray) else v
                 for k, v in named.items()
