@@ -1,6 +1,6 @@
 import pytest
 
-from treevec import dumps, loads, read, write
+from treevec import TreevecError, dumps, loads, read, write
 
 
 def page(text):
@@ -58,3 +58,8 @@ def test_the_charset_is_heeded_and_outranked_in_writing(tmp_path):
 def test_only_a_real_declaration_names_the_encoding(head, encoding, word, tmp_path):
     (tmp_path / "a.html").write_bytes(f"{head}<p>{word}".encode(encoding))
     assert read(tmp_path / "a.html")[0].preorder()[0][-1] == f'"{word}"'
+
+
+def test_a_long_attribute_that_every_block_repeats_is_refused():
+    with pytest.raises(TreevecError, match="20 times the page's size, which is the limit"):
+        page(f"<p><b title={'x' * 100_000}>" + "<p>y" * 600)

@@ -1,5 +1,6 @@
 import io
 import logging
+import random
 
 import dendropy
 import pytest
@@ -82,6 +83,24 @@ def test_faults_are_named_and_can_be_skipped(bad, message):
 def test_unfinished_files(text, message):
     with pytest.raises(TreevecError, match=message):
         loads(text)
+
+
+@pytest.mark.parametrize("branch_lengths", [False, True])
+def test_the_fast_path_changes_nothing(branch_lengths, monkeypatch, caplog):
+    def outcome(text):
+        caplog.clear()
+        trees = loads(text, format="newick", skip_bad=True, branch_lengths=branch_lengths)
+        return [(tree, tree.origin) for tree in trees], caplog.messages
+
+    caplog.set_level(logging.INFO)
+    chance, texts = random.Random(0), []
+    for _ in range(500):
+        text = chance.choice(["((a:1.5,'b[''c'):2e-3,(,d)e)f;", "[&R] (a[x]:[y]1,\n b's c)\n;"])
+        at = chance.randrange(len(text) + 1)
+        texts.append(text[:at] + chance.choice([*"(),:;[]'\" \n1x", ""]) + text[at + at % 2 :])
+    with_fast_path = list(map(outcome, texts))
+    monkeypatch.setattr("treevec.formats.newick.ordinary_tree", lambda *_: None)
+    assert with_fast_path == list(map(outcome, texts))
 
 
 def test_what_may_be_either_format_is_not_guessed():

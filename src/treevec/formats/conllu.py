@@ -61,7 +61,8 @@ def read(source: Source, options: Options) -> Found:
             sentence.add(start, lines)
             if not sentence.words and not sentence.others:
                 continue  # comments on their own belong to the next sentence
-            present |= sentence.extras(known=present)
+            if len(present) < len(EXTRAS):
+                present |= sentence.extras(known=present)
             yield sentence.tree(kept, source.origin(sentence.first_line, sentence.id()))
         except Malformed as error:
             yield error.at(start + len(lines) - 1)
@@ -96,15 +97,16 @@ class _Sentence:
         self.others: list[Row] = []  # ranges and empty nodes
 
     def add(self, start: int, lines: list[str]) -> None:
-        words, due = self.words, "1"
+        words, due, is_standard = self.words, "1", self.names == STANDARD
         if not self.comments:
             self.first_line = start
         for number, line in enumerate(lines, start):
             if line[0] == "#":
                 self.add_comment(number, line)
+                is_standard = self.names == STANDARD
                 continue
             row = line.rstrip(" \t").split("\t")
-            if len(row) != 10 or self.names is not STANDARD:
+            if len(row) != 10 or not is_standard:
                 row = _as_standard(row, self.names, due, number)
             if row[ID] == due:
                 words.append(row)
@@ -118,7 +120,7 @@ class _Sentence:
                 raise Malformed(f"{problem}: {remedy}", number)
 
     def add_comment(self, number: int, line: str) -> None:
-        if found := _NAMES.match(line):
+        if "global.columns" in line and (found := _NAMES.match(line)):
             self.names = found[1].upper().split()
             if self.names != STANDARD:  # what is written has the standard columns, so drop this
                 self.first_line += number == self.first_line
@@ -126,7 +128,10 @@ class _Sentence:
         self.comments.append(line[1:].rstrip(" \t"))
 
     def id(self) -> str | None:
-        return next((found[1] for c in self.comments if (found := _SENTENCE_ID.match(c))), None)
+        for comment in self.comments:
+            if "sent_id" in comment and (found := _SENTENCE_ID.match(comment)):
+                return found[1]
+        return None
 
     def extras(self, known: set[str]) -> set[str]:
         """Which of `EXTRAS` the sentence has. Columns that are `known` are not looked at."""
@@ -138,15 +143,18 @@ class _Sentence:
         """For each ID from 0, its dependents' IDs in order, with its own ID negated among them."""
         if not self.words:
             raise Malformed("this sentence has no words: add them, or remove it")
-        children: dict[str, list[int]] = {"0": []} | {row[ID]: [] for row in self.words}
+        children: dict[str, list[int]] = {"0": []}
+        for row in self.words:
+            children[row[ID]] = []
         for word, row in enumerate(self.words, 1):
-            if row[HEAD] not in children:
+            siblings = children.get(row[HEAD])
+            if siblings is None:
                 problem = f"the head {quoted(row[HEAD])} is not from 0 to {len(self.words)}"
                 raise Malformed(f"{problem}: give each word its head's ID", self.lines[word - 1])
             if " " in row[DEPREL]:
                 problem = f"the relation {quoted(row[DEPREL])} has a space: remove it"
                 raise Malformed(problem, self.lines[word - 1])
-            children[row[HEAD]].append(word)
+            siblings.append(word)
             children[row[ID]].append(-word)
         return list(children.values())
 
@@ -174,20 +182,23 @@ class _Sentence:
     ) -> None:
         """Append the nodes of every word, in preorder."""
         words, columns = self.words, [item for item in COLUMNS.items() if item[0] in kept]
-        node_of: dict[int, int] = {}
+        node_of = [-1] * len(children)
         waiting, forms = children[0][::-1], 0
         while waiting:
             word = waiting.pop()
-            row = words[abs(word) - 1]
-            if word > 0:
-                arity, node_of[word] = len(children[word]), len(labels)
+            if word < 0:
+                word = -word
+                row = words[word - 1]
+            else:
+                row, below = words[word - 1], children[word]
+                node_of[word] = len(labels)
                 labels.append(f"{row[DEPREL]} {row[UPOS]}")
-                arities.append(arity)
-                if arity > 1:
-                    waiting += children[word][::-1]
+                arities.append(len(below))
+                if len(below) > 1:
+                    waiting += below[::-1]
                     continue
             # The word's form is due.
-            word, forms = abs(word), forms + 1
+            forms += 1
             labels.append(row[FORM])
             arities.append(0)
             if word != forms:  # arcs cross
@@ -200,7 +211,7 @@ class _Sentence:
                     arities += (1, 0)
                     arities[node_of[word]] += 1
         if forms < len(words):
-            lost = next(word for word in range(1, len(children)) if word not in node_of)
+            lost = node_of.index(-1, 1)
             problem = f"the heads of word {lost} lead into a cycle, and never to 0: mend them"
             raise Malformed(problem, self.lines[lost - 1])
 

@@ -23,13 +23,16 @@ from treevec.formats.base import (
     steps,
     within_limits,
 )
-from treevec.formats.limits import count_tokens
+from treevec.formats.limits import Malformed, count_tokens
 from treevec.formats.source import Source
 from treevec.formats.unpacking import CHUNK_BYTES
 from treevec.formats.xml import COMMENT, DOCUMENT, HTML_START, without_lone_document
 from treevec.tree import Origin, Tree
 
 DOCTYPE = "#doctype"
+
+# The labels of a page's tree may have this many characters, or else this many times the page's.
+FREE_EXPANSION, MAX_EXPANSION_RATIO = 50_000_000, 20
 
 _SPACE = " \t\n\f"
 _TOKEN = r"<[!/]?[^\s<>]|=|>[^<]"
@@ -76,6 +79,11 @@ def _parse(budget: worker.Budget, text: str) -> Tree:
         document = JustHTML(text, sanitize=False, scripting_enabled=False).root
     builder = Builder()
     _add(builder, document)
+    if sum(map(len, builder.labels)) > max(FREE_EXPANSION, MAX_EXPANSION_RATIO * len(text)):
+        raise Malformed(
+            f"its tree is over {MAX_EXPANSION_RATIO} times the page's size, which is the limit: "
+            f"look for {budget.likely_cause}"
+        )
     return without_lone_document(builder, Origin())
 
 

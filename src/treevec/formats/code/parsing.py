@@ -15,7 +15,7 @@ from treevec.tree import Origin, Tree
 _EMPTY_DIRECTIVE = re.compile(
     rb"""(?<!\\\n) ^ ( [ \t]*+ \# [ \t]*+
           (?: define [ \t]++ \w++ (?:\([^()\n]*+\))? | (?!if|el|endif) \w++ )
-          (?: [ \t]*+ /\* (?:[^*]++|\*(?!/))*+ \*/ )*+ )
+          (?: [ \t]*+ /\* (?:[^*/]++|\*(?!/)|/(?!\*))*+ \*/ )*+ )
         ( (?:[ \t\f\v]|\\\n)++ ) \n""",
     re.MULTILINE | re.VERBOSE,
 )

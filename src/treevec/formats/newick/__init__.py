@@ -10,19 +10,23 @@ from collections.abc import Callable
 from treevec.formats.base import NOT_TEXT, Format, Found, Options, Unwritable, refuse_labels, steps
 from treevec.formats.brackets.detection import commas_may_part, is_amr
 from treevec.formats.limits import Malformed
+from treevec.formats.newick.ordinary import ordinary_tree
 from treevec.formats.newick.parser import NUMBER, WITH_LENGTHS, parse
-from treevec.formats.newick.statements import FIRST_BRACKET, NEXUS_START, statements
+from treevec.formats.newick.statements import NEXUS_START, Statements, Token
 from treevec.formats.source import Source
 from treevec.tree import Tree
 
 _PLAIN = re.compile(r"""[^\s(),:;\[\]'"={}\\#\ufeff]*""")
 _FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
+_START = re.compile(r"(?:\s++|\[[^\]]*+\]|#.*+|[^()\[\];\n]++\n)*+\(")
+_OPENS_TREE = re.compile(r"[ \t]*+(?:\[[^\[\]]*+\][ \t]*+)*+\(")
+_COMMENT_OR_COUNTS = re.compile(r"\s*+(?:#|\d++\s++\d++\s*+$)")
 _END = re.compile(r"\)[^();]*+;[ \t]*+(?:$|\()", re.MULTILINE)
 
 
 def looks_like(head: str) -> bool:
     """Opens with a bracket, and either ends a tree with ";" or has commas as Penn has not."""
-    start = None if NEXUS_START.match(head) else FIRST_BRACKET.match(head)
+    start = None if NEXUS_START.match(head) else _START.match(head)
     body = re.sub(r"\[[^\[\]]*+\]|'[^'\n()]*+'", "", head[start.end() - 1 :]) if start else ""
     untitled = re.match(r"[\s\d]*+[(\[#]", head)
     return not is_amr(body) and bool(_END.search(body) or (untitled and commas_may_part(body)))
@@ -30,12 +34,41 @@ def looks_like(head: str) -> bool:
 
 def read(source: Source, options: Options) -> Found:
     """The tree before each ";", which the last may lack."""
-    for tokens in statements(source):
-        line = tokens[0][0]
-        try:
-            yield parse(tokens, source, options.branch_lengths, source.origin(line))
-        except Malformed as error:
-            yield error.at(line)
+    statements, keep_lengths = Statements(source), options.branch_lengths
+    above = _START.match(source.head)
+    lines_above = above[0].count("\n") if above else 0
+    for number, line in statements.lines:
+        if statements.is_between():
+            if _OPENS_TREE.match(line):
+                rest = [] if ";" in line else statements.lines.up_to_semicolon()
+                text = "\n".join([line, *(later for _, later in rest)]) if rest else line
+                if tree := ordinary_tree(text, number, source, keep_lengths):
+                    yield tree
+                    continue
+                statements.lines.put_back(rest)
+            elif _is_heading(line, number, number <= lines_above):
+                source.left_out.add("comments")
+                continue
+        for tokens in statements.ending_on(number, line):
+            yield _tree(tokens, source, keep_lengths)
+    for tokens in statements.unfinished():
+        yield _tree(tokens, source, keep_lengths)
+
+
+def _is_heading(line: str, number: int, above_trees: bool) -> bool:
+    """Whether a line between trees is a # comment, PAML's two counts, or a title at the top."""
+    if NEXUS_START.match(line):
+        raise Malformed("this is NEXUS, not Newick: read it with --format nexus", number)
+    is_title = above_trees and bool(line.strip()) and "[" not in line and "]" not in line
+    return is_title or bool(_COMMENT_OR_COUNTS.match(line))
+
+
+def _tree(tokens: list[Token], source: Source, keep_lengths: bool) -> Tree | Malformed:
+    line = tokens[0][0]
+    try:
+        return parse(tokens, source, keep_lengths, source.origin(line))
+    except Malformed as error:
+        return error.at(line)
 
 
 def write(tree: Tree) -> str:

@@ -12,6 +12,7 @@ from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
 
 WITH_LENGTHS = ":lengths"
+LENGTHS_LEFT_OUT = "branch lengths (--branch-lengths keeps them)"
 NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)", re.ASCII | re.I)
 
 _PAML_MARK = re.compile(r"\s*+'?[#$@]\s*+[\d.]++'?$")
@@ -22,12 +23,19 @@ _NOTHING, _CHILDREN, _NAME, _COLON, _LENGTH = range(5)
 _MOST_COLONS = 3  # Rich Newick has a support and a probability after the length
 
 
+def first_nodes(keep_lengths: bool) -> tuple[list[str], list[int], list[str], list[int]]:
+    """The labels and arities that a tree starts with, and those that each new node adds.
+
+    A new node is unnamed and, if lengths are kept, has a first child for its length.
+    """
+    if keep_lengths:
+        return [WITH_LENGTHS, "", ""], [1, 1, 0], ["", ""], [1, 0]
+    return [""], [0], [""], [0]
+
+
 def parse(tokens: Sequence[Token], source: Source, keep_lengths: bool, origin: Origin) -> Tree:
     """The tree that these tokens make. A node is added before its name, since names come last."""
-    # A new node is unnamed and, if lengths are kept, has a first child for its length.
-    new_labels, new_arities = (["", ""], [1, 0]) if keep_lengths else ([""], [0])
-    labels = [WITH_LENGTHS, *new_labels] if keep_lengths else [""]
-    arities = [1, *new_arities] if keep_lengths else [0]
+    labels, arities, new_labels, new_arities = first_nodes(keep_lengths)
     parents: list[int] = []
     node, last, colons = int(keep_lengths), _NOTHING, 0
     for line, token in tokens:
@@ -38,7 +46,7 @@ def parse(tokens: Sequence[Token], source: Source, keep_lengths: bool, origin: O
             elif keep_lengths:
                 labels[node + 1] = length
             else:
-                source.left_out.add("branch lengths (--branch-lengths keeps them)")
+                source.left_out.add(LENGTHS_LEFT_OUT)
             last = _LENGTH
         elif token == ":" and colons < _MOST_COLONS:
             last, colons = _COLON, colons + 1

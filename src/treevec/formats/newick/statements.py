@@ -12,7 +12,6 @@ Token = tuple[int, str]
 """A line's number, and some text on it."""
 
 NEXUS_START = re.compile(r"\A\s*+#NEXUS\b", re.IGNORECASE)
-FIRST_BRACKET = re.compile(r"(?:\s++|\[[^\]]*+\]|#.*+|[^()\[\];\n]++\n)*+\(")
 
 _QUOTED = r"'(?:[^'\n]++|'')*+'|" + r'"(?:[^"\n]++|"")*+"(?![^\s(),:;\[=])'
 FORESIGHT = Foresight(
@@ -30,71 +29,78 @@ _NEWICK_TOKEN = _token_pattern(r"[^\s(),:;\[\]'][^\s(),:;\[\]]*+")
 # In NEXUS a quote also opens straight after "=".
 _NEXUS_TOKEN = _token_pattern(r"[^\s(),:;\[\]'](?:[^\s(),:;\[\]']++|(?<!=)')*+")
 _COMMENT_BRACKET = re.compile(r"[\[\]]")
-_COMMENT_OR_COUNTS = re.compile(r"\s*+(?:#|\d++\s++\d++\s*+$)")
 _UP_TO_QUOTE = re.compile(r"(?:[^']++|'')*+'")
 _AFTER_QUOTE = re.compile(r"[\s,;\[]|$")
 _NAMES_TAXA = re.compile(r"(?:u?tree|translate|taxlabels)\b", re.IGNORECASE)
 
 
-def statements(source: Source, nexus: bool = False) -> Iterator[list[Token]]:
+class Statements:
     """The tokens up to each ";", without comments, which may nest and span lines."""
-    lines = _Lines(source.lines(FORESIGHT))
-    pattern = _NEXUS_TOKEN if nexus else _NEWICK_TOKEN
-    above = None if nexus else FIRST_BRACKET.match(source.head)
-    lines_above = above[0].count("\n") if above else 0
-    tokens: list[Token] = []
-    comments: list[int] = []  # the line of each "[" that is open
-    for number, line in lines:
-        if nexus:
+
+    def __init__(self, source: Source, nexus: bool = False) -> None:
+        self.lines = _Lines(source.lines(FORESIGHT))
+        self._source, self._nexus = source, nexus
+        self._pattern = _NEXUS_TOKEN if nexus else _NEWICK_TOKEN
+        self._tokens: list[Token] = []
+        self._comments: list[int] = []  # the line of each "[" that is open
+
+    def __iter__(self) -> Iterator[list[Token]]:
+        for number, line in self.lines:
+            yield from self.ending_on(number, line)
+        yield from self.unfinished()
+
+    def is_between(self) -> bool:
+        """Whether no statement or comment is open."""
+        return not self._tokens and not self._comments
+
+    def ending_on(self, number: int, line: str) -> Iterator[list[Token]]:
+        """Take the next of `lines`, and give the statements that it ends."""
+        if self._nexus:
             line = NEXUS_START.sub("", line)
-        elif not tokens and not comments and _is_heading(line, number, number <= lines_above):
-            source.left_out.add("comments")
-            continue
-        if not comments and _is_simple(line, nexus):
-            tokens += zip(repeat(number), pattern.findall(line))
+        comments, start = self._comments, 0
+        if not comments and self._splits_at_once(line):
+            self._tokens += zip(repeat(number), self._pattern.findall(line))
             if ";" in line:
-                yield tokens
-                tokens = []
-            continue
-        start = 0
-        while found := (_COMMENT_BRACKET if comments else pattern).search(line, start):
+                yield self._tokens
+                self._tokens = []
+            return
+        while found := (_COMMENT_BRACKET if comments else self._pattern).search(line, start):
             token, start = found[0], found.end()
             if token == "[":
                 comments.append(number)
-                source.left_out.add("comments")
+                self._source.left_out.add("comments")
             elif comments:
                 comments.pop()
-            elif token == "'" and nexus and tokens and not _NAMES_TAXA.match(tokens[0][1]):
-                tokens.append((number, "''"))  # the text is in a command that is left out
-                number, line, start = lines.past_quote() or (number, line, start)
+            elif token == "'" and self._quote_may_span_lines():
+                self._tokens.append((number, "''"))
+                number, line, start = self.lines.past_quote() or (number, line, start)
             else:
-                tokens.append((number, token))
+                self._tokens.append((number, token))
                 if token == ";":
-                    yield tokens
-                    tokens = []
-    if comments:
-        raise Malformed("the comment that opens here is never closed: add its ']'", comments[0])
-    if tokens:
-        yield tokens
+                    yield self._tokens
+                    self._tokens = []
 
+    def unfinished(self) -> Iterator[list[Token]]:
+        """The last statement, if it has no ";"."""
+        if self._comments:
+            problem = "the comment that opens here is never closed: add its ']'"
+            raise Malformed(problem, self._comments[0])
+        if self._tokens:
+            yield self._tokens
 
-def _is_simple(line: str, nexus: bool) -> bool:
-    """Whether it can be split in one go: nothing on it spans lines, and any ";" is the last."""
-    if "[" in line or (nexus and "'" in line):
-        return False
-    return not line.partition(";")[2].strip(" \t")
+    def _splits_at_once(self, line: str) -> bool:
+        """Whether nothing on it can span lines, and any ";" is its last token."""
+        if "[" in line or (self._nexus and "'" in line):
+            return False
+        return not line.partition(";")[2].strip(" \t")
 
-
-def _is_heading(line: str, number: int, above_trees: bool) -> bool:
-    """Whether a line between trees is a # comment, PAML's two counts, or a title at the top."""
-    if NEXUS_START.match(line):
-        raise Malformed("this is NEXUS, not Newick: read it with --format nexus", number)
-    is_title = above_trees and bool(line.strip()) and not _COMMENT_BRACKET.search(line)
-    return is_title or bool(_COMMENT_OR_COUNTS.match(line))
+    def _quote_may_span_lines(self) -> bool:
+        """Only in a NEXUS command whose text is left out."""
+        return self._nexus and bool(self._tokens) and not _NAMES_TAXA.match(self._tokens[0][1])
 
 
 class _Lines:
-    """Numbered lines, with a look-ahead for the end of quoted text."""
+    """Numbered lines, with look-ahead."""
 
     def __init__(self, lines: Iterable[tuple[int, str]]) -> None:
         self._lines = iter(lines)
@@ -103,6 +109,19 @@ class _Lines:
     def __iter__(self) -> Iterator[tuple[int, str]]:
         while numbered := self._ahead.popleft() if self._ahead else next(self._lines, None):
             yield numbered
+
+    def put_back(self, lines: list[tuple[int, str]]) -> None:
+        """Make these the next lines again."""
+        self._ahead.extendleft(reversed(lines))
+
+    def up_to_semicolon(self) -> list[tuple[int, str]]:
+        """The next lines, up to and including the first that has a ";"."""
+        lines = []
+        for numbered in self:
+            lines.append(numbered)
+            if ";" in numbered[1]:
+                break
+        return lines
 
     def past_quote(self) -> tuple[int, str, int] | None:
         """Skip to the next quote, and give its line's number and text, and the column after it.
@@ -116,7 +135,7 @@ class _Lines:
                 if _AFTER_QUOTE.match(line, quote.end()):
                     return number, line, quote.end()
                 break
-        self._ahead.extendleft(reversed(skipped))
+        self.put_back(skipped)
         return None
 
 

@@ -9,7 +9,7 @@ from treevec.formats import newick
 from treevec.formats.base import Format, Found, Options
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.newick.parser import WITH_LENGTHS, parse
-from treevec.formats.newick.statements import NEXUS_START, Token, statements, unquoted
+from treevec.formats.newick.statements import NEXUS_START, Statements, Token, unquoted
 from treevec.formats.nexus import matrix
 from treevec.formats.source import Source
 from treevec.tree import Tree, from_layout
@@ -23,7 +23,7 @@ _MATRIX_BLOCKS = ("data", "characters", "unaligned")
 def read(source: Source, options: Options) -> Found:
     """The tree of each TREE command, with its taxa named, and its own name as its id."""
     reader, any_trees = _Reader(source, options.branch_lengths), False
-    for (line, first), *others in statements(source, nexus=True):
+    for (line, first), *others in Statements(source, nexus=True):
         keyword, *words = re.split(r"[ \t]+|(?=[*=])", first, maxsplit=1)
         rest = chain([(line, word) for word in words if word], others)
         try:
