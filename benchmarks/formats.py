@@ -21,13 +21,16 @@ import sysconfig
 import time
 import tracemalloc
 import warnings
+from contextlib import nullcontext
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import nltk
 
 import treevec
+from treevec.formats import worker
 from treevec.formats.reading import Reader, options
 
 warnings.simplefilter("ignore", treevec.CapacityWarning)  # what is lost is counted
@@ -95,6 +98,9 @@ def cost(text, format):
 
 
 def scaling(arguments):
+    # Parse in this process and not in a worker, so that all the time and memory is counted.
+    unlimited = SimpleNamespace(enforced=nullcontext, likely_cause="")
+    worker.call = lambda function, budget, *others: function(unlimited, *others)
     print(f"At {10 * arguments.size:,} items against {arguments.size:,}")
     for (format, shape), text in TEXTS.items():
         small, large = (cost(text(arguments.size * times), format) for times in (1, 10))

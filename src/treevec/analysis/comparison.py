@@ -1,4 +1,4 @@
-"""Role schemes side by side, on rows that none was fitted on."""
+"""Comparing role schemes on a held-out set of rows."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -44,7 +44,7 @@ def compare(
     progress: bool = False,
     **dims: int,
 ) -> Iterator[Result]:
-    """Fit each scheme, by default all that suit the structures, on the same four rows in five."""
+    """Fit each scheme, by default all that suit the structures, on the same 80% of the rows."""
     if len(structures) < FEWEST_ROWS:
         raise TreevecError(f"{len(structures)} rows are too few: give at least {FEWEST_ROWS}")
     order = np.random.default_rng(seed).permutation(len(structures))

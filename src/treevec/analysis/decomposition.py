@@ -67,7 +67,7 @@ class RoleDecomposition:
     def fit(
         self, structures: Iterable[Structure], vectors: ArrayLike, *, progress: bool = False
     ) -> Self:
-        """Find the fillers, roles and map that give these vectors most nearly.
+        """Find the fillers, roles and map that fit these vectors by least squares.
 
         >>> model = RoleDecomposition("bag").fit([["a"], ["b"]] * 5, [[0], [1]] * 5)
         >>> list(model.fillers), model.map.shape
@@ -188,7 +188,7 @@ class RoleDecomposition:
         >>> model.replace([2.5], ("a", 0), ("b", 0)).round(2).tolist()
         [6.5]
 
-        What the decomposition does not explain stays in. Nothing checks that `old` is there.
+        The residual of each vector is kept. Nothing checks that `old` is there.
 
         Args:
             vectors: One vector, or one a row.

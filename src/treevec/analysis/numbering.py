@@ -1,4 +1,4 @@
-"""Giving fillers and roles their numbers, and counting those that have none."""
+"""Numbering fillers and roles, and counting those that were not seen in fitting."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass

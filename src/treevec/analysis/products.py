@@ -40,14 +40,14 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """The bindings of some structures, end to end."""
+    """The bindings of some structures, concatenated, and how many each structure has."""
 
     numbers: Numbers
     """Of shape (side, binding)."""
     lengths: Numbers
 
     def blocks(self, rows: Numbers) -> Iterator[Block]:
-        """These structures, each in one block."""
+        """These structures, grouped into blocks by their number of bindings."""
         starts, lengths = np.cumsum(self.lengths) - self.lengths, self.lengths[rows]
         for length in np.unique(lengths).tolist():
             alike = rows[lengths == length]

@@ -1,4 +1,4 @@
-"""Trees from files and text, and back: one module for each format, listed in `table`."""
+"""Trees from files and text, and back: a module for each format, named in `extensions`."""
 
 from treevec.formats.reading import iter_trees, loads, read
 from treevec.formats.writing import dumps, write

@@ -1,4 +1,4 @@
-"""What a format is, and the tools that readers and writers share."""
+"""The interface of a format, and the tools that readers and writers share."""
 
 import logging
 import re
@@ -22,7 +22,7 @@ CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 @dataclass(frozen=True)
 class Options:
-    """What to keep in reading. Writers take none: a tree's shape shows what was kept."""
+    """Options for reading. Writers need none, since a tree's shape shows which were used."""
 
     columns: tuple[str, ...] = ()
     branch_lengths: bool = False
@@ -40,16 +40,17 @@ class Format:
     """One file format.
 
     Attributes:
-        name: What `format=` calls it.
+        name: The value of `format=`, and the name of its module.
         looks_like: Whether the start of a file could be in this format.
-        read: Gives each tree, or the error in its place; raises one that it cannot go on from.
+        read: Yields each tree, or an error for a malformed one. It raises an error that ends the
+            file.
         write: Gives one tree's text, or raises `Unwritable`.
-        options: The fields of `Options` that `read` heeds.
-        fills_file: Whether a tree is a whole file, which no other can share.
-        last_resort: Whether it gives way where another format fits a file's content too, and in a
-            folder that mostly holds another.
-        extensions_for: Those that suit a tree, where not all of `extensions` do.
-        write_file: Gives the text of trees that `write` has passed, where they share a heading.
+        options: The fields of `Options` that `read` uses.
+        fills_file: Whether a tree needs a file to itself, as an XML document does.
+        last_resort: Whether detection prefers any other format that fits a file, or that most of
+            a folder's files have.
+        extensions_for: The extensions that suit a given tree, if not all of `extensions` do.
+        write_file: Gives the text of a whole file, for a format whose trees share a header.
     """
 
     name: str
@@ -73,7 +74,7 @@ class Unwritable(TreevecError):
 
 
 class Builder:
-    """Makes a tree from its nodes, parents first, within the limits."""
+    """Makes a tree from its nodes in preorder, and checks the size limits."""
 
     def __init__(self) -> None:
         self.labels: list[str] = []
@@ -149,7 +150,7 @@ def refuse_labels(tree: Tree, forbidden: re.Pattern[str]) -> None:
 
 
 def checked(text: str, tree: Tree, read: Callable[[Source], Found]) -> str:
-    """`text`, once it has been read back as `tree`: no writer has to foresee every misfit."""
+    """`text`, if reading it gives `tree` again. So a writer refuses what it would alter."""
     try:
         back = list(read(Source.of_text(text)))
     except Malformed as error:

@@ -5,9 +5,9 @@ from the left, then its form as a leaf, then those from the right:
 
     Tree("root VERB", [Tree("nsubj NOUN", [Tree("Dogs")]), Tree("bark")])
 
-The forms then stand in the sentence's order unless arcs cross. Where they do not, a second leaf
-such as "+2" says how many places later the word really is. Each kept column follows, as its name
-over its value. A sentence with several roots, or with other lines kept, has the root "sentence".
+The forms are then in the sentence's order, unless arcs cross. If they cross, a second leaf such
+as "+2" says how many places later the word really is. Each kept column follows, as a node with its
+value. A sentence with several roots, or with other lines kept, has the root "sentence".
 """
 
 import re
@@ -25,7 +25,7 @@ from treevec.formats.base import (
     refuse_labels,
     within_limits,
 )
-from treevec.formats.limits import Foresight, Malformed, check_limits
+from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
 
@@ -39,7 +39,7 @@ STANDARD = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "D
 
 _NAMES = re.compile(r"#\s*global\.columns\s*=(.*)")
 _WORD_LINE = re.compile(rf"^\d+(?:\t[^\t\n]*){{9}}|^{_NAMES.pattern}", re.MULTILINE)
-_FORESIGHT = Foresight(
+_SIZE_CHECK = SizeCheck(
     r"(?m)^(?:#|\d+[-.]).*\n", r"\n\s*\n", lambda text: 2 * text.count("\n") - 4, "\n\n"
 )
 _OTHER_ID = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
@@ -74,7 +74,7 @@ def read(source: Source, options: Options) -> Found:
 def _paragraphs(source: Source) -> Iterator[tuple[int, list[str]]]:
     """Each run of lines that are not blank, after the number of its first."""
     start, lines = 1, list[str]()
-    for block in source.line_blocks(_FORESIGHT):
+    for block in source.line_blocks(_SIZE_CHECK):
         for line in block:
             if line and not line.isspace():
                 lines.append(line)
@@ -212,12 +212,12 @@ class _Sentence:
                     arities[node_of[word]] += 1
         if forms < len(words):
             lost = node_of.index(-1, 1)
-            problem = f"the heads of word {lost} lead into a cycle, and never to 0: mend them"
+            problem = f"the heads of word {lost} lead into a cycle, and never to 0: correct them"
             raise Malformed(problem, self.lines[lost - 1])
 
 
 def _as_standard(values: list[str], names: list[str], id: str, line: int) -> Row:
-    """A row of CoNLL-U Plus in the ten columns. Any other joins MISC, as its name and value."""
+    """A row of CoNLL-U Plus in the ten columns. Other columns are added to MISC as NAME=value."""
     if names is STANDARD and len(values) >= 13 and values[8].isdecimal():
         raise Malformed(
             f"found {len(values)} columns, as in CoNLL-2009, which is not read: convert it to "
@@ -226,7 +226,7 @@ def _as_standard(values: list[str], names: list[str], id: str, line: int) -> Row
         )
     if len(values) != len(names):
         problem = f"found {len(values)} columns, not {len(names)}"
-        raise Malformed(f"{problem}: part them with tabs, and write _ for no value", line)
+        raise Malformed(f"{problem}: separate them with tabs, and write _ for no value", line)
     if "HEAD" not in names:
         problem = "global.columns has no HEAD, so this holds no trees: give a parsed file"
         raise Malformed(problem, line)

@@ -12,19 +12,19 @@ from treevec.formats.limits import Malformed
 from treevec.formats.source import extension_of, open_source
 from treevec.formats.table import FORMATS, by_extension, candidates
 
-_PAPERWORK = re.compile(r"readme|licen[cs]e|copying|notice|changelog|citation", re.IGNORECASE)
+_ABOUT_THE_DATA = re.compile(r"readme|licen[cs]e|copying|notice|changelog|citation", re.IGNORECASE)
 
 
 def tree_files(
     folder: Path, format: Format | None, encoding: str | None, options: Options = NO_OPTIONS
 ) -> list[Path]:
-    """The files in `format`, or in the one format that the folder holds, by code point of path."""
+    """The files in `format`, or in the folder's one format, sorted by path."""
     kinds = {path: _formats_of(path, encoding) for path in visible_files(folder)}
     chosen = format or _only_format(folder, kinds, options)
     files = [path for path, found in kinds.items() if _holds(found, chosen, asked=bool(format))]
     if extensions := LANGUAGE_EXTENSIONS.get(options.language or ""):
         files = [path for path in kinds if extension_of(path) in extensions]
-    if format and not files:  # the user knows better than the extensions do
+    if format and not files:  # a format was named, so it overrides the extensions
         files = list(kinds)
     if not files:
         raise TreevecError(
@@ -38,7 +38,7 @@ def tree_files(
 
 
 def _holds(found: list[Format], chosen: Format | None, asked: bool) -> bool:
-    """Whether to read a file. One that is in doubt is read, so that the doubt is reported."""
+    """Whether to read a file. An ambiguous one is read, so that it gives an error."""
     return chosen in found or (not asked and len(found) > 1)
 
 
@@ -62,7 +62,7 @@ def _only_format(folder: Path, kinds: dict[Path, list[Format]], options: Options
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """The files at any depth, less those that are hidden, backups or paperwork such as a README."""
+    """The files at any depth, except hidden ones, backups, READMEs, licences and the like."""
     return sorted(_walk(folder), key=Path.as_posix)
 
 
@@ -79,8 +79,8 @@ def _walk(folder: Path) -> Iterator[Path]:
             seen.add(real)
         for name in names:
             path = Path(parent, name)
-            paperwork = _PAPERWORK.match(name) and not by_extension(name)
-            if not (_hidden(name) or paperwork or path.is_fifo() or path.is_socket()):
+            is_notice = _ABOUT_THE_DATA.match(name) and not by_extension(name)
+            if not (_hidden(name) or is_notice or path.is_fifo() or path.is_socket()):
                 yield path
 
 

@@ -1,7 +1,7 @@
 """HTML, parsed as a browser does: one tree for each page, in the shape that XML has.
 
-The doctype is "#doctype" over its text, since it decides how some markup is parsed. A template's
-content hangs under the template.
+The doctype is kept, as a node "#doctype" with its text, since it decides how some markup is parsed.
+A template's content becomes the template's children.
 """
 
 import codecs
@@ -52,12 +52,12 @@ _VALUE_ESCAPES = _ESCAPES | {ord('"'): "&quot;"}
 
 
 def read(source: Source, options: Options) -> Found:
-    """The page's tree. Any text is some page, so only its encoding or its size can be at fault."""
+    """The page's tree. Any text is valid HTML, so only its encoding or size can cause an error."""
     with needs_extra("html"):
         declared = _declared(source.head)
     is_windows = bool(declared and declared.startswith(("cp125", "cp874")))
     text = source.text(declared, _AS_BROWSERS_DO if is_windows else "strict")
-    # A browser moves the file's last line ends into the body, where they would tell files apart.
+    # A browser moves trailing white space into the body, where it would make equal pages differ.
     if text := text.rstrip(_SPACE):
         tree = worker.call(_parse, _budget(count_tokens(text, _TOKEN), len(text)), text)
         yield within_limits(*tree.preorder(), source.origin(1))
@@ -151,7 +151,7 @@ def _doctype(doctype: Any) -> str:
     ids = [id for id in (doctype.public_id, doctype.system_id) if id is not None]
     keyword = ["SYSTEM" if doctype.public_id is None else "PUBLIC"] if ids else []
     quoted = [f"'{id}'" if '"' in id else f'"{id}"' for id in ids]
-    # A damaged doctype turns on quirks mode, as this one will again.
+    # A malformed doctype turns on quirks mode. The "?" does so again when the page is written.
     damage = ["?"] if doctype.force_quirks and doctype.name == "html" and not ids else []
     return " ".join([doctype.name or "", *keyword, *quoted, *damage])
 
@@ -182,12 +182,12 @@ def write(tree: Tree) -> str:
         for _ in range(ended):
             name, foreign = parents.pop()
             if name[:1].isalpha():
-                endless = endless or (name == "plaintext" and not foreign)  # it would take end tags
+                endless = endless or (name == "plaintext" and not foreign)  # it has no end tag
                 has_end = not endless and (foreign or not _VOID.fullmatch(name))
                 parts.append(">" * in_tag + f"</{name}>" * has_end)
                 in_tag = False
     text = "".join(parts) + "\n"
-    # Files are written as UTF-8, and only a byte order mark outranks what the page declares.
+    # Files are written as UTF-8, and only a byte order mark overrides the page's declaration.
     mark = "\ufeff" * (_declared(text) not in (None, "utf-8") and not text.isascii())
     return checked(mark + text, tree, partial(read, options=NO_OPTIONS))
 

@@ -1,8 +1,9 @@
-"""JSON of the user's own: one document, or one a line. Comments may be there, and in a document
-that is not a line of JSON Lines, a comma before a closing bracket.
+"""Any JSON: one document, or JSON Lines. Comments are allowed, and so are trailing commas, except
+in JSON Lines.
 
-An object is "{}" over its keys, each over its value, and an array is "[]" over its items. A string
-is a leaf with its text between double quotes, unescaped; any other value is a leaf as written.
+An object is a node "{}" with a child for each key, whose one child is the value. An array is a node
+"[]" with its items. A string is a leaf of its unescaped text between double quotes, and any other
+value is a leaf as it was written.
 
 The standard library's parser is tried first, for speed. `_Parser` reads what that refuses:
 comments, trailing commas and great depth. It also words the message for a fault.
@@ -17,7 +18,7 @@ from typing import Any
 from treevec.errors import quoted
 from treevec.formats import jsonl
 from treevec.formats.base import Builder, Format, Found, Options, checked, steps, within_limits
-from treevec.formats.limits import Foresight, Malformed
+from treevec.formats.limits import Malformed, SizeCheck
 from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
 
@@ -27,7 +28,7 @@ _TOKEN = re.compile(r'[{}\[\],:]|"(?:[^"\\]++|\\.)*+"?|[^ \t{}\[\],:"/]++|//.*|/
 _COMMENT = r"//.*+|/\*(?s:.*?)(?:\*/|\Z)"
 _GAP = rf"(?:\s++|{_COMMENT})*+"
 _NO_ITEM = re.compile(r"[\[{,]\s*+(?:[\]}]|\Z)")
-_FORESIGHT = Foresight(
+_SIZE_CHECK = SizeCheck(
     rf"{jsonl.STRING}|{_COMMENT}",
     r"[\]}]\s*+(?=[^,\]}])",
     lambda text: sum(map(text.count, "[{,:")) - sum(1 for _ in _NO_ITEM.finditer(text)),
@@ -60,7 +61,7 @@ def read(source: Source, options: Options) -> Found:
     is_indented = source.head.split(maxsplit=1)[:1] in (["{"], ["["])
     one_a_line = bool(_LINE_EXTENSION.search(source.name)) and not is_indented
     first = True
-    lines = source.lines(_FORESIGHT)
+    lines = source.lines(_SIZE_CHECK)
     for start, line in lines:
         text = line
         if not parser.open and not parser.in_comment and line.lstrip(" \t").startswith(("{", "[")):
@@ -200,7 +201,7 @@ class _Parser:
             self.builder.leaf(f'"{_string(token)}"' if token[0] == '"' else token)
             self.end_value()
         else:
-            raise Malformed(f"found {quoted(token)} where {due} is due: mend the JSON")
+            raise Malformed(f"found {quoted(token)} where {due} is due: correct the JSON")
 
     def end_value(self) -> None:
         if not self.open:

@@ -12,7 +12,7 @@ from typing import Any
 from treevec.errors import TreevecError
 from treevec.formats import limits
 from treevec.formats.base import Format, Found, Options
-from treevec.formats.limits import Foresight, Malformed, check_limits
+from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Tree, from_layout
 
@@ -21,19 +21,19 @@ STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 
 _ABOVE = re.compile(r"\A(?:\s++|(?:#|//).*+)*+")
 _OUR_START = re.compile(r'\{\s*(?:"treevec"\s*:\s*\d+\s*,\s*"(?:labels|arities)"|"arities"\s*:)')
-_FORESIGHT = Foresight(STRING, "\n", lambda text: text.count(",") // 2)
+_SIZE_CHECK = SizeCheck(STRING, "\n", lambda text: text.count(",") // 2)
 _UNSAFE = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _SURROGATE_PAIR = re.compile(r"[\ud800-\udbff][\udc00-\udfff]")
 
 
 def to_json(value: Any) -> str:
-    """One line of readable JSON, with whatever could upset a terminal or an encoder escaped."""
+    """One line of readable JSON, with control characters and lone surrogates escaped."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def looks_like(head: str) -> bool:
-    """The first record has our three keys; or, if it is cut short or damaged, starts as ours do."""
+    """The first record has our three keys or, if it cannot be parsed, starts like ours."""
     line = _ABOVE.sub("", head).partition("\n")[0]
     try:
         match json.loads(line):
@@ -48,7 +48,7 @@ def looks_like(head: str) -> bool:
 
 def read(source: Source, options: Options) -> Found:
     """The tree on each line that is not blank."""
-    for number, line in source.lines(_FORESIGHT):
+    for number, line in source.lines(_SIZE_CHECK):
         if line.strip():
             try:
                 yield from_layout(*_tree(line).preorder(), source.origin(number))
@@ -61,7 +61,7 @@ def _tree(line: str) -> Tree:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", error)
-        raise Malformed(f"this is not one JSON object ({cause}): mend the line") from None
+        raise Malformed(f"this is not one JSON object ({cause}): correct the line") from None
     match record:
         case {"treevec": int(version)} if version > VERSION:
             raise Malformed(f"this is version {version} of the jsonl format: upgrade treevec")

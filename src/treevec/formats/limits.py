@@ -1,4 +1,4 @@
-"""Sizes far above real use, at which reading stops before it exhausts time or memory."""
+"""Size limits, far above real use, that stop reading before it exhausts time or memory."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,15 +12,15 @@ MAX_YAML_DEPTH = 1_000  # libyaml's own
 MAX_NODES = 10_000_000
 MAX_LABEL = 10_000_000  # characters
 MAX_TEXT = 250_000_000  # characters of one line, or bytes of a file that is parsed whole
-MAX_TOKENS = 2_000_000  # where a library parses, and takes hundreds of bytes for each
-FREELY_UNPACKED = 100_000_000  # bytes; past them, the ratio below applies
+MAX_TOKENS = 2_000_000  # for files that a library parses, at hundreds of bytes a token
+FREELY_UNPACKED = 100_000_000  # bytes; beyond this, MAX_UNPACKING_RATIO applies
 MAX_UNPACKING_RATIO = 200
 
 _MOST_HELD = 4000  # blocks
 
 
 class Malformed(TreevecError):
-    """Text that is no tree, or too large a one. Whoever knows the file's name adds it."""
+    """Text that is not a valid tree, or is over a limit. `Reader` adds the file's name."""
 
     def __init__(self, problem: str, line: int | None = None) -> None:
         super().__init__(problem)
@@ -52,11 +52,11 @@ def count_tokens(text: str, token: str) -> int:
 
 
 @dataclass(frozen=True)
-class Foresight:
-    """A quick count of a tree's nodes, so that too large a one is refused before it is parsed.
+class SizeCheck:
+    """A quick estimate of each tree's size, to refuse an oversized one before parsing it.
 
     Attributes:
-        ignored: A pattern for text in which marks mean nothing, such as a string.
+        ignored: A pattern for text whose punctuation does not count, such as a string.
         end: A pattern for what stands between two trees.
         nodes: A lower bound on the nodes in some text, from which the ignored parts are gone.
         sure_end: Text that nearly always ends a tree. A short block that has it is not counted.
@@ -67,10 +67,11 @@ class Foresight:
     nodes: Callable[[str], int]
     sure_end: str = "\n"
 
-    def passed(self, blocks: Iterator[str]) -> Iterator[str]:
-        """The same blocks of whole lines, held back until the tree that they start has ended."""
+    def checked(self, blocks: Iterator[str]) -> Iterator[str]:
+        """The same blocks of lines. Each is held back until its tree has ended within the limit."""
         held: list[str] = []
-        count, line, edge = 0, 1, ""
+        count, line = 0, 1
+        edge = ""  # the last character before this block, since `end` may span two blocks
         for block in blocks:
             if not held and len(block) < MAX_NODES // 10 and self.sure_end in block:
                 count, line, edge = 0, line + block.count("\n"), ""

@@ -39,19 +39,19 @@ def read(
         path: A file, a folder, or "-".
         format: brackets, jsonl, conllu, newick, nexus, terms, top, sexp, json, yaml, xml, html,
             python or code. By default it comes from the extension, else from the content.
-        encoding: For text that is not UTF-8 and has no byte order mark.
+        encoding: The encoding of text that is not UTF-8 and has no byte order mark.
         skip_bad: Log each malformed tree or file as a warning, and go on.
         columns: For conllu, what else to keep: "all", or any of lemma, xpos, feats, deps, misc,
             comments and ranges.
         branch_lengths: For newick and nexus, keep them.
         functions: For python and code, give one tree for each function, not one for each file.
-        language: For code, where the extension does not tell it; in a folder, the one to read.
+        language: For code, if the extension does not show it. In a folder, it selects the files.
 
     Returns:
         The trees in order, each with its `origin`.
 
     Raises:
-        TreevecError: If there is no such file, its format is in doubt, or a tree is malformed.
+        TreevecError: If there is no such file, its format is ambiguous, or a tree is malformed.
     """
     reader = Reader(
         format, encoding, skip_bad, options(columns, branch_lengths, functions, language)
@@ -70,7 +70,7 @@ def iter_trees(
     functions: bool = False,
     language: str | None = None,
 ) -> Iterator[Tree]:
-    """The trees that `read` lists, one at a time, so that memory does not follow the corpus.
+    """The trees that `read` lists, one at a time, so that memory does not grow with the corpus.
 
     >>> max(tree.depth for tree in iter_trees("examples/treebank.mrg")) > 3
     True
@@ -86,7 +86,7 @@ def iter_trees(
         language: Likewise.
 
     Returns:
-        An iterator, which opens nothing until it is first asked.
+        An iterator, which opens nothing until the first tree is requested.
 
     Raises:
         TreevecError: As `read` does, but only when the fault is reached.
@@ -125,7 +125,7 @@ def loads(
         The trees in order.
 
     Raises:
-        TreevecError: If the format is in doubt, or a tree is malformed.
+        TreevecError: If the format is ambiguous, or a tree is malformed.
     """
     if not isinstance(text, str):
         raise TreevecError(f"loads takes a str, not {type(text).__name__}: for a file, use read")
@@ -143,7 +143,7 @@ def options(
 
 
 class Reader:
-    """One way of reading, which remembers what it met."""
+    """Reads with fixed options, and counts the trees, the skipped ones and the formats found."""
 
     def __init__(
         self, format: str | None, encoding: str | None, skip_bad: bool, options: Options
@@ -158,12 +158,12 @@ class Reader:
     def trees(self, path: FilePath) -> Iterator[Tree]:
         """The trees of a file or a folder."""
         for file in self.files(path):
-            yield from self._sound(source_name(file), open_source(file, self._encoding))
+            yield from self._well_formed(source_name(file), open_source(file, self._encoding))
 
     def trees_in_text(self, text: str) -> Iterator[Tree]:
         """The trees of a string."""
         source = Source.of_text(text)
-        return self._sound(source.name, nullcontext(source))
+        return self._well_formed(source.name, nullcontext(source))
 
     def files(self, path: FilePath) -> list[FilePath]:
         """The files that `path` stands for."""
@@ -182,7 +182,7 @@ class Reader:
             return list(tree_files(Path(path), self._format, self._encoding, self._options))
         return [path]
 
-    def _sound(self, name: str, opening: AbstractContextManager[Source]) -> Iterator[Tree]:
+    def _well_formed(self, name: str, opening: AbstractContextManager[Source]) -> Iterator[Tree]:
         found = None
         for found in self._found(opening):
             if isinstance(found, Tree):
@@ -212,8 +212,8 @@ class Reader:
             rest = "; the rest of the file is skipped too" if self._skip_bad else ""
             yield Malformed(f"{error}{rest}", error.line)
             return
-        for doubt in source.doubts:
-            log.warning("%s", _placed(source.name, doubt))
+        for warning in source.warnings:
+            log.warning("%s", _placed(source.name, warning))
         for what in sorted(source.left_out - self._left_out):
             log.info("%s: left out %s", source.name, what)
         self._left_out |= source.left_out

@@ -1,8 +1,8 @@
 """S-expressions: `(remind (today) (at "noon"))`.
 
-A list of an atom and its arguments is that atom over the arguments, as in Penn brackets. Any other
-list is "()" over its items; square and curly ones are "[]" and "{}", and a prefix such as the quote
-of `'(a b)` stays in front of these labels. Atoms and strings are leaves, as they were written.
+A list of an atom and its arguments is a node labelled with that atom, as in Penn brackets. Any
+other list is a node "()" with all its items. Square and curly lists are "[]" and "{}", and a prefix
+such as the quote of `'(a b)` stays in front of the label. Atoms and strings are leaves, as written.
 """
 
 import re

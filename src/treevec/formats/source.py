@@ -12,7 +12,7 @@ from typing import Any
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
-from treevec.formats.limits import Foresight, Malformed, check_limits
+from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.unpacking import CHUNK_BYTES, unpacked
 from treevec.tree import Origin
 
@@ -20,7 +20,7 @@ STANDARD_STREAM = "-"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 NAME_THE_ENCODING = "name its encoding with --encoding (encoding= in Python)"
 
-# UTF-32's comes first, since UTF-16's is the start of it.
+# Byte order marks. UTF-32's is tried first, since it starts with UTF-16's.
 _MARKS = {
     "\ufeff".encode(name): name
     for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
@@ -28,7 +28,7 @@ _MARKS = {
 
 
 class Source:
-    """Input that can be read once, though `head` may be looked at first."""
+    """Input that can be read only once. `head`, the text at its start, is always available."""
 
     def __init__(
         self, name: str, chunks: Iterator[bytes], encoding: str | None, errors: str = "strict"
@@ -36,18 +36,18 @@ class Source:
         self.name = name
         self.file: str | None = name
         self.left_out: set[str] = set()
-        """What the reader passed over, for the user to be told."""
-        self.doubts: list[Malformed] = []
-        """What it read although it may be at fault, for the user to be warned."""
+        """The kinds of content that the reader skipped, such as comments. They are logged."""
+        self.warnings: list[Malformed] = []
+        """Likely faults in text that was read all the same. They are logged as warnings."""
         first = next(chunks, b"")
         self._is_short = len(first) < CHUNK_BYTES
         mark = next((mark for mark in _MARKS if first.startswith(mark)), b"")
         self._encoding, self._errors = _MARKS.get(mark, lookup_encoding(encoding)), errors
-        self._is_settled = bool(mark or encoding)
+        self._encoding_is_known = bool(mark or encoding)
         self._chunks = chain([first[len(mark) :]], chunks)
         try:
             head = first[len(mark) :].decode(self._encoding, "replace")
-        except UnicodeError:  # a few codecs know no "replace"; reading will name the fault
+        except UnicodeError:  # a few codecs lack "replace"; reading will report the error
             head = "\0"
         self.head = head.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -74,18 +74,18 @@ class Source:
         The encoding that the file has `declared`, with that error handler, is used unless the user
         or a byte order mark has named one.
         """
-        if declared and not self._is_settled:
+        if declared and not self._encoding_is_known:
             try:
                 self._encoding, self._errors = lookup_encoding(declared), errors
             except TreevecError:
                 problem = f"it declares the unknown encoding {quoted(declared)}"
                 raise Malformed(f"{problem}: {NAME_THE_ENCODING}", 1) from None
             if "\0" not in self.head and self._encoding.startswith(("utf-16", "utf-32")):
-                self._encoding = "utf-8"  # or the declaration could not have been read
+                self._encoding = "utf-8"  # it is not UTF-16, as its declaration was read as ASCII
         return "".join(_bounded(self._text()))
 
     def blocks(self, or_after: str = "\n") -> Iterator[str]:
-        """The text in pieces that end with a line or, in a long one, with any of `or_after`."""
+        """The text in blocks of whole lines. A very long line is cut after one of `or_after`."""
         held: list[str] = []
         size = 0
         for text in self._text():
@@ -97,15 +97,15 @@ class Source:
             check_limits(text=size)
         yield "".join([*held, "\n"])
 
-    def lines(self, foresight: Foresight | None = None) -> Iterator[tuple[int, str]]:
+    def lines(self, size_check: SizeCheck | None = None) -> Iterator[tuple[int, str]]:
         """Each line's number, from 1, and its text. Only CR and LF end a line."""
-        return enumerate(chain.from_iterable(self.line_blocks(foresight)), 1)
+        return enumerate(chain.from_iterable(self.line_blocks(size_check)), 1)
 
-    def line_blocks(self, foresight: Foresight | None = None) -> Iterator[list[str]]:
+    def line_blocks(self, size_check: SizeCheck | None = None) -> Iterator[list[str]]:
         """The same lines, many at a time and without their numbers."""
         blocks = self.blocks()
-        if foresight and not self._is_short:
-            blocks = foresight.passed(blocks)
+        if size_check and not self._is_short:
+            blocks = size_check.checked(blocks)
         return (block[:-1].split("\n") for block in blocks)
 
     def _text(self) -> Iterator[str]:

@@ -50,7 +50,7 @@ def candidates(source: Source) -> list[Format]:
         return claimed
     possible = () if "\0" in source.head else claimed or FORMATS.values()
     fitting = [format for format in possible if format.looks_like(source.head)]
-    # Of those that share an extension the last is the most general, and will name the fault.
+    # If none fits, the extension's last format, which is the most general, will report the error.
     return [format for format in fitting if not format.last_resort] or fitting or claimed[-1:]
 
 

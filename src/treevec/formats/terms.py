@@ -1,9 +1,10 @@
 """Logical forms, one a line: `f(a, g(b))`, and `eat(agent = * cat)`.
 
-A plain term is its word over its arguments. A term that has a name, several words or a named
-argument is a *frame*: its label is what it is written as, with `_` for each word, and its children
-are those words and then its arguments. So `agent = * cat` is "agent = * _" over the leaf "cat",
-and a word is the same leaf in whatever role it stands. A list is a term whose word is "[]" or "{}".
+A term's *head* is the text before its bracket. A plain term is a node labelled with its head, whose
+children are its arguments. A term that has a name, several words or a named argument is a *frame*:
+its label is its head with `_` for each word, and its children are those words and then its
+arguments. So `agent = * cat` is the node "agent = * _" with the leaf "cat", and a word is the same
+leaf in every role. A list is a term whose head is "[]" or "{}".
 """
 
 import re
@@ -23,7 +24,7 @@ from treevec.formats.base import (
     refuse_labels,
     subscript_pattern,
 )
-from treevec.formats.limits import Foresight, Malformed, check_limits
+from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.source import Source
 from treevec.formats.unpacking import CHUNK_BYTES
 from treevec.tree import Origin, Tree
@@ -37,9 +38,9 @@ _QUOTED_AFTER_KEY = r"""(?<=[:|])(?:"[^"\\]*+"|'[^'\\]*+')(?= *+[,)\]}])"""
 # Square and curly brackets are part of a word in x[0], in [] and in [a]b; otherwise they are lists.
 _SUBSCRIPT = subscript_pattern("(),'\"")
 _NO_LIST = rf"(?<![{_BEFORE_WORD}:|]){_SUBSCRIPT}|\[\]|\{{\}}|{_SUBSCRIPT}(?!\s*+(?:[,)\]}}]|$))"
-_TEXT = (
-    rf"""{_QUOTED}|{_QUOTED_AFTER_KEY}|[^()\[\]{{}},"']++|(?<=[^{_BEFORE_WORD}])["']|{_NO_LIST}"""
-)
+_PLAIN_TEXT = r"""[^()\[\]{},"']++"""
+_APOSTROPHE = rf"""(?<=[^{_BEFORE_WORD}])["']"""
+_TEXT = "|".join([_QUOTED, _QUOTED_AFTER_KEY, _PLAIN_TEXT, _APOSTROPHE, _NO_LIST])
 _TOKEN = re.compile(rf"(?P<text>(?:{_TEXT})++)|.", re.ASCII)
 _ANY_QUOTED = re.compile(_QUOTED, re.ASCII)
 _FULL_STOP = re.compile(r"(?<=[)\]}]) *+\.[ \t]*+(?:%.*+)?$")
@@ -50,12 +51,12 @@ _PIECE = re.compile(r"""[^ "']++(?:["'][^ "']++)*+""")
 _LETTER = re.compile(r"\w")
 _PLAIN = re.compile(r"""(?:[^ "'][^ ]*)?""")
 _FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
-_FORESIGHT = Foresight(_QUOTED, "\n", lambda text: text.count(",") + text.count("("))
+_SIZE_CHECK = SizeCheck(_QUOTED, "\n", lambda text: text.count(",") + text.count("("))
 _OPENING = re.compile(r"\s*+(?:[^\w\s(]++\s++)?[^\s(]++\s*+(?:\(|$)")
 
 
 def looks_like(head: str) -> bool:
-    """Each line opens with one word, as prose does not, and the first with a bracket is a term."""
+    """The first line with a bracket is a term, and none up to it opens like a sentence."""
     is_prolog = _is_prolog(head)
     lines = [line for line in head.split("\n") if _holds_term(line, is_prolog)]
     first = next((line for line in lines if "(" in line), None)
@@ -64,7 +65,7 @@ def looks_like(head: str) -> bool:
     try:
         _parse(_without_full_stop(first))
     except Malformed:
-        return len(first) > CHUNK_BYTES // 8 and head.endswith(first)  # the head cut it short
+        return len(first) > CHUNK_BYTES // 8 and head.endswith(first)  # it runs on past `head`
     return True
 
 
@@ -92,7 +93,7 @@ def _without_full_stop(line: str, is_prolog: bool = False) -> str:
 def read(source: Source, options: Options) -> Found:
     """The term on each line that is not blank or a comment."""
     is_prolog = _is_prolog(source.head)
-    for number, line in source.lines(_FORESIGHT):
+    for number, line in source.lines(_SIZE_CHECK):
         if _holds_term(line, is_prolog):
             try:
                 yield _parse(_without_full_stop(line, is_prolog), source.origin(number))
@@ -126,7 +127,7 @@ def _parse(line: str, origin: Origin | None = None) -> Tree:
 
 
 def _heads(line: str) -> Builder:
-    """The terms of a line, each labelled by all that stands before its bracket."""
+    """The tree of a line, with each term labelled by its head."""
     builder = Builder()
     builder.open("")
     openers: list[str] = []
@@ -171,6 +172,7 @@ def _heads(line: str) -> Builder:
 
 
 def _parents_of_named(heads: list[str], arities: list[int]) -> set[int]:
+    """The terms that have a head and a named argument."""
     parents, waiting = set(), [-1]
     for node, (head, arity) in enumerate(zip(heads, arities, strict=True)):
         parent = waiting.pop()
@@ -181,7 +183,7 @@ def _parents_of_named(heads: list[str], arities: list[int]) -> set[int]:
 
 
 def _is_frame(label: str, arity: int) -> bool:
-    """Whether a head must be written as a frame; also, whether a label is that of one."""
+    """Whether a head must become a frame. The same test tells a frame's label from a head."""
     return bool(not _PLAIN.fullmatch(label) or _NAME.match(label) or (arity and label == HOLE))
 
 

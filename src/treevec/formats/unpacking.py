@@ -1,7 +1,7 @@
 """Compressed input, a chunk at a time.
 
-The standard library's bzip2 and xz files stop without a word at padding or at a damaged later
-stream, so their decompressors are driven here, one for each stream.
+The standard library's bzip2 and xz files stop silently at padding or at a damaged later
+stream, so this module calls their decompressors directly, one for each stream.
 """
 
 import bz2
@@ -78,12 +78,12 @@ def _streams(packed: Iterator[bytes], new: Callable[[], Any]) -> Iterator[tuple[
 
 
 def _small(chunks: Iterator[bytes], size: int = 4096) -> Iterator[bytes]:
-    """Pieces so small that the count of bytes taken says what the ratio is."""
+    """Small pieces, so that the compression ratio so far can be measured closely."""
     return (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk), size))
 
 
 def _within_ratio(pieces: Iterator[tuple[bytes, int]]) -> Iterator[bytes]:
-    held = bytearray()  # what is over the ratio waits, so that no time goes on parsing a bomb
+    held = bytearray()  # output over the ratio is held back, so that a zip bomb is never parsed
     size = 0
     for piece, taken in pieces:
         size += len(piece)

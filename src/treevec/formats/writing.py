@@ -68,7 +68,7 @@ def write(
 
 
 def output_format(path: FilePath, format: str | None, came_from: Sequence[str] = ()) -> Format:
-    """The format that is named, else that of the extension, else that they `came_from`."""
+    """The named format, else that of the extension, else the one the trees were read from."""
     if format is not None:
         return named(format)
     known = [name for name in came_from if name in FORMATS]
@@ -78,7 +78,7 @@ def output_format(path: FilePath, format: str | None, came_from: Sequence[str] =
 
 
 class Writer:
-    """One way of writing, which counts the trees that it wrote and lists those that it skipped."""
+    """Writes in one format. It counts the trees written, and lists those skipped."""
 
     def __init__(self, format: Format, skip_bad: bool) -> None:
         self._format, self._skip_bad = format, skip_bad
@@ -157,4 +157,5 @@ def _opened(path: FilePath, suffix: str) -> IO[bytes]:
 
 
 def _harmless(text: str) -> str:
+    """The text with control characters escaped, so that it cannot control a terminal."""
     return re.sub(r"[^\t\n]+", lambda part: visible(part[0]), text)

@@ -1,9 +1,9 @@
 """XML: one tree for each document, with all that its canonical form keeps.
 
-An element is its name as written, prefix included, over its attributes and then its content. An
-attribute, namespace declarations included, is "@name" over its value. Text is a leaf between
-double quotes, unescaped. A comment is "#comment" over its text, and a processing instruction
-"?target" over its data. If any of those stand outside the root element, the root is "#document".
+An element's label is its name as written, prefix included. Its children are its attributes and then
+its content. Text is a leaf between double quotes, unescaped. An attribute or namespace declaration
+("@name"), a comment ("#comment") and a processing instruction ("?target") each have one leaf, with
+their text. If a comment or an instruction is outside the root element, the root is "#document".
 """
 
 import re
@@ -72,17 +72,17 @@ def read(source: Source, options: Options) -> Found:
 
 
 def without_lone_document(builder: Builder, origin: Origin) -> Tree:
-    """The tree, less its root if the root element is all that is under it."""
+    """The tree, without "#document" if the root element is its only child."""
     start = builder.arities[0] == 1
     return from_layout(tuple(builder.labels[start:]), tuple(builder.arities[start:]), origin)
 
 
 class _NewerName(Malformed):
-    """A character that names may have since XML's fifth edition, which expat does not follow."""
+    """A name has a character that XML 1.0's fifth edition allows, but expat does not."""
 
 
 def _with_older_names(document: str) -> tuple[str, Callable[[str], str]]:
-    """The document with such characters spelled in ASCII, and what undoes that in a label."""
+    """The document with such characters spelled in ASCII, and a function to restore them."""
     mark = "x" + sha256(document.encode(errors="surrogatepass")).hexdigest()[:12]
     newer = filter(_is_newer, set(document))
     spelled = document.translate({ord(letter): f"{mark}{ord(letter):05x}" for letter in newer})
@@ -100,14 +100,14 @@ def _is_newer(character: str) -> bool:
 
 
 class _Reader:
-    """Expat's events into a tree. Expat itself never opens a file or an address."""
+    """Builds a tree from expat's events. Expat itself never opens a file or a URL."""
 
     def __init__(self, document: str, restored: Callable[[str], str] = str) -> None:
         self.document, self.restored = document, restored
         self.builder = Builder()
         self.builder.open(DOCUMENT)
         self.text: list[str] = []
-        self.room = max(FREE_EXPANSION, MAX_EXPANSION_RATIO * len(document))
+        self.characters_left = max(FREE_EXPANSION, MAX_EXPANSION_RATIO * len(document))
         self.entities = dict.fromkeys(_PREDEFINED, "")
         self.used = set(_REFERENCE.findall(document)) - self.entities.keys()
         self.in_doctype = self.has_doctype = self.is_xhtml = False
@@ -117,8 +117,10 @@ class _Reader:
         parser.StartElementHandler = self.start
         parser.EndElementHandler = self.end
         parser.CharacterDataHandler = lambda text: self.text.append(self.counted(text))
-        parser.CommentHandler = partial(self.aside, COMMENT)
-        parser.ProcessingInstructionHandler = lambda target, data: self.aside(f"?{target}", data)
+        parser.CommentHandler = partial(self.comment_or_instruction, COMMENT)
+        parser.ProcessingInstructionHandler = lambda target, data: self.comment_or_instruction(
+            f"?{target}", data
+        )
         parser.StartDoctypeDeclHandler = self.start_doctype
         parser.EndDoctypeDeclHandler = lambda: setattr(self, "in_doctype", False)
         parser.EntityDeclHandler = self.declare
@@ -145,22 +147,22 @@ class _Reader:
         line = "".join(self.document.split("\n", error.lineno)[error.lineno - 1 : error.lineno])
         cause, column = expat.ErrorString(error.code), error.offset + 1
         if "token" in cause and _is_newer(line[error.offset : column]):
-            return _NewerName(f"{cause} at column {column}: mend the XML name")
+            return _NewerName(f"{cause} at column {column}: correct the XML name")
         if "token" in cause and (bare := re.search(r"&[-\w#.:]*+$", line[: error.offset][-999:])):
             column -= len(bare[0])
             return Malformed(f"the '&' at column {column} starts no entity: write it as &amp;")
         is_html = re.search(r"<html[\s>]", self.document[:1000], re.I)
         other = ", or read it with --format html" if is_html else ""
-        return Malformed(f"{cause} at column {column}: mend the XML{other}")
+        return Malformed(f"{cause} at column {column}: correct the XML{other}")
 
     def external(self, context: str | None, base: Any, address: str | None, public: Any) -> int:
-        """Stands in for the DTD with HTML's entities, or those of them that no DTD redefines."""
+        """Supply HTML's entities in place of the DTD; for an unknown DTD, only the safe ones."""
         if context is not None:
             _refuse_entity(str(address))
         if address == self.dtd:
             codes = {name: name2codepoint[name] for name in self.used & name2codepoint.keys()}
             if address and not self.is_xhtml:
-                codes = {name: code for name, code in codes.items() if _is_beyond_doubt(code)}
+                codes = {name: code for name, code in codes.items() if _is_same_in_every_dtd(code)}
             declarations = (f'<!ENTITY {name} "&#{code};">' for name, code in codes.items())
             self.parser.ExternalEntityParserCreate(None).Parse(" ".join(["", *declarations]), True)
         return 1
@@ -179,7 +181,7 @@ class _Reader:
         self.flush()
         self.builder.close()
 
-    def aside(self, label: str, text: str) -> None:
+    def comment_or_instruction(self, label: str, text: str) -> None:
         if not self.in_doctype:
             self.flush()
             self.builder.pair(self.counted(label), self.counted(text))
@@ -191,8 +193,8 @@ class _Reader:
 
     def counted(self, text: str) -> str:
         check_limits(label=len(text))
-        self.room -= len(text) + 1
-        if self.room < 0:
+        self.characters_left -= len(text) + 1
+        if self.characters_left < 0:
             raise Malformed(
                 f"entities expand this document over {MAX_EXPANSION_RATIO} times, which is the "
                 "limit: if that is right, expand them first"
@@ -204,7 +206,7 @@ class _Reader:
             self.entities.setdefault(name, value or "")
 
     def check_attribute_entities(self) -> None:
-        """Where a DTD is unread, expat drops an attribute's unknown entity without a word."""
+        """If a DTD is not read, expat silently drops an attribute's unknown entity: refuse it."""
 
         def check(markup: str) -> None:
             waiting = _REFERENCE.findall(markup) if re.match(r"<[^!?]", markup) else []
@@ -220,8 +222,8 @@ class _Reader:
         self.parser.Parse(self.document, True)
 
 
-def _is_beyond_doubt(code: int) -> bool:
-    """A no-break space or an accented letter, whose entity is the same in every DTD."""
+def _is_same_in_every_dtd(code: int) -> bool:
+    """Whether it is a no-break space or an accented letter of Latin-1."""
     return code == 0xA0 or (0xC0 <= code <= 0xFF and chr(code).isalpha())
 
 

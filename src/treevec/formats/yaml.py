@@ -1,8 +1,9 @@
 """YAML: one tree for each document, in the shape that JSON has.
 
 A plain scalar that YAML 1.1 or 1.2 may take for anything but a string stays as it was written, so
-that it means what it did to any reader. An entry whose key is not a string is "?" over the key and
-the value. "&name" and "!tag" stand over their node, and an alias is the leaf "*name", unexpanded.
+that its meaning is unchanged for any reader. An entry whose key is not a string is a node "?" with
+the key and the value. An anchor ("&name") or a tag ("!tag") is the parent of its node. An alias is
+the leaf "*name", and is not expanded.
 """
 
 import re
@@ -31,7 +32,7 @@ from treevec.tree import Tree
 ENTRY = "?"
 
 _STANDARD_TAGS = "tag:yaml.org,2002:"
-_BLOCK_DEPTH = 40  # below it, indentation would grow with the square of the depth
+_BLOCK_DEPTH = 40  # deeper nodes use flow style, as indentation takes quadratic space
 _NOT_A_STRING = re.compile(
     r"|~|<<|=|(?i:null|true|false|yes|no|on|off|[-+]?\.inf|\.nan)"
     r"|[-+]?(?:0[box][\da-fA-F_]+|(?:\d[\d_]*+(?::\d++)*+(?:\.[\d_]*+)?|\.[\d_]++)(?:[eE][-+]?\d+)?)"
@@ -93,7 +94,7 @@ def _explained(error: Any, text: str) -> Malformed:
         if found := _TEMPLATE_MARK.search(lines.get(mark.line + 1, "")):
             return _template(found[0]).at(mark.line + 1)
     cause = ", ".join(filter(None, [error.context, error.problem]))
-    return Malformed(f"{cause}: mend the YAML", number)
+    return Malformed(f"{cause}: correct the YAML", number)
 
 
 def _template(mark: str) -> Malformed:
@@ -106,7 +107,7 @@ def _template(mark: str) -> Malformed:
 @dataclass
 class _Collection:
     is_mapping: bool
-    wrappers: int  # how many anchors and tags stand over it
+    wrappers: int  # how many of its parents are its anchor and tag
     start: Any  # the event that opened it
     count: int = 0  # of its keys and values, or its items
     opens_twice: bool = False  # whether it starts with "{{"

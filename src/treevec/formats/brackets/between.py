@@ -1,4 +1,4 @@
-"""What stands between the trees of a treebank: comments, titles, numbers and SGML tags."""
+"""The text between the trees of a treebank: comments, titles, numbers and SGML tags."""
 
 import re
 from collections.abc import Iterator
@@ -26,10 +26,10 @@ class Between:
         self.numbers = False  # whether trees have been numbered
         self.comment_end = ""
         self.comment_line = 0
-        self.no_tree: Malformed | None = None  # what to say if none comes
+        self.no_tree: Malformed | None = None  # the error to give if the file has no tree
 
     def tree_text(self, line: str, number: int, after_trees: bool) -> str:
-        """The line, less what belongs to no tree."""
+        """The line without any comment, tag or number before its tree."""
         text = line.lstrip()
         if not self.comment_end and text.startswith(tuple(_COMMENT_ENDS)):
             opening = "/*" if text[1] == "*" else "/~*"
@@ -68,7 +68,7 @@ class Between:
         return line
 
     def faults(self, any_trees: bool) -> Iterator[Malformed]:
-        """What is wrong, now that the file has ended."""
+        """The errors that show only at the end of the file."""
         if self.comment_end:
             problem = f"the comment that opens here is never closed: add its {self.comment_end!r}"
             yield Malformed(problem, self.comment_line)

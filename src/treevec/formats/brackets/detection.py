@@ -25,7 +25,7 @@ def looks_like(head: str) -> bool:
     body, first = head[header.end() if header else 0 :].lstrip(), head.lstrip()[:1]
     if not body.startswith("(") or (first == "<" and not WRAPPED.match(head)):
         return False
-    # Prose may have a line that opens with a bracket, so under a title they must nest.
+    # Prose may have a line that opens with a bracket, so below a title, brackets must nest.
     if first.isalnum() and not (_NESTED.match(body) or re.match(r"\s*\d+\t\(", head)):
         return False
     if is_amr(body):
@@ -41,8 +41,8 @@ def is_amr(body: str) -> bool:
     return bool(_AMR.match(body))
 
 
-def commas_may_part(body: str) -> bool:
-    """Whether the commas among some brackets could be Newick's, between names with blanks."""
+def has_newick_commas(body: str) -> bool:
+    """Whether the commas in this text could separate Newick's names, which may hold blanks."""
     if "," not in body or not _LABELLED.search(body):
         return "," in body
     signs = _GLUED_COMMA.search(body) or _ONLY_IN_NEWICK.search(body)

@@ -188,12 +188,12 @@ class _Parser:
             self.set_margins(self.margins[0][:-1])
 
     def warn_of_lost_brackets(self, label: str) -> None:
-        if not self.source.doubts:
+        if not self.source.warnings:
             problem = (
                 f"{quoted(f'({label})')} is read as the leaf {quoted(label)}, without its "
                 "brackets: if these are s-expressions, use --format sexp (format= in Python)"
             )
-            self.source.doubts.append(Malformed(problem, self.line))
+            self.source.warnings.append(Malformed(problem, self.line))
 
     def subtree(self, start: int, end: int, line: int) -> Tree:
         """The tree of these nodes, without an unlabelled bracket around the whole of it."""

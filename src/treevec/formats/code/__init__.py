@@ -1,4 +1,4 @@
-"""Source code, through tree-sitter: one tree for each file or function, under its language."""
+"""Source code, through tree-sitter: a tree for each file or function, rooted in its language."""
 
 from functools import partial
 
@@ -25,9 +25,11 @@ def read(source: Source, options: Options) -> Found:
         grammar(language)  # a missing package is reported here, not in the worker
     budget = _budget(count_tokens(text, _TOKEN), len(text))
     data = text.encode(errors="surrogatepass")
-    found, doubt = worker.call(parse_file, budget, data, candidates, options.functions, source.file)
-    if doubt:
-        source.doubts.append(doubt)
+    found, warning = worker.call(
+        parse_file, budget, data, candidates, options.functions, source.file
+    )
+    if warning:
+        source.warnings.append(warning)
     yield from found
 
 
@@ -63,10 +65,10 @@ def write(tree: Tree) -> str:
     reader = partial(read, options=Options(functions=not whole, language=language.name))
     for spaced in (False, True):
         code = text_of(tree, spaced)
-        for setting in ["{}"] if whole else language.settings:
+        for context in ["{}"] if whole else language.contexts:
             end = "\n\n" if not whole else "" if tree.label.endswith(VERBATIM) else "\n"
             try:
-                return checked(setting.replace("{}", code) + end, tree, reader)
+                return checked(context.replace("{}", code) + end, tree, reader)
             except Unwritable:
                 continue
     raise Unwritable(f"its tokens do not parse to the same {language.name} tree")

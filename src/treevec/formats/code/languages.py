@@ -17,14 +17,14 @@ class Language:
     Attributes:
         name: The root's label, and what `language=` calls it.
         functions: The grammar's names for a function's node.
-        settings: Text around `{}`, in one of which any of its functions parses as it did.
-        free_form: Whether the tokens alone say what a file means, so that layout can be dropped.
-        grammar: The package and the function that give it, if not named as the language is.
+        contexts: Templates, such as a class, in which a function can be written in place of `{}`.
+        free_form: Whether white space between tokens has no meaning, so that it can be dropped.
+        grammar: The grammar's package and function, if they are not named after the language.
     """
 
     name: str
     functions: tuple[str, ...]
-    settings: tuple[str, ...] = ("{}",)
+    contexts: tuple[str, ...] = ("{}",)
     free_form: bool = True
     grammar: tuple[str, str] | None = None
 
@@ -37,7 +37,7 @@ class Language:
 _IN_CLASS = "class _ {\n{}\n}"
 _DEFINITION = ("function_definition",)
 _METHODS = ("method_declaration", "constructor_declaration")
-_SCRIPT_SETTINGS = ("{}", _IN_CLASS, "const _ = {};")
+_SCRIPT_CONTEXTS = ("{}", _IN_CLASS, "const _ = {};")
 _SCRIPT_FUNCTIONS = (
     "function_declaration",
     "generator_function_declaration",
@@ -51,17 +51,17 @@ LANGUAGES = {
     language.name: language
     for language in (
         Language("java", (*_METHODS, "compact_constructor_declaration"), (_IN_CLASS,)),
-        Language("javascript", _SCRIPT_FUNCTIONS, _SCRIPT_SETTINGS),
+        Language("javascript", _SCRIPT_FUNCTIONS, _SCRIPT_CONTEXTS),
         Language(
             "typescript",
             _SCRIPT_FUNCTIONS,
-            _SCRIPT_SETTINGS,
+            _SCRIPT_CONTEXTS,
             grammar=("typescript", "language_typescript"),
         ),
         Language(
             "tsx",
             _SCRIPT_FUNCTIONS,
-            _SCRIPT_SETTINGS,
+            _SCRIPT_CONTEXTS,
             grammar=("typescript", "language_tsx"),
         ),
         Language("c", _DEFINITION),
@@ -108,7 +108,7 @@ _KINDS = re.compile(
 
 @lru_cache(maxsize=4096)
 def kind_of(label: str) -> str | None:
-    """What the leaves under an inner node are: "names", "literals", "docstrings", or none."""
+    """The kind of the leaves under an inner node: "names", "literals", "docstrings", or none."""
     found = _KINDS.fullmatch(label)
     return found and found.lastgroup
 

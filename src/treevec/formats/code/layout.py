@@ -1,4 +1,4 @@
-"""Laying tokens out as text: a statement a line, and a blank between tokens that need one."""
+"""Laying tokens out as text: one statement a line, and a space between tokens that need one."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,9 @@ _BLOCK = re.compile(
 _GO_GROUPS = {"const_declaration", "type_declaration"}
 _CASE = re.compile(r"\w+_case|switch_default|case_statement|switch_block_statement_group")
 _CONDITIONAL = re.compile(r"preproc_(?:if|ifdef|elif|elifdef|else)")
-_HUGGING = re.compile(r"\w*(?:arguments|parameters|(?:argument|parameter)_list)|preproc_params")
+_BRACKETED_LIST = re.compile(
+    r"\w*(?:arguments|parameters|(?:argument|parameter)_list)|preproc_params"
+)
 _BARE = re.compile(r"(?!compound_)\w+_(?:statement|declaration)")
 _WORD_END = re.compile(r"[\w)\]>]$")
 
@@ -31,11 +33,11 @@ class _Open:
     indent: int
     done: int = 0
     last: str = ""  # the label of its latest child
-    in_lines: bool = False
+    in_lines: bool = False  # whether each further child starts a line
 
 
 def text_of(tree: Tree, spaced: bool) -> str:
-    """The tokens in order; `spaced` puts a blank even where people leave none, which is safer."""
+    """The tokens in order; `spaced` also puts spaces where people leave none, which is safer."""
     nodes = list(zip(*tree.preorder(), strict=True))
     if tree.label.endswith(VERBATIM):
         return "".join(label for label, arity in nodes if not arity)
@@ -69,7 +71,7 @@ def text_of(tree: Tree, spaced: bool) -> str:
 
 
 def _gap(parent: _Open, label: str, arity: int, last_token: str, spaced: bool) -> str:
-    """What stands between two children of `parent`, of which the later is `label`."""
+    """The white space between the last child of `parent` and its next, which is `label`."""
     token = "" if arity else label
     if is_text(parent.label):
         return ""
@@ -89,7 +91,7 @@ def _gap(parent: _Open, label: str, arity: int, last_token: str, spaced: bool) -
     if parent.label in _FILES or parent.label == "statement_list":
         return "\n"
     if parent.label in ("if_statement", "do_statement") and _BARE.fullmatch(parent.last):
-        return "\n"  # JavaScript's statement may have no ";"
+        return "\n"  # in JavaScript, the statement before may have no ";"
     if not parent.in_lines:
         parent.in_lines = bool(
             (parent.last == "{" and _BLOCK.fullmatch(parent.label))
@@ -100,14 +102,14 @@ def _gap(parent: _Open, label: str, arity: int, last_token: str, spaced: bool) -
         return "\n"
     if label == "preproc_params" or (parent.last in ("#", "!") and parent.label.endswith("_item")):
         return ""
-    return " " if spaced or not _hugs(parent, label, token, last_token) else ""
+    return " " if spaced or not _is_tight(parent, label, token, last_token) else ""
 
 
 _INLINE = {"preproc_arg", "preproc_params", "preproc_defined", "preproc_directive"}
 
 
-def _hugs(parent: _Open, label: str, token: str, last_token: str) -> bool:
-    """Whether people write no blank here."""
+def _is_tight(parent: _Open, label: str, token: str, last_token: str) -> bool:
+    """Whether people write no space here."""
     if token in (")", "]", ",", ";") or parent.last in ("(", "[", "@"):
         return True
     if token == parent.last == "|":  # Rust's closure without parameters
@@ -124,5 +126,5 @@ def _hugs(parent: _Open, label: str, token: str, last_token: str) -> bool:
         return False
     follows_word = bool(_WORD_END.search(last_token)) and last_token != "func"
     return follows_word and bool(
-        token in ("[", ":") or label == "type_annotation" or _HUGGING.fullmatch(label)
+        token in ("[", ":") or label == "type_annotation" or _BRACKETED_LIST.fullmatch(label)
     )

@@ -21,7 +21,7 @@ _PIECE = re.compile(r" ?\w+|\W+?(?= ?\w|\Z)")
 
 
 def is_text(label: str) -> bool:
-    """Whether a node's children stand with nothing between them, as in a string."""
+    """Whether a node's children are written with nothing between them, as in a string."""
     return label != "concatenated_string" and bool(_TEXT.fullmatch(label))
 
 
@@ -29,7 +29,7 @@ def to_tree(
     top: Any, span: tuple[int, int], data: bytes, parsed: bytes, language: Language
 ) -> Tree:
     """The tree of the file or function at `span`. `parsed` is `data` as the parser was given it."""
-    # How a parser recovers from an error depends on layout, so such a tree keeps it too.
+    # Error recovery depends on white space, so a tree with errors keeps its white space.
     verbatim = top.has_error or not language.free_form
     builder = Builder()
     builder.open(language.name + VERBATIM * verbatim)
@@ -69,7 +69,7 @@ def to_tree(
 
 
 def _with_gaps(children: list[Any], data: bytes, at: int, end: int, exact: bool) -> list[Any]:
-    """The children, and as bytes any text between them: a grammar may hide tokens."""
+    """The children, and any text between them as bytes, since a grammar may hide tokens."""
     parts = []
     for child in [*children, None]:
         gap = data[at : child.start_byte if child else end]
@@ -82,7 +82,7 @@ def _with_gaps(children: list[Any], data: bytes, at: int, end: int, exact: bool)
 
 
 def _close(builder: Builder, comments: int) -> int:
-    """Close a node. Comments that end it move to its parent: only layout had put them within."""
+    """Close a node. Its trailing comments move to its parent, so that layout has no effect."""
     node = builder.close()
     moved = min(comments, builder.arities[node] - 1) if len(builder.unclosed) > 1 else 0
     builder.arities[node] -= moved

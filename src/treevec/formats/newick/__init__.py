@@ -1,6 +1,6 @@
 """Newick, the format of phylogenies: `(a,b)root;`. A node's label is its name, or empty.
 
-Underscores stay as they are written. With branch lengths kept, the whole tree hangs under the
+Underscores stay as they are written. With branch lengths kept, the whole tree is a child of the
 root ":lengths", and each node's first child is a leaf with its length as written, or empty.
 """
 
@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 
 from treevec.formats.base import NOT_TEXT, Format, Found, Options, Unwritable, refuse_labels, steps
-from treevec.formats.brackets.detection import commas_may_part, is_amr
+from treevec.formats.brackets.detection import has_newick_commas, is_amr
 from treevec.formats.limits import Malformed
 from treevec.formats.newick.ordinary import ordinary_tree
 from treevec.formats.newick.parser import NUMBER, WITH_LENGTHS, parse
@@ -25,11 +25,11 @@ _END = re.compile(r"\)[^();]*+;[ \t]*+(?:$|\()", re.MULTILINE)
 
 
 def looks_like(head: str) -> bool:
-    """Opens with a bracket, and either ends a tree with ";" or has commas as Penn has not."""
+    """Opens with a bracket, and ends a tree with ";" or has commas between its nodes."""
     start = None if NEXUS_START.match(head) else _START.match(head)
     body = re.sub(r"\[[^\[\]]*+\]|'[^'\n()]*+'", "", head[start.end() - 1 :]) if start else ""
     untitled = re.match(r"[\s\d]*+[(\[#]", head)
-    return not is_amr(body) and bool(_END.search(body) or (untitled and commas_may_part(body)))
+    return not is_amr(body) and bool(_END.search(body) or (untitled and has_newick_commas(body)))
 
 
 def read(source: Source, options: Options) -> Found:
@@ -109,7 +109,7 @@ def _quote(name: str) -> str:
 
 
 def in_quotes(name: str) -> str:
-    """A name as any reader takes it."""
+    """The name in single quotes, which every reader accepts."""
     return "'" + name.replace("'", "''") + "'"
 
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 
-from treevec.formats.limits import Foresight, Malformed
+from treevec.formats.limits import Malformed, SizeCheck
 from treevec.formats.source import Source
 
 Token = tuple[int, str]
@@ -14,7 +14,7 @@ Token = tuple[int, str]
 NEXUS_START = re.compile(r"\A\s*+#NEXUS\b", re.IGNORECASE)
 
 _QUOTED = r"'(?:[^'\n]++|'')*+'|" + r'"(?:[^"\n]++|"")*+"(?![^\s(),:;\[=])'
-FORESIGHT = Foresight(
+SIZE_CHECK = SizeCheck(
     rf"{_QUOTED}|\[[^\[\]]*+\]", ";", lambda text: text.count(",") + text.count("("), ";\n"
 )
 
@@ -38,7 +38,7 @@ class Statements:
     """The tokens up to each ";", without comments, which may nest and span lines."""
 
     def __init__(self, source: Source, nexus: bool = False) -> None:
-        self.lines = _Lines(source.lines(FORESIGHT))
+        self.lines = _Lines(source.lines(SIZE_CHECK))
         self._source, self._nexus = source, nexus
         self._pattern = _NEXUS_TOKEN if nexus else _NEWICK_TOKEN
         self._tokens: list[Token] = []

@@ -38,7 +38,7 @@ def read(source: Source, options: Options) -> Found:
 
 
 class _Reader:
-    """What earlier commands have said of the taxa."""
+    """Reads commands in order, and keeps the taxa that they declare for the trees that follow."""
 
     def __init__(self, source: Source, keep_lengths: bool) -> None:
         self.source, self.keep_lengths = source, keep_lengths
@@ -160,7 +160,7 @@ def _taxa(tree: Tree) -> list[int]:
 
 
 def write_file(trees: Iterable[Tree]) -> Iterator[str]:
-    """One TREES block, and another each time that a tree has a taxon that is not in its table."""
+    """One TREES block, and a new one whenever a tree has a taxon that its table lacks."""
     yield "#NEXUS\n"
     keys: dict[str, str] | None = None
     for number, tree in enumerate(trees, 1):

@@ -41,7 +41,7 @@ def read(source: Source, options: Options) -> Found:
 
 
 def _declared(head: str) -> str | None:
-    """The encoding that the first two lines name, less an Emacs suffix."""
+    """The encoding that the first two lines name, without any Emacs suffix."""
     found = _CODING.match(head)
     return found and re.sub("-(?:unix|dos|mac)$", "", found[1])
 
@@ -49,7 +49,7 @@ def _declared(head: str) -> str | None:
 def _parse(code: str) -> ast.Module:
     if len(code) > limits.MAX_TOKENS:
         count_tokens(code, _TOKEN)
-    # Indented code goes in a block, since to take the indentation off would change its strings.
+    # Indented code goes in a block, since removing the indentation would change its strings.
     lines_added = 1 if _INDENTED.match(code) else 0
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -57,7 +57,7 @@ def _parse(code: str) -> ast.Module:
     except (SyntaxError, ValueError) as error:
         line = max((getattr(error, "lineno", 0) or 0) - lines_added, 0)
         cause = getattr(error, "msg", str(error))
-        raise Malformed(f"{cause}: mend it, or use a Python that runs it", line) from None
+        raise Malformed(f"{cause}: correct it, or use a Python that runs it", line) from None
     except (RecursionError, MemoryError):  # the parser reports a full stack as either
         raise Malformed(
             "this nests deeper than the limit of Python's parser, or memory ran out: split it"

@@ -1,12 +1,12 @@
-"""Python's syntax nodes as trees with few nodes, and back.
+"""Python's `ast` nodes as compact trees, and back.
 
 A node is its class's name, with any operators after colons ("BinOp:Add"), and with "()" if it has
 no children. Its children are the fields that `POSITIONAL` lists, then each other field that is not
-empty, under its name: "returns=" over a value, "orelse[]" over a list.
+empty, under its name: "returns=" for a value, "orelse[]" for a list.
 
 A name or a plain parameter is a leaf, and so is a constant as source would write it. A string is
-unescaped between double quotes, and a long one is "Text" over its words, which repeat where whole
-strings do not. `Expr` and load or store contexts follow from their places, and are left out.
+unescaped between double quotes, and a long one is a node "Text" with its words, since words recur
+more often than whole strings. `Expr` and load or store contexts are implied, and are left out.
 """
 
 import ast
@@ -82,7 +82,7 @@ class _Group(NamedTuple):
 
 @cache
 def _fields(name: str) -> dict[str, _Field]:
-    """From the class's docstring, which is its line of the grammar: `If(expr test, stmt* body)`."""
+    """The fields, from the grammar rule in the class's docstring: `If(expr test, stmt* body)`."""
     found = re.findall(r"(\w+)([*?]*) (\w+)[,)]", _class(name).__doc__ or "")
     return {field: _Field(type, mark[-1:]) for type, mark, field in found}
 
@@ -130,7 +130,7 @@ def _constant(node: ast.Constant) -> _Group:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Words and what lies between them, less each single space between two words."""
+    """The words and the text between them. A single space between two words is left out."""
     pieces = ["", *_PIECE.findall(text), ""]
     for before, piece, after in zip(pieces, pieces[1:], pieces[2:], strict=False):
         if not (piece == " " and _is_word(before) and _is_word(after)):
@@ -162,7 +162,7 @@ def _usual(field: str) -> Any:
 
 
 def to_syntax(tree: Tree) -> Any:
-    """The syntax node of a tree. It may be a wrong one, or fail in any way, on another shape."""
+    """The `ast` node of a tree. For another shape it may be wrong, or raise any exception."""
     built: list[_Part] = []
     for label, arity in zip(*map(reversed, tree.preorder()), strict=True):
         parts = [built.pop() for _ in range(arity)]

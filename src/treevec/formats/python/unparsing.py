@@ -1,4 +1,4 @@
-"""`ast.unparse`, mended where its text would not parse to the same syntax."""
+"""`ast.unparse`, corrected where its text would not parse to the same syntax."""
 
 import ast
 import sys
@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import count
 
 _FIRST_STAND_IN = 0x4E00  # a long run of printable characters starts here
-_MOST_LEVELS = 50  # that `ast.unparse`, which recurses, is given of a chain such as a + b + c
+_MOST_LEVELS = 50  # of a chain such as a + b + c in one call, since `ast.unparse` recurses
 _CHAINS = ast.BinOp | ast.UnaryOp | ast.Call | ast.IfExp
 
 
 def unparse(syntax: ast.AST) -> str:
-    """Source for this syntax, which is changed on the way."""
+    """Source for this syntax tree, which is modified in place."""
     nodes = list(ast.walk(syntax))
     stand_ins = _hide_unprintable(nodes) if sys.version_info < (3, 12) else {}
     levels: dict[ast.AST, int] = {}
@@ -37,7 +37,7 @@ def _fix_text(node: ast.AST, template: str) -> None:
 
 
 def _hide_unprintable(nodes: list[ast.AST]) -> dict[int, str]:
-    """Before 3.12 an f-string's expression may hold no escape, so such characters go in raw."""
+    """Before 3.12 an f-string's expression may hold no escape, so stand-ins hide them."""
     strings = [
         inner
         for node in nodes
