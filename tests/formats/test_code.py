@@ -187,6 +187,11 @@ def test_blanks_after_a_directive_change_nothing(language, directive, blanks):
     assert "init_declarator" in tree.preorder()[0]
 
 
+@pytest.mark.parametrize("tokens", ["a <- b", "a < - b", "10px", "10 px", '"a"b', "& 'static str"])
+def test_a_rust_macro_keeps_its_tokens(tokens):
+    assert tokens in dumps(loads(f"m!({tokens});", language="rust"), format="code")
+
+
 def test_blanks_in_a_raw_string_stay():
     text = 'auto s = R"(\n#define X \n)";\n'
     assert dumps(loads(text, language="cpp"), format="code") == text

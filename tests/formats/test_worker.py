@@ -1,5 +1,6 @@
 """A file that crashes or exhausts a parser costs only itself."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -70,6 +71,15 @@ def test_a_worker_that_died_while_idle_is_replaced():
     expected = loads("x", language="go")
     os.kill(worker._idle[-1].process.pid, signal.SIGKILL)
     assert loads("x", language="go") == expected
+
+
+def test_a_forked_child_starts_its_own_worker():
+    expected = loads("x", language="go")
+    parents = worker._idle[-1].process
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(loads, ["x"], {"language": "go"}) == expected
+    assert loads("x", language="go") == expected
+    assert worker._idle[-1].process is parents
 
 
 def test_threads_do_not_mix_their_trees():

@@ -155,5 +155,11 @@ def _stop_idle_workers() -> None:
         _idle.pop().stop()
 
 
+def _leave_workers_to_parent() -> None:
+    while _idle:
+        with _idle.pop().process:  # in a forked child, this only closes its copies of the pipes
+            pass
+
+
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_idle.clear)  # they are the parent's to use
+    os.register_at_fork(after_in_child=_leave_workers_to_parent)

@@ -1,6 +1,7 @@
 """tree-sitter's tree as ours: each named node is its type, and each token a leaf of its text."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from treevec.formats.base import Builder
@@ -31,6 +32,7 @@ def to_tree(
     """The tree of the file or function at `span`. `parsed` is `data` as the parser was given it."""
     # Error recovery depends on white space, so a tree with errors keeps its white space.
     verbatim = top.has_error or not language.free_form
+    verbatim = verbatim or (language.name == "rust" and _has_split_token(top))
     builder = Builder()
     builder.open(language.name + VERBATIM * verbatim)
     texts: dict[str, bool] = {}
@@ -66,6 +68,24 @@ def to_tree(
             builder.leaf(piece)
         builder.close()
     return builder.tree()
+
+
+def _has_split_token(top: Any) -> bool:
+    """Whether a Rust macro has a token that the grammar takes for two, such as `<-` or `10px`.
+
+    Only the lack of white space then tells it from those two.
+    """
+    waiting = [top]
+    while waiting:
+        node = waiting.pop()
+        children = node.children
+        waiting += [child for child in children if child.child_count]
+        for left, right in pairwise(children if node.type.startswith("token_") else ()):
+            is_arrow = (left.type, right.type) == ("<", "-")
+            has_suffix = left.type.endswith("_literal") and right.type == "identifier"
+            if (is_arrow or has_suffix) and left.end_byte == right.start_byte:
+                return True
+    return False
 
 
 def _with_gaps(children: list[Any], data: bytes, at: int, end: int, exact: bool) -> list[Any]:
