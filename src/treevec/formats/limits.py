@@ -43,9 +43,14 @@ def check_limits(*, nodes: int = 0, depth: int = 0, label: int = 0, text: int = 
         raise _over(f"one line or document has more than {MAX_TEXT:,} characters")
 
 
+def count_matches(text: str, pattern: str, most: int) -> int:
+    """The number of matches of the pattern, or `most` + 1 if there are more."""
+    return sum(1 for _ in islice(re.finditer(pattern, text), most + 1))
+
+
 def count_tokens(text: str, token: str) -> int:
     """The number of matches of the pattern `token`. Too many are refused before they are parsed."""
-    count = sum(1 for _ in islice(re.finditer(token, text), MAX_TOKENS + 1))
+    count = count_matches(text, token, MAX_TOKENS)
     if count > MAX_TOKENS:
         raise Malformed(f"it has more than {MAX_TOKENS:,} tokens, which is the limit: split it")
     return count

@@ -23,7 +23,7 @@ from treevec.formats.base import (
     steps,
     subscript_pattern,
 )
-from treevec.formats.limits import Malformed, check_limits
+from treevec.formats.limits import MAX_NODES, Malformed, SizeCheck, check_limits, count_matches
 from treevec.formats.source import Source
 from treevec.tree import Tree
 
@@ -46,6 +46,9 @@ _TOKEN = re.compile(
 _STRING_END = re.compile(f'{_IN_STRING}"')
 _COMMENT_MARK = re.compile(r"#\||\|#")
 _LIST_LABEL = re.compile(rf"{_PREFIX}(?:\(\)|\[\]|\{{\}})", re.ASCII)
+_SIZE_CHECK = SizeCheck(
+    r'"[^"\n]*+"|;.*', "\n", lambda text: count_matches(text, r"(?a)[^\s()\[\]{}]+", MAX_NODES)
+)
 _FORBIDDEN = re.compile(rf"[\r{NOT_TEXT}]")
 
 
@@ -97,7 +100,7 @@ def _close(builder: Builder) -> None:
 
 def _tokens(source: Source) -> Iterator[tuple[int, str, str]]:
     """Each token's line, kind and text. Strings and #| |# comments may span lines."""
-    lines = source.lines()
+    lines = source.lines(_SIZE_CHECK)
     for number, line in lines:
         start = 0
         while found := _TOKEN.search(line, start):

@@ -14,7 +14,7 @@ from treevec.formats.base import (
     refuse_labels,
     steps,
 )
-from treevec.formats.limits import Malformed, check_limits
+from treevec.formats.limits import MAX_NODES, Malformed, SizeCheck, check_limits, count_matches
 from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
 
@@ -22,6 +22,9 @@ _START = re.compile(r"(?:\s*+#.*\n)*+\s*+\[ *+(?:IN|SL):[^\s\[\]]", re.IGNORECAS
 _INTENT_OR_SLOT = re.compile(r"(?:IN|SL):.", re.IGNORECASE)
 _TOKEN = re.compile(r"\[\s*+[^\s\[\]]*+|\]|[^\s\[\]]++", re.ASCII)
 _FORBIDDEN = re.compile(rf"[\[\]\s{NOT_TEXT}]", re.ASCII)
+_SIZE_CHECK = SizeCheck(
+    r"(?m)^#.*", "\n", lambda text: count_matches(text, r"(?a)[^\s\[\]]+", MAX_NODES)
+)
 _BLANKS = " \t\n\f\v"
 
 
@@ -43,7 +46,7 @@ def _entries(source: Source) -> Iterator[tuple[int, str]]:
     """Each line with its number. While a bracket is open, indented lines belong to it too."""
     lines: list[str] = []
     first = unclosed = size = 0
-    for number, line in source.lines():
+    for number, line in source.lines(_SIZE_CHECK):
         if not line.strip(_BLANKS):
             continue
         if lines and not (unclosed > 0 and line[0] in f"{_BLANKS}]"):
