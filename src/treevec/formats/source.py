@@ -22,8 +22,11 @@ NAME_THE_ENCODING = "name its encoding with --encoding (encoding= in Python)"
 
 # Byte order marks. UTF-32's is tried first, since it starts with UTF-16's.
 _MARKS = {
-    "\ufeff".encode(name): name
-    for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
 }
 
 
