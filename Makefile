@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# For check-gpu: the major version of CUDA, and MASC's folder if the benchmark is to use it.
+CUDA ?= 13
+MASC ?=
 NATIVE := $(shell find native -type f)
 # An editable install lists the modules, so it is made again when they are other ones.
 MODULES := .venv/modules-$(firstword $(shell find src -name '*.py' | sort | cksum))
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(NATIVE) $(MODULES)
 
-.PHONY: demo test lint sanitize docs check-install
+.PHONY: demo test lint sanitize docs check-install check-gpu
 
 demo: .venv/core-installed
 	$(BIN)/python examples/demo.py
@@ -29,7 +32,16 @@ docs: .venv/dev-installed
 check-install:
 	PYTHON=$(PYTHON) .ci/check-install
 
+# It has an environment of its own, since .venv's torch may be built without CUDA.
+check-gpu:
+	$(PYTHON) -m venv .venv/gpu
+	.venv/gpu/bin/python -m pip install -q ".[cuda$(CUDA),torch]" hypothesis pytest torch-hd
+	.venv/gpu/bin/treevec roundtrip examples/treebank.mrg --device cuda
+	.venv/gpu/bin/pytest -q -rs tests/codecs/compact/test_gpu.py
+	.venv/gpu/bin/python benchmarks/gpu.py $(MASC)
+
 $(BIN)/python:
+	@echo "Making a virtual environment in .venv"
 	$(PYTHON) -m venv .venv
 
 $(MODULES): | $(BIN)/python

@@ -1,19 +1,23 @@
 """Decoding on a GPU, beside the CPU and beside torchhd on the same card.
 
-python benchmarks/gpu.py MASC
+python benchmarks/gpu.py [MASC]
 
-Needs the extra `cuda`, and a torch that is built for CUDA.
+Needs the extra `cuda13` or `cuda12`, and a torch that is built for the same CUDA. `make check-gpu`
+installs those and runs this. Without MASC it uses the tests' synthetic treebank.
 """
 
+import argparse
 import os
+import runpy
 import tempfile
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 os.environ["CUPY_CACHE_DIR"] = tempfile.mkdtemp()  # so that the first call compiles
 
 import torch
-from common import masc_parser, sample, share_whole, split, timed, with_noise
+from common import sample, share_whole, split, timed, with_noise
 from torchhd_peer import TorchhdCodec
 
 import treevec
@@ -48,8 +52,16 @@ def torchhd_seconds(peer, trees):
     return min(best)
 
 
+def synthetic_split():
+    trees = runpy.run_path(Path(__file__).parents[1] / "tests/synthetic.py")["treebank"](35_000)
+    return trees[7000:], trees[:7000], []
+
+
 def main():
-    training, held_out, large = split(masc_parser(__doc__).parse_args().masc)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("masc", nargs="?", help="MASC's folder of .mrg files")
+    masc = parser.parse_args().masc
+    training, held_out, large = split(masc) if masc else synthetic_split()
     codec, trees = (
         treevec.CompactCodec(1024).fit(training),
         (held_out * (1 + BATCH // len(held_out)))[:BATCH],

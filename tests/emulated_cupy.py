@@ -52,6 +52,9 @@ class CardArray:
     def __dlpack__(self, **options):
         return self.held.__dlpack__(**options)
 
+    def get(self):
+        return self.held.copy()
+
     def __len__(self):
         return len(self.held)
 
@@ -74,9 +77,15 @@ class Stream(nullcontext):
     def synchronize(self):
         pass
 
+    @classmethod
+    def from_external(cls, stream):
+        return cls()
+
 
 class EmulatedCupy:
     """Lanes take their turns in rising order, or with `backwards` in falling order."""
+
+    __version__ = "14.0.0"
 
     def __init__(self, library, backwards=False, free_bytes=2**26):
         self.library, self.backwards = library, backwards
@@ -92,7 +101,7 @@ class EmulatedCupy:
         )
         memory = SimpleNamespace(OutOfMemoryError=MemoryError)
         self.cuda = SimpleNamespace(
-            runtime=runtime, memory=memory, Device=Device, get_current_stream=Stream
+            runtime=runtime, memory=memory, Device=Device, Stream=Stream, get_current_stream=Stream
         )
         self.get_default_memory_pool = lambda: SimpleNamespace(free_bytes=lambda: 0)
 
@@ -102,6 +111,9 @@ class EmulatedCupy:
 
     def RawModule(self, code, options):
         return self
+
+    def compile(self):
+        self.launches.append("compile")
 
     def get_function(self, name):
         def launch(grid, block, arguments):

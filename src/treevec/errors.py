@@ -1,5 +1,6 @@
 """The one exception, the one warning, and the checks that several modules share."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
@@ -62,6 +63,14 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise MissingExtraError(
             f'{error.name} is not installed: run pip install ".[{extra}]" in the treevec folder'
         ) from None
+
+
+def callers_level() -> int:
+    """The `stacklevel` at which a warning points to the first frame outside treevec."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("treevec."):
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 def whole_number(name: str, value: object, least: int) -> int:

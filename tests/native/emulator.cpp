@@ -1,4 +1,4 @@
-// Runs the kernels of native/cuda.cu on a CPU, for tests/codecs/compact/emulated_cupy.py.
+// Runs the kernels of native/cuda.cu on a CPU, for tests/emulated_cupy.py.
 #include <setjmp.h>
 #include <time.h>
 #include <ucontext.h>

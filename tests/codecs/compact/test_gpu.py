@@ -3,8 +3,10 @@
 import ctypes
 import shutil
 import sys
+import time
+import warnings
 from copy import deepcopy
-from importlib.util import find_spec
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from strategies import chain, fan, noisy
 
 from treevec import CompactCodec, Tree, TreevecError
 from treevec._plumbing.cores import native_kernels
-from treevec.codecs.compact.cores.gpu import card as cuda
+from treevec.codecs.compact.cores.gpu import choice, kernels, self_check
 from treevec.codecs.compact.cores.interface import AS_ENCODED
 from treevec.codecs.compact.cores.reference.core import ReferenceCore
 
@@ -29,9 +31,17 @@ def emulator(tmp_path_factory):
 
 
 @pytest.fixture
-def emulated(emulator, monkeypatch):
+def unused_card(emulator, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", cupy := EmulatedCupy(emulator))
+    monkeypatch.setattr(choice, "_warned_of", set())
     return cupy
+
+
+@pytest.fixture
+def emulated(unused_card, monkeypatch):
+    """Without the check on first use, which is slow in emulation and has tests of its own."""
+    monkeypatch.setattr(self_check, "disagreement", lambda gpu: None)
+    return unused_card
 
 
 @pytest.fixture(params=["emulated", "card"])
@@ -95,7 +105,7 @@ def test_only_hard_rows_go_to_the_cpu(emulated, codec):
     assert emulated.floats_to_host == codec.dim
 
 
-def test_a_batch_is_cut_to_fit_the_card(emulator, monkeypatch, codec):
+def test_a_batch_is_cut_to_fit_the_card(emulator, emulated, monkeypatch, codec):
     monkeypatch.setitem(sys.modules, "cupy", cupy := EmulatedCupy(emulator, free_bytes=150_000))
     batch = [Tree(label) for label in ("NP", "VP", "S", "PP", "NN")]
     results = codec.decode(codec.encode(batch), device="cuda", labels=[[t.label] for t in batch])
@@ -130,7 +140,7 @@ def test_no_extra_no_driver_and_no_such_device_get_one_line(codec, monkeypatch):
     with pytest.raises(TreevecError, match=r'must be "cpu", "cuda"'):
         codec.decode(np.ones(1024), device="gpu")
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(TreevecError, match=r"^cupy is not installed.*\[cuda\]"):
+    with pytest.raises(TreevecError, match=r"^cupy is not installed.*\[cuda13\].*\[cuda12\]"):
         codec.decode(np.ones(1024), device="cuda")
 
     def no_driver():
@@ -142,18 +152,129 @@ def test_no_extra_no_driver_and_no_such_device_get_one_line(codec, monkeypatch):
         codec.encode([Tree("a")], device="cuda")
 
 
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
-def test_the_kernels_compile_with_nvrtc(architecture):
-    roots = getattr(find_spec("nvidia"), "submodule_search_locations", ())
-    if not (found := [file for root in roots for file in Path(root).rglob("libnvrtc.so.*")]):
-        pytest.skip("needs NVRTC")
-    nvrtc, program, folder = ctypes.CDLL(found[0]), ctypes.c_void_p(), cuda.source_folder()
-    ctypes.CDLL(next(found[0].parent.glob("libnvrtc-builtins.so.*")))
+def test_a_card_is_compiled_for_and_checked_once(unused_card, codec):
+    for _ in range(2):
+        assert codec.decode(codec.encode([Tree("NP")]), device="cuda")[0].exact
+    launches = [name for name in unused_card.launches if not name.endswith("bytes")]
+    assert launches == ["compile", "encode", "decode", "decode", "decode"]
+
+
+def with_old_cupy(cupy):
+    cupy.__version__, cupy.cuda.Stream = "13.6.0", object
+
+
+def with_failing_compiler(cupy):
+    def compile():
+        cupy.launches.append("compile")
+        raise OSError("libnvrtc.so.12: cannot open shared object file")
+
+    cupy.compile = compile
+
+
+def with_altered_output(kernel, alter):
+    def spoil(cupy):
+        get_function = cupy.get_function
+
+        def launch(grid, block, arguments):
+            get_function(kernel)(grid, block, arguments)
+            alter(arguments[-1].held)
+
+        cupy.get_function = lambda name: launch if name == kernel else get_function(name)
+
+    return spoil
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (with_old_cupy, "CuPy 13.6.0 is older than 14"),
+        (with_failing_compiler, "could not be compiled.*libnvrtc"),
+        (with_altered_output("encode", lambda out: np.nextafter(out, 9, out=out)), "encodes"),
+        (with_altered_output("decode", lambda out: np.put(out, 2, 0)), "decodes"),
+        (with_altered_output("encode", lambda out: 1 / 0), "cannot run"),
+    ],
+)
+def test_a_card_that_fails_is_an_error_if_asked_for_and_else_one_warning(
+    unused_card, codec, spoil, message
+):
+    spoil(unused_card)
+    on_card = unused_card.asarray(codec.encode([Tree("NP")]))
+    with pytest.warns(RuntimeWarning, match=f"on the CPU.*{message}") as caught:
+        results = [codec.decode(on_card)[0] for _ in range(2)]
+    assert [(result.tree, result.exact) for result in results] == [(Tree("NP"), True)] * 2
+    assert [warning.filename for warning in caught] == [__file__]
+    with pytest.raises(TreevecError, match=message):
+        codec.decode(on_card, device="cuda")
+    assert unused_card.launches.count("compile") <= 1
+
+
+class JaxArray:
+    """It is on a card, has neither `cpu` nor `get`, and copies itself for NumPy."""
+
+    def __init__(self, held):
+        self.held = held
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, **options):
+        raise BufferError("this type cannot be exported")
+
+    def __array__(self, *_, **__):
+        return self.held
+
+
+@pytest.mark.parametrize("has_cupy", [False, True])
+def test_an_array_that_cupy_cannot_take_is_copied_without_a_word(
+    emulated, monkeypatch, codec, has_cupy
+):
+    monkeypatch.setitem(sys.modules, "cupy", emulated if has_cupy else None)
+    with warnings.catch_warnings(action="error"):
+        assert codec.decode(JaxArray(codec.encode([Tree("NP")])))[0].exact
+
+
+def test_device_cpu_brings_a_cupy_array_back(cupy, codec):
+    assert codec.decode(cupy.asarray(codec.encode([Tree("NP")])), device="cpu")[0].exact
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_only_a_slow_compile_is_announced(emulated, monkeypatch, caplog, is_slow):
+    monkeypatch.setattr(kernels, "QUIET_SECONDS", 0 if is_slow else 60)
+
+    def compile():
+        deadline = time.monotonic() + 20
+        while is_slow and not caplog.text and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    emulated.compile = compile
+    kernels.compiled_kernels(emulated, 0)
+    assert ("about a minute" in caplog.text) == is_slow
+
+
+ADDED_BY_CUPY = ["-ftz=true", "--device-as-default-execution-space"]
+"""To every module's options, beside the architecture: see cupy/cuda/compiler.py."""
+
+
+@pytest.mark.parametrize(
+    ("package", "architecture"),
+    [("nvidia-cuda-nvrtc-cu12", "sm_80"), ("nvidia-cuda-nvrtc", "sm_90")],
+)
+def test_the_kernels_compile_with_an_old_nvrtc_and_a_new_one(package, architecture):
+    try:
+        files = [Path(file.locate()) for file in metadata.files(package)]
+    except metadata.PackageNotFoundError:
+        pytest.skip(f"needs {package}")
+    _, nvrtc = (
+        ctypes.CDLL(next(file for file in files if file.name.startswith(name)))
+        for name in ("libnvrtc-builtins.so.", "libnvrtc.so.")
+    )
+    program, folder = ctypes.c_void_p(), kernels.source_folder()
     nvrtc.nvrtcCreateProgram(
         ctypes.byref(program), (folder / "cuda.cu").read_bytes(), b"cuda.cu", 0, None, None
     )
     options = [
-        option.encode() for option in (*cuda.compiler_options(folder), f"-arch={architecture}")
+        option.encode()
+        for option in (*kernels.compiler_options(folder), *ADDED_BY_CUPY, f"-arch={architecture}")
     ]
     status = nvrtc.nvrtcCompileProgram(
         program, len(options), (ctypes.c_char_p * len(options))(*options)

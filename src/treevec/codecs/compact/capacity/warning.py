@@ -1,6 +1,5 @@
 """The `CapacityWarning` that `fit` and `encode` give when trees are at risk."""
 
-import sys
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +11,7 @@ from treevec.codecs.compact.capacity.risk import cause_of, is_at_risk, safe_crow
 from treevec.codecs.compact.capacity.suggestions import suggestions
 from treevec.codecs.compact.fitting.summary import Summary
 from treevec.codecs.compact.state.model import Model
-from treevec.errors import CapacityWarning
+from treevec.errors import CapacityWarning, callers_level
 from treevec.tree import Tree
 
 MOST_NAMED = 5
@@ -61,16 +60,8 @@ def _warn(model: Model, lead: str, trees: Mapping[int, Tree], strains: NDArray[A
         f"{' and more' * (len(rows) > MOST_NAMED)}. {remedy} encode_parts "
         "(treevec encode --split). will_return says which are lost"
     )
-    warnings.warn(CapacityWarning(message), stacklevel=_callers_level())
+    warnings.warn(CapacityWarning(message), stacklevel=callers_level())
 
 
 def _described(model: Model, tree: Tree) -> str:
     return f"{tree.origin}, {cause_of(model, tree)}" if tree.origin else cause_of(model, tree)
-
-
-def _callers_level() -> int:
-    """How far up the stack the first frame outside treevec is."""
-    frame, level = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("treevec."):
-        frame, level = frame.f_back, level + 1
-    return level

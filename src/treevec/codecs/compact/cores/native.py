@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from math import ceil, log
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,15 @@ WIDEST_FAST = 4096
 """See `Core.is_fast`."""
 
 
+class Limits(NamedTuple):
+    """The sizes that a team's memory is laid out for, as in native/interface.h."""
+
+    positions: int
+    cached_roles: int
+    block: int  # the most positions that are observed together
+    depth: int
+
+
 def symbols_of(alphabet: Alphabet, trees: list[Tree]) -> SymbolTrees:
     """As `Core.symbols_of`, for an alphabet that has no core yet."""
     if module := native_module():
@@ -76,7 +85,7 @@ class NativeCore:
         self._named = native_tables.geometry_tables(decoder_priors.alphabet, geometry, dim, LANES)
         self.encoding = self._module.Tables(self._named)
         self.limits = self._limits()
-        self.on_cards: dict[Any, Any] = {}  # the tables that cuda.py has copied to each GPU
+        self.on_cards: dict[Any, Any] = {}  # the tables that gpu/card.py has copied to each GPU
         self._grammar: tuple[Any, NDArray[np.int64] | None, int] = None, None, 0
 
     def symbols_of(self, trees: list[Tree]) -> SymbolTrees:
@@ -113,9 +122,7 @@ class NativeCore:
     def layouts_of(self, answers: Answers) -> Layouts:
         return Layouts(*self._lexicon.read_trees(answers.symbols, answers.figures.view(np.uint8)))
 
-    def native_request(
-        self, request: Request, limits: tuple[int, ...], rows: Any, *guide: Any
-    ) -> Any:
+    def native_request(self, request: Request, limits: Limits, rows: Any, *guide: Any) -> Any:
         """The request as the core takes it. It points into the arrays, so keep them alive."""
         work = (
             max(request.effort, 0.2)
@@ -157,14 +164,12 @@ class NativeCore:
             tables = self.decoder_priors.laid_out(native_tables.prior_tables, lanes)
         return tables | {"separation": self.separation}
 
-    def _limits(self) -> tuple[int, int, int, int]:
-        """The positions, cached roles, block and depth that a thread has memory for."""
-        rows, matrix = (
-            self._named["role_length"],
-            self._named["rows"] * self._named["filler_length"],
-        )
+    def _limits(self) -> Limits:
+        """What a CPU's thread has memory for."""
+        rows = self._named["role_length"]
+        matrix = self._named["rows"] * self._named["filler_length"]
         positions = min(2048 + self.dim, MOST_SYMBOLS)
         block = min(3 * self.geometry.shape[0], LARGEST_BLOCK, MOST_FLOATS // rows)
         levels = log(NEGLIGIBLE / 2) / min(log(self.geometry.gains.max()), -1e-9) + 4
         depth = min(positions + 1, int(levels), max(4 * MOST_FLOATS // matrix, 8))
-        return positions, min(positions, MOST_FLOATS // rows), block, depth
+        return Limits(positions, min(positions, MOST_FLOATS // rows), block, depth)

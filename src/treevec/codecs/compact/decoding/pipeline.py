@@ -13,6 +13,7 @@ import numpy as np
 
 from treevec._plumbing.parallel import thread_count
 from treevec.codecs.base import Decoded
+from treevec.codecs.compact.cores.gpu.arrays import to_host
 from treevec.codecs.compact.cores.gpu.choice import gpu_for
 from treevec.codecs.compact.cores.interface import Answers, Request, Vectors, core_input
 from treevec.codecs.compact.decoding.guidance import Guidance
@@ -44,7 +45,7 @@ def decode(
     if gpu:
         rows, request = gpu.rows(vectors, model.dim)
     else:
-        rows, request = core_input(*as_rows(vectors, model.dim))
+        rows, request = core_input(*as_rows(to_host(vectors), model.dim))
     guidance = Guidance.asked(labels, grammar, model.alphabet, len(rows))
     request = request._replace(
         guide=guidance.guide(model, len(rows), lineage.oldest() if guidance else None),

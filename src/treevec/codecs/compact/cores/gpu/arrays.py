@@ -1,4 +1,4 @@
-"""Where another library's array lives, as it says through DLPack."""
+"""Other libraries' arrays: which GPU they are on, and how to copy them from it."""
 
 from typing import Any
 
@@ -16,3 +16,10 @@ def card_holding(vectors: Any) -> int | None:
     except (ValueError, RuntimeError, BufferError):  # a device that DLPack has no name for
         return None
     return int(number) if kind in _DLPACK_CUDA else None
+
+
+def to_host(vectors: Any) -> Any:
+    """The vectors in a form that `as_rows` takes. It copies torch's and JAX's arrays by itself."""
+    if card_holding(vectors) is not None and hasattr(vectors, "get"):  # CuPy refuses np.asarray
+        return vectors.get()
+    return vectors

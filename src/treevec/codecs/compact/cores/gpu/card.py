@@ -1,4 +1,4 @@
-"""The native core on a GPU, compiled there from the same source, and run through CuPy.
+"""Encoding and decoding on one GPU.
 
 The card makes the first attempt at each vector, with its certificate and confidence. The few that
 need more go to the CPU, while the card goes on to the next rows.
@@ -7,19 +7,16 @@ need more go to the CPU, while the card goes on to the next rows.
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from hashlib import sha256
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec._plumbing.cores import HOW_TO_BUILD, built_module
+from treevec._plumbing.cores import built_module
 from treevec.codecs.compact.cores import native_tables
 from treevec.codecs.compact.cores.batches import joined, retry_unfinished
-from treevec.codecs.compact.cores.gpu.arrays import card_holding
+from treevec.codecs.compact.cores.gpu.arrays import card_holding, to_host
 from treevec.codecs.compact.cores.interface import (
     ANSWER,
     Answers,
@@ -29,9 +26,9 @@ from treevec.codecs.compact.cores.interface import (
     core_input,
     request_for,
 )
-from treevec.codecs.compact.cores.native import NativeCore
+from treevec.codecs.compact.cores.native import Limits, NativeCore
 from treevec.codecs.rows import FLOAT16_PRECISION, FLOAT32_PRECISION, as_rows
-from treevec.errors import ItemError, MissingExtraError, TreevecError, needs_extra
+from treevec.errors import ItemError, TreevecError, counting_from
 from treevec.tree import Tree
 
 LANES = 32
@@ -51,50 +48,11 @@ Array = Any
 """A CuPy array."""
 
 
-def source_folder() -> Path:
-    """Where the build put the core's source."""
-    return Path(built_module().__file__).with_name("_kernels")
-
-
-def compiler_options(folder: Path) -> tuple[str, ...]:
-    """For NVRTC. Its cache sees only these and cuda.cu, so they carry a hash of the headers."""
-    headers = sha256(b"".join(file.read_bytes() for file in sorted(folder.rglob("*.h"))))
-    names = f"-I{folder}", "-DTEAM=warp", f"-DHEADERS=h{headers.hexdigest()[:16]}"
-    return "--std=c++17", "--device-as-default-execution-space", "--fmad=false", *names
-
-
-@cache
-def _kernels(cupy: Any, number: int) -> Any:
-    folder = source_folder()
-    return cupy.RawModule(code=(folder / "cuda.cu").read_text(), options=compiler_options(folder))
-
-
 class Gpu:
-    """One card, and the stream on it that the caller is working on."""
+    """One card with its compiled kernels, and the stream that `vectors` are being worked on in."""
 
-    def __init__(self, number: int | None, vectors: Any) -> None:
-        try:
-            with needs_extra("cuda"):
-                import cupy
-        except MissingExtraError:
-            raise
-        except ImportError as error:  # CuPy's own message runs to many lines
-            raise TreevecError(
-                "CuPy cannot load CUDA: install NVIDIA's driver and the extra cuda, "
-                "or use device cpu"
-            ) from error
-        self._cupy = cupy
-        try:
-            count = cupy.cuda.runtime.getDeviceCount()
-        except cupy.cuda.runtime.CUDARuntimeError as error:
-            raise TreevecError(
-                f"no GPU can be used ({error}): install NVIDIA's driver, or use device cpu"
-            ) from None
-        self._number = cupy.cuda.runtime.getDevice() if number is None else number
-        if self._number >= count:
-            raise TreevecError(
-                f"there is no cuda:{self._number} among {count} GPUs: choose another device"
-            )
+    def __init__(self, cupy: Any, number: int, kernels: Any, vectors: Any = None) -> None:
+        self._cupy, self._number, self._kernels = cupy, number, kernels
         self._torch_stream = None
         if type(vectors).__module__.startswith("torch") and card_holding(vectors) is not None:
             import torch
@@ -117,8 +75,11 @@ class Gpu:
                 and vectors.dtype != torch.float16
             ):
                 vectors, precision = vectors.float(), torch.finfo(vectors.dtype).eps / 2
-        with self._current():
-            rows = self._cupy.from_dlpack(vectors)
+        try:
+            with self._current():
+                rows = self._cupy.from_dlpack(vectors)
+        except (BufferError, TypeError):  # a type that CuPy lacks, such as JAX's bfloat16
+            return core_input(*as_rows(to_host(vectors), dim))
         rows = rows.reshape(1, dim) if rows.shape == (dim,) else rows
         if rows.ndim != 2 or rows.shape[1] != dim or rows.dtype.kind not in "fiu":
             raise TreevecError(
@@ -142,32 +103,33 @@ class Gpu:
         return fetch
 
     def decode(self, given: Core, rows: Any, request: Request, threads: int) -> Answers:
-        """As `Model.decode`."""
+        """As `decode_batch`."""
         core, fetch, stop = _native(given), self.fetcher(rows), np.zeros(1, np.uint8)
-        positions, roles, block, depth = core.limits
-        positions = min(positions, 256 + core.dim // 2)
-        limits = positions, min(roles, positions), min(block, 96), min(depth, DEEPEST)
         pool, finishing = ThreadPoolExecutor(1), list[Future[Answers]]()
         try:
-            with self._current():
-                size = self._rows_a_launch(4 * (3 * core.dim + positions))
-                for start in range(0, len(rows), size):
-                    chunk = slice(start, start + size)
-                    asked = request._replace(guide=request.guide.of_rows(chunk), stop=stop)
-                    first = self._attempt(core, self._checked(rows[chunk], start), asked, limits)
-                    hard = np.flatnonzero(first.figures["finished"] == 0)
-                    finishing.append(
-                        pool.submit(_finish, core, first, hard, fetch(start + hard), asked, threads)
-                    )
+            size = self._rows_a_launch(4 * (3 * core.dim + _limits(core).positions))
+            for start in range(0, len(rows), size):
+                chunk = slice(start, start + size)
+                asked = request._replace(guide=request.guide.of_rows(chunk), stop=stop)
+                with counting_from(start):
+                    first = self.first_attempt(core, rows[chunk], asked)
+                hard = np.flatnonzero(first.figures["finished"] == 0)
+                on_host = fetch(start + hard)
+                finishing.append(pool.submit(_finish, core, first, hard, on_host, asked, threads))
             return joined([future.result() for future in finishing])
         finally:
             stop.fill(1)
             pool.shutdown(cancel_futures=True)
 
+    def first_attempt(self, core: NativeCore, rows: Any, request: Request) -> Answers:
+        """The card's own answers, in one launch, with no help from the CPU."""
+        with self._current():
+            return self._attempt(core, self._checked(rows), request, _limits(core))
+
     def encode(
         self, given: Core, trees: list[Tree], safe_crowding: float
     ) -> tuple[Array, NDArray[Any]]:
-        """As `Model.encode`, with the vectors on the card."""
+        """As `encode_batch`, with the vectors on the card."""
         core, cupy = _native(given), self._cupy
         written = core.symbols_of(trees)
         strains, depth = core.measure(written, safe_crowding)
@@ -209,10 +171,11 @@ class Gpu:
         )
 
     def _rows_a_launch(self, row_bytes: int) -> int:
-        # Symbols are numbered in 32 bits.
-        return max(
-            1, min(MOST_ROWS, int(min(MEMORY_SHARE * self._free_bytes(), 2**32)) // row_bytes)
-        )
+        with self._current():
+            room = min(
+                int(MEMORY_SHARE * self._free_bytes()), 2**32
+            )  # symbols are numbered in 32 bits
+        return max(1, min(MOST_ROWS, room // row_bytes))
 
     def _in_float32(self, rows: Array) -> Array:
         if rows.dtype == np.float64:  # as `core_input` does
@@ -220,17 +183,15 @@ class Gpu:
             rows = self._cupy.ldexp(rows, -exponents * (abs(exponents) > 60))
         return self._cupy.ascontiguousarray(rows, np.float32)
 
-    def _checked(self, rows: Any, start: int) -> Array:
+    def _checked(self, rows: Any) -> Array:
         rows = self._cupy.asarray(rows)
         if not (finite := self._cupy.isfinite(rows).all(axis=1)).all():
             raise ItemError(
-                "row", start + int(finite.argmin()), "it holds NaN or infinity: remove or mend it"
+                "row", int(finite.argmin()), "it holds NaN or infinity: remove or mend it"
             )
         return self._in_float32(rows)
 
-    def _attempt(
-        self, core: NativeCore, rows: Array, request: Request, limits: tuple[int, ...]
-    ) -> Answers:
+    def _attempt(self, core: NativeCore, rows: Array, request: Request, limits: Limits) -> Answers:
         cupy, guide, held = self._cupy, request.guide, self._tables(core, decoding=True)
         grammar, bits = core.hashed_grammar(guide.grammar)
         arrays = [
@@ -240,7 +201,7 @@ class Gpu:
         asked = self._uploaded(core.native_request(first, limits, rows, *arrays, bits))
         figures, symbols = (
             cupy.empty(len(rows) * ANSWER.itemsize, np.uint8),
-            cupy.empty(len(rows) * limits[0], np.int32),
+            cupy.empty(len(rows) * limits.positions, np.int32),
         )
         work = held, asked, np.int32(len(rows))
         counters = self._launch(
@@ -273,7 +234,7 @@ class Gpu:
 
     def _size(self, kernel: str, *arguments: Any) -> int:
         size = self._cupy.zeros(1, np.int64)
-        _kernels(self._cupy, self._number).get_function(kernel)((1,), (1,), (*arguments, size))
+        self._kernels.get_function(kernel)((1,), (1,), (*arguments, size))
         return int(size[0])
 
     def _launch(
@@ -292,23 +253,37 @@ class Gpu:
         teams = max(1, min(rows, resident, int(MEMORY_SHARE * self._free_bytes()) // team_bytes))
         memory, counters = cupy.empty(teams * team_bytes, np.uint8), cupy.zeros(2, np.int32)
         arguments = *inputs, memory, np.int64(team_bytes), counters, *outputs
-        _kernels(cupy, self._number).get_function(kernel)((teams,), (LANES,), arguments)
+        self._kernels.get_function(kernel)((teams,), (LANES,), arguments)
         return counters
 
 
-def _native(given: Core) -> NativeCore:
-    if not isinstance(given, NativeCore):
+def _native(core: Core) -> NativeCore:
+    if not isinstance(core, NativeCore):
         raise TreevecError(
-            f"a GPU needs the native core, and the slow one is in use: "
-            f"unset TREEVEC_CORE, or, {HOW_TO_BUILD}"
+            "a GPU needs the native core, and this codec was first used with the slow one: "
+            "load it again"
         )
-    return given
+    return core
+
+
+def _limits(core: NativeCore) -> Limits:
+    """A card runs thousands of teams, so each has less memory than a CPU's thread."""
+    positions = min(core.limits.positions, 256 + core.dim // 2)
+    return Limits(
+        positions,
+        cached_roles=min(core.limits.cached_roles, positions),
+        block=min(core.limits.block, 96),
+        depth=min(core.limits.depth, DEEPEST),
+    )
 
 
 def _finish(
     given: Core, first: Answers, hard: Any, rows: Vectors, request: Request, threads: int
 ) -> Answers:
-    """Rows that a team had no room to certify get their first attempt again, even at effort 0."""
+    """Decode on the CPU the rows that the card left unfinished, of which `rows` is a copy.
+
+    This is done even at effort 0, since the card may only have lacked the memory for a tree.
+    """
     return retry_unfinished(
         given, first, lambda wanted: rows[hard.searchsorted(wanted)], request, threads
     )
