@@ -30,14 +30,17 @@ using namespace nb::literals;
 // What this processor can run, best first.
 std::vector<const Kernels*> runnable_kernels() {
   std::vector<const Kernels*> all;
-#if defined(TREEVEC_X86_KERNELS)
-  bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl")) {
+#if defined(TREEVEC_HAS_avx512)
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl")) {
     all.push_back(&avx512_kernels);
   }
-  if (has_avx2) all.push_back(&avx2_kernels);
 #endif
+#if defined(TREEVEC_HAS_avx2)
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) all.push_back(&avx2_kernels);
+#endif
+#if defined(TREEVEC_HAS_baseline)
   all.push_back(&baseline_kernels);
+#endif
   return all;
 }
 

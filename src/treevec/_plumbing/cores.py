@@ -33,6 +33,8 @@ def native_kernels() -> Any:
             f"{VARIABLE} is {asked!r}, but only the slow core is installed: {HOW_TO_BUILD}"
         )
     runnable = {kernels.instruction_set: kernels for kernels in module.runnable_kernels()}
+    if not runnable:  # `make demo` builds for one processor alone
+        raise TreevecError(f"the native core was built for another processor: {HOW_TO_BUILD}")
     if asked in ("", "native"):
         return next(iter(runnable.values()))
     if asked not in runnable:
