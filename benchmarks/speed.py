@@ -1,6 +1,6 @@
-"""The compact codec beside torchhd and nltk, on the same held-out MASC trees in one run.
+"""The commands and the compact codec beside nltk, torchhd and a release, on MASC in one run.
 
-env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py MASC
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py MASC [--release PYTHON]
 """
 
 import subprocess
@@ -12,9 +12,7 @@ from pathlib import Path
 
 import nltk
 import numpy as np
-import torch
 from common import masc_parser, sample, share_whole, split, timed, with_noise
-from torchhd_peer import TorchhdCodec
 
 import treevec
 
@@ -22,7 +20,7 @@ import treevec
 def show(work, ours, theirs, count, note=""):
     each = 1000 / count
     print(
-        f"{work:<40}{ours * each:10.4f}{theirs * each:10.4f}{theirs / ours:9.2f}  {note}",
+        f"{work:<44}{ours * each:10.4f}{theirs * each:10.4f}{theirs / ours:9.2f}  {note}",
         flush=True,
     )
 
@@ -34,13 +32,57 @@ def read_with_nltk(folder):
     return sum(len(parse(f"(FILE {file.read_text()})")) for file in sorted(Path(folder).iterdir()))
 
 
-def against_nltk(folder):
-    count, ours = timed(lambda: sum(1 for _ in treevec.iter_trees(folder)), 3)
-    found, theirs = timed(lambda: read_with_nltk(folder), 3)
-    show("Reading, against nltk", ours, theirs, count, f"trees: {count} against {found}")
+def run(*arguments, python=sys.executable, **options):
+    """Exit code 3 only says that some of MASC's largest trees do not fit the width."""
+    done = subprocess.run([python, *map(str, arguments)], capture_output=True, **options)
+    if done.returncode not in (0, 3):
+        sys.exit(done.stderr.decode())
+    return done.stdout
 
 
-def against_torchhd(codec, peer, trees):
+def against_nltk(masc, folder):
+    """Each round times nltk and all our work once, so that both meet the same load."""
+    codec, vectors = folder / "masc.codec", folder / "masc.vectors"
+    commands = {
+        "fit": [masc, "-o", codec],
+        "encode": [masc, "--codec", codec, "-o", vectors],
+        "decode": [vectors, "--codec", codec, "-o", folder / "back.mrg"],
+    }
+    rounds = []
+    for _ in range(3):
+        found, theirs = timed(partial(read_with_nltk, masc))
+        count, reading = timed(lambda: sum(1 for _ in treevec.iter_trees(masc)))
+        ours = [timed(partial(run, "-m", "treevec", n, *rest))[1] for n, rest in commands.items()]
+        rounds.append([theirs, reading, *ours])
+    theirs, reading, *ours = np.median(rounds, axis=0)
+    show("Reading, against nltk", reading, theirs, count, f"trees: {count} against {found}")
+    for name, seconds in [*zip(commands, ours, strict=True), ("all three", sum(ours))]:
+        note = f"{seconds:.1f} s against {theirs:.1f} s: {seconds / theirs:.2f} x nltk's time"
+        show(f"Commands, against nltk reading: {name}", seconds, theirs, count, note)
+
+
+TIME_DECODING = """
+import timeit, numpy, treevec
+codec, vectors = treevec.load("codec"), numpy.load("held_out.npy")
+print(min(timeit.repeat(lambda: codec.decode(vectors), "gc.enable()", number=1, repeat=4)))
+"""
+
+
+def against_release(codec, held_out, python, folder):
+    """Each in a process of its own, in turns."""
+    np.save(folder / "held_out.npy", codec.encode(held_out))
+    rounds = [
+        [float(run("-c", TIME_DECODING, python=p, cwd=folder)) for p in (sys.executable, python)]
+        for _ in range(3)
+    ]
+    show("All held-out: against the release", *np.median(rounds, axis=0), len(held_out))
+
+
+def against_torchhd(codec, corpus, trees):
+    import torch  # only now: its many objects would slow the garbage collector for nltk
+    from torchhd_peer import TorchhdCodec
+
+    peer = TorchhdCodec(corpus, trees)
     vectors, encoding = timed(lambda: codec.encode(trees), 15)
     cores = torch.get_num_threads()
     for dtype in peer.tables:
@@ -77,33 +119,36 @@ def against_itself(codec, held_out):
     show("All held-out: two threads, against one", two, one, len(held_out))
 
 
-def cold_start(codec, tree):
-    """No run leaves anything behind for the next, so each is a first one."""
-    with tempfile.TemporaryDirectory() as folder:
-        codec.save(Path(folder, "codec"))
-        treevec.save_vectors(codec.encode([tree]), Path(folder, "one"), codec)
-        run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
-        lines = [["-c", "import numpy"], ["-m", "treevec", "decode", "one", "--codec", "codec"]]
-        seconds = [
-            [timed(partial(run, [sys.executable, *line]))[1] for line in lines] for _ in range(9)
-        ]
-    show("import numpy, against treevec decode", *np.median(seconds, axis=0), 1)
+def cold_start(codec, tree, folder):
+    """A new process for one tree. treevec keeps nothing from one to the next."""
+    treevec.save_vectors(codec.encode([tree]), folder / "one", codec)
+    lines = [["-c", "import numpy"], ["-m", "treevec", "decode", "one", "--codec", "codec"]]
+    seconds = [[timed(partial(run, *line, cwd=folder))[1] for line in lines] for _ in range(9)]
+    has_bytecode = Path(treevec.__cached__).exists()
+    note = "" if has_bytecode else "treevec has no bytecode here, so each run compiles its source"
+    show("import numpy, against treevec decode", *np.median(seconds, axis=0), 1, note)
 
 
 def main():
     parser = masc_parser(__doc__)
-    parser.add_argument("--trees", type=int, default=500, help="how many the peer is timed on")
+    parser.add_argument("--trees", type=int, default=500, help="how many torchhd is timed on")
+    parser.add_argument("--release", metavar="PYTHON", help="an interpreter with an older treevec")
     options = parser.parse_args()
-    training, held_out, large = split(options.masc)
-    trees = sample(held_out, options.trees)
-    codec = treevec.CompactCodec(1024).fit(training)
-    codec.decode(codec.encode(trees))
 
-    print(f"{'Milliseconds a tree':<40}{'this':>10}{'against':>10}{'ratio':>9}")
-    against_torchhd(codec, TorchhdCodec(training + held_out + large, trees), trees)
+    print(f"{'Milliseconds a tree':<44}{'this':>10}{'against':>10}{'ratio':>9}")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        against_nltk(options.masc, folder)  # first: held trees would slow the collector for nltk
+        training, held_out, large = split(options.masc)
+        trees = sample(held_out, options.trees)
+        codec = treevec.CompactCodec(1024).fit(training)
+        codec.save(folder / "codec")
+        codec.decode(codec.encode(trees))
+        if options.release:
+            against_release(codec, held_out, Path(options.release).absolute(), folder)
+        cold_start(codec, trees[0], folder)
     against_itself(codec, held_out)
-    cold_start(codec, trees[0])
-    against_nltk(options.masc)
+    against_torchhd(codec, training + held_out + large, trees)
 
 
 if __name__ == "__main__":
