@@ -1,4 +1,11 @@
 // Decoding one vector: attempts at it, the best of their trees, and the verdict on that.
+//
+// An attempt follows a schedule (schedule.h), and has three stages:
+//   1. Rounds of expectation propagation (rounds.h) over the open positions (frontier.h). Each is
+//      observed (observe.h), weighed against the symbols (weigh.h) and revised (revise.h).
+//   2. Committing to the best tree (tree.h).
+//   3. A review of that tree (review.h), whose doubtful nodes may go back to stage 1.
+// The best tree of all attempts is then checked by certificate.h. state.h has all the memory.
 #pragma once
 
 #include "decoder/certificate.h"
@@ -11,12 +18,12 @@ namespace treevec::TEAM {
 // noise does at 8 dB. Where more is left, it may be a sub-tree, so other attempts must agree.
 constexpr float CONFIDENT = 0.9f, LITTLE_LEFT = 0.14f;
 
-// Nats of doubt over labels up to which a tree that leaves only noise ends the search. More saves
-// time on noisy vectors, and gives up on more that another attempt would mend.
+// A tree that leaves only noise ends the search, unless the log probability of its labels is under
+// minus this. A larger value saves time on noisy vectors, and loses some that could be mended.
 constexpr float FEW_DOUBTS = 15;
 
-// Many unread nodes look like Gaussian noise. So a tree that leaves this share of the energy, which
-// noise does at -2.5 dB, is as likely to be a stump as to be right.
+// Many unread nodes look like Gaussian noise. So a tree that leaves this share of the energy, as
+// noise does at -2.5 dB, is as likely to be only the top of the true tree as to be all of it.
 constexpr float MOSTLY_UNEXPLAINED = 0.64f;
 
 // Nats that a tree gains on pure noise just by being free to choose its scale.

@@ -19,7 +19,10 @@ inline int choose_guess(Decoder& d, int open_count) {
     bool hesitates = position.best >= 0 && position.probability < 0.95f;
     if (position.guess != FREE || !hesitates || chance_of(d, d.active[k]) < 0.9f) continue;
     float score = sqrt(position.probability) * position.weight * d.uniform();
-    if (score > best) best = score, chosen = d.active[k];
+    if (score > best) {
+      best = score;
+      chosen = d.active[k];
+    }
   }
   return chosen;
 }

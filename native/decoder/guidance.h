@@ -8,7 +8,7 @@ namespace treevec::TEAM {
 // Up to this many allowed symbols are scored one by one, in place of a search of the index.
 constexpr int FEW_ALLOWED = 512;
 
-// By about this many distinct labels, a corpus has two nodes for each.
+// n distinct labels suggest a tree of n * (1 + n / REPEATING_LABELS) nodes, as labels recur.
 constexpr float REPEATING_LABELS = 700;
 
 inline bool has_labels(const Decoder& d) { return d.request.guidance.spans != nullptr; }
@@ -22,8 +22,8 @@ inline void allow(Decoder& d, int symbol, float bias) {
   put(d.allowed.symbols[d.allowed.count++], symbol);
 }
 
-// Allows a label at every arity, or a spelling's length. That a rare one is among few allowed is
-// itself evidence that it occurs, so its prior is raised to one in the nodes that they suggest.
+// Allows a label at every arity, or a spelled label's length. A rare label that is among few
+// allowed probably occurs, so its prior is raised until it is expected once in the tree.
 inline void allow_label(Decoder& d, int leaf, int label_count) {
   const int* inner = d.priors.first_inner + max(leaf - FIRST_LABEL, 0);
   int first = inner[0], end = leaf < FIRST_LABEL ? first : inner[1];

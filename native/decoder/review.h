@@ -75,7 +75,7 @@ inline float review_next_slot(Decoder& d, int index) {
   return log_chance_of_no_structure(excess) - log(1 + MISSED_CHILD * exp(least(evidence, 50)));
 }
 
-// The surprise of all the positions whose priors a node's symbol bears on most.
+// Minus the log prior of a node, and of the children and right siblings whose priors depend on it.
 OUTLINED float surprise_around(const Decoder& d, int index) {
   const Position& position = d.at(index);
   float sum = surprise_at(d, index);
@@ -195,8 +195,8 @@ inline Review review_until_stable(Decoder& d, Schedule schedule) {
   }
 }
 
-// Puts the nodes that the review doubted back in play. Of their slots, they remember only what
-// spoke for a child that the tree lacks.
+// Opens the nodes that the review doubted. Each forgets the evidence from its children, except
+// any evidence for a child in its first empty slot.
 inline void reopen_doubtful(Decoder& d) {
   for (int index = 0; index < d.beliefs.count; index++) {
     if (d.at(index).stage != SETTLED || !d.at(index).doubtful) continue;

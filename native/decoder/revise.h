@@ -11,8 +11,8 @@ namespace treevec::TEAM {
 // without a bound the other could never correct it.
 constexpr float MOST_EVIDENCE = 12, MOST_LOG_ODDS = 9.2f;
 
-// A posterior as wide as its observation would need a belief of infinite variance. This bounds
-// how far the division may go: higher counts evidence twice less often, and is less stable.
+// Dividing the observation out multiplies a posterior's variance by 1 / (1 - variance / tau), which
+// has no bound. This caps that factor. A higher cap is more accurate, and less stable.
 constexpr float MOST_EXTRAPOLATION = 10;
 
 inline void tell_parent(Decoder& d, int index, float log_evidence) {

@@ -10,9 +10,11 @@ namespace treevec::TEAM {
 // What a slot that was never seen into adds to a tree's cost, in nats: about a rare word's.
 constexpr float UNSEEN_SURPRISE = 10;
 
-// The share of the energy under which `take_out_rounding` is of use, and the share of
-// FLOAT32_NOISE that it may leave.
-constexpr float LITTLE_BUT_ROUNDING = 1e-11f, ENCODERS_ROUNDING = 0.02f;
+// `take_out_rounding` is of use only once a tree leaves less than this share of the energy.
+constexpr float LITTLE_BUT_ROUNDING = 1e-11f;
+
+// After it, the noise is taken to be at least this share of FLOAT32_NOISE.
+constexpr float ENCODERS_ROUNDING = 0.02f;
 
 // Fits the scale to the settled tree, and the noise to what that leaves.
 OUTLINED void fit_to_settled(Decoder& d) {
@@ -95,8 +97,9 @@ OUTLINED int write_tree(Decoder& d, int* symbols) {
   return length;
 }
 
-// Where a tree leaves little but rounding, most of that is the decoder's own. The encoder rounds
-// the heavy nodes just as it did for the input, so taking its vector away uncovers lighter ones.
+// Uncovers nodes that are as light as float32's rounding. Subtracting nodes one by one rounds
+// differently from how the input was summed, and that difference hides them. So the tree found so
+// far is encoded again, which repeats the input's own rounding, and subtracted as a whole.
 OUTLINED void take_out_rounding(Decoder& d) {
   if (d.scale.value != d.scale.natural || !(unexplained(d) < LITTLE_BUT_ROUNDING)) return;
   for (int index = 1; index < d.beliefs.count; index++) {

@@ -95,8 +95,9 @@ inline bool gather_spelled(Decoder& d, int index, Context context) {
   return candidates.count > 0;
 }
 
-// Fillers have unit length, as a Gaussian's draws have only on average. This is the log ratio of
-// the two views of an observation's energy, bounded since the noise may be misjudged.
+// Unlisted symbols are modelled as one Gaussian, but real fillers have a length of exactly 1. This
+// corrects for that: it is the log ratio of the observed energy's likelihood under the two. It has
+// a floor, since the noise may be misjudged.
 inline float log_odds_of_length(float power, float columns, float tau) {
   float ample = 1.5f * tau, off = square(power - 1 - columns * tau);
   float unit = 4 * ample + 2 * columns * square(ample) + 1e-3f;

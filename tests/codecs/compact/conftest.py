@@ -27,3 +27,9 @@ def core_name(request, monkeypatch):
     """Codecs that first do work during the test use this core."""
     monkeypatch.setenv("TREEVEC_CORE", request.param)
     return request.param
+
+
+@pytest.fixture(params=INSTRUCTION_SETS)
+def native_core(request, monkeypatch):
+    """The same without the NumPy core, for tests that compare with it."""
+    monkeypatch.setenv("TREEVEC_CORE", request.param)

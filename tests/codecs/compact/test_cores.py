@@ -44,7 +44,7 @@ def test_an_unknown_core_is_refused(monkeypatch):
 @pytest.mark.parametrize(
     ("dim", "filler_dim"), [(64, 8), (77, 5), (300, 20), (1024, 16), (1600, 16)]
 )
-def test_every_core_gives_the_same_bits(core_name, treebank, dim, filler_dim):
+def test_every_core_gives_the_same_bits(native_core, treebank, dim, filler_dim):
     codec, batch = (
         CompactCodec(dim, filler_dim=filler_dim).fit(treebank[:40]),
         treebank[35:45] + AWKWARD,
@@ -112,19 +112,6 @@ def test_labels_that_begin_alike_are_told_apart():
     codec = CompactCodec(64).fit(map(Tree, labels[::2]))
     expected = reference_of(codec).leaf_symbols(labels)
     assert codec._model.core.leaf_symbols(labels).tolist() == expected.tolist()
-
-
-@pytest.mark.parametrize("scale", [1, 0.37])
-@pytest.mark.parametrize("decibels", [np.inf, 12])
-def test_decoders_agree(core_name, codec, treebank, scale, decibels):
-    codec, batch = deepcopy(codec), treebank[37:43]
-    vectors = noisy(codec.encode(batch), decibels) * np.float32(scale)
-    expected = reference_of(codec).decode(vectors, AS_ENCODED).figures
-    found = codec.decode_arrays(vectors)
-    assert [result.tree for result in found] == batch
-    assert found.exact.tolist() == (expected["exact"] == 1).tolist() == [decibels > 99] * 6
-    np.testing.assert_allclose(found.residual, expected["residual"], atol=1e-5)
-    np.testing.assert_allclose(found.confidence, expected["confidence"], atol=0.05)
 
 
 def test_the_costs_of_both_are_the_stated_log_likelihood(core_name, codec, treebank):

@@ -27,19 +27,23 @@ NOISY_TRIALS, NOISY_LOSS = 400, 0.01
 
 
 def narrowest_model(summary: Summary, settings: Settings, progress: bool) -> Model:
-    """One tree says nothing of those to come; and where no width holds their like, the corpus
-    itself must do."""
+    """The model of the narrowest width at which the corpus comes back.
+
+    New trees will have new labels. So the corpus must also come back through a second alphabet,
+    in which the labels that only one tree has are spelled out. That test is dropped if the corpus
+    is a single tree, or if no width passes it.
+    """
     alphabet = Alphabet.of(summary.nodes())
     counts = count_symbols(summary, alphabet, familiar_alphabet(summary))
-    views = [ModelBuilder(alphabet, counts, settings)]
+    builders = [ModelBuilder(alphabet, counts, settings)]
     if summary.trees > 1 and (shared := _shared_alphabet(summary)).labels:
-        views.append(ModelBuilder(shared, count_symbols(summary, shared), settings))
+        builders.append(ModelBuilder(shared, count_symbols(summary, shared), settings))
     with progress_bar("Finding a width", show=progress) as advance:
-        for count in range(len(views), 0, -1):
-            profiles = WeightProfiles(views[count - 1].alphabet, summary.extreme())
+        for count in range(len(builders), 0, -1):
+            profiles = WeightProfiles(builders[count - 1].alphabet, summary.extreme())
             for dim in WIDTHS:
                 advance(1)
-                if model := _tried(summary, views[:count], profiles, dim):
+                if model := _model_if_it_holds(summary, builders[:count], profiles, dim):
                     return model
     extreme, snr = summary.extreme(), settings.snr
     noise = "" if snr is None else f" at {snr:g} dB"
@@ -68,31 +72,28 @@ def _shared_alphabet(summary: Summary) -> Alphabet:
     )
 
 
-def _tried(
-    summary: Summary, views: list[ModelBuilder], hardest: WeightProfiles, dim: int
+def _model_if_it_holds(
+    summary: Summary, builders: list[ModelBuilder], hardest: WeightProfiles, dim: int
 ) -> Model | None:
-    """The first view's model, if the trees come back under every view."""
-    settings, extreme = views[0].settings, summary.extreme()
+    """The first builder's model at this width, if the trees come back with every builder's."""
+    settings, extreme = builders[0].settings, summary.extreme()
     if dim < LEAST_ROWS * (settings.filler_dim or 0):
         return None
-    gains, filler_dim = views[0].choose([(hardest, 10.0 * len(extreme))], dim)
+    gains, filler_dim = builders[0].choose([(hardest, 10.0 * len(extreme))], dim)
     if not _looks_safe(hardest, dim, gains):
         return None
     if settings.snr is not None:
         # Decoding hopeless vectors is slow, so it is tried only where it may well succeed.
-        typical = WeightProfiles(views[-1].alphabet, summary.typical()[:NOISY_TRIALS])
+        typical = WeightProfiles(builders[-1].alphabet, summary.typical()[:NOISY_TRIALS])
         losses = predicted_losses(typical, gains, dim, filler_dim, 10 ** (settings.snr / 10))
         if losses.mean() > 5 * NOISY_LOSS:
             return None
-    models = [view.model(dim, gains, filler_dim) for view in views]
+    models = [builder.model(dim, gains, filler_dim) for builder in builders]
     if settings.snr is not None and not _stands_noise(models[-1], summary.typical(), settings.snr):
         return None
     trials = list(batches(dict.fromkeys(extreme + summary.typical()), 64))
-    return (
-        models[0]
-        if all(_come_back(model, trees) for model in models[::-1] for trees in trials)
-        else None
-    )
+    holds = all(_come_back(model, trees) for model in reversed(models) for trees in trials)
+    return models[0] if holds else None
 
 
 def _looks_safe(profiles: WeightProfiles, dim: int, gains: Gains) -> bool:

@@ -40,13 +40,13 @@ def diagnose(model: Model, tree: Tree, settings: Settings) -> str:
         "size": f"its {tree.size:,} nodes are too many for {model.dim:,} dimensions",
     }[cause]
     remedies = ["fit or extend the codec on trees with those labels"] * (cause == "spelling")
-    if suggestion := _tried(model, tree, settings):
+    if suggestion := _width_that_holds(model, tree, settings):
         remedies.append(f"fit with {suggestion}, where it came back when tried")
     remedy = ", or ".join([*remedies, IN_PARTS])
     return f"{cause}: {finding}. {remedy[0].upper()}{remedy[1:]}"
 
 
-def _tried(model: Model, tree: Tree, settings: Settings) -> Suggestion | None:
+def _width_that_holds(model: Model, tree: Tree, settings: Settings) -> Suggestion | None:
     builder = ModelBuilder(model.alphabet, model.counts, settings)
     for suggestion in islice(suggestions(model, [tree]), MOST_TRIES):
         if suggestion.dim > WIDEST_TRIED:

@@ -10,23 +10,28 @@ from treevec.codecs.compact.encoding.separation import least_checkable_share
 from treevec.codecs.compact.state.model import Model
 from treevec.tree import Tree
 
-RISKY_CROWDING, RISKY_IF_SUSTAINED = 0.09, 0.07
-"""For each dimension. The second is for trees of more symbols than 0.32 of the width, or 327, which
-give the decoder many places to stall. Lower values warn of more trees that would come back, and
-higher ones let lost ones pass unannounced. Chosen with `benchmarks/capacity.py`."""
+RISKY_CROWDING, RISKY_IN_LARGE_TREES = 0.09, 0.07
+"""The crowding, for each dimension, over which a tree is at risk. Lower values warn of more trees
+that would come back, and higher ones miss lost ones. Chosen with benchmarks/capacity.py."""
+
+LARGE_TREE = 0.32
+"""Symbols for each dimension, up to 1,024. A larger tree gives the decoder many places to stall."""
 
 SHARE_MARGIN = 3.0
-"""The certificate asks more than a node's weight where roles of one weight are alike."""
+"""The lightest node must be this much heavier than the certificate needs at best: it needs more
+where nodes of one weight have similar roles."""
 
 
 def effective_dim(dim: int) -> float:
-    """Past 1,024, open positions are observed in blocks, and each dimension is worth less."""
+    """The width, discounted: past 1,024 the decoder gains less from each dimension."""
     return float(dim * min(1, 1024 / dim) ** 0.15)
 
 
 def safe_crowding(model: Model) -> float:
     """No tree is at risk through a crowding this low, so a lower one need not be measured."""
-    return (RISKY_CROWDING if model.dim <= 1024 else RISKY_IF_SUSTAINED) * effective_dim(model.dim)
+    return (RISKY_CROWDING if model.dim <= 1024 else RISKY_IN_LARGE_TREES) * effective_dim(
+        model.dim
+    )
 
 
 def is_too_light(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
@@ -36,13 +41,16 @@ def is_too_light(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def is_at_risk(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
-    is_sustained = strains["symbols"] > 0.32 * min(model.dim, 1024)
-    most = np.where(is_sustained, RISKY_IF_SUSTAINED, RISKY_CROWDING) * effective_dim(model.dim)
+    is_large = strains["symbols"] > LARGE_TREE * min(model.dim, 1024)
+    most = np.where(is_large, RISKY_IN_LARGE_TREES, RISKY_CROWDING) * effective_dim(model.dim)
     return np.asarray((strains["crowding"] > most) | is_too_light(model, strains))
 
 
 def is_worth_checking(model: Model, trees: list[Tree]) -> NDArray[np.bool_]:
-    """Those at risk, with a wide margin; and all, where rows are so few that roles may coincide."""
+    """Which trees `treevec encode` decodes: those anywhere near being at risk.
+
+    With 16 rows or fewer, two paths of any tree may share a role, so all trees are checked.
+    """
     strains = model.core.encode(model.core.symbols_of(trees), None, safe_crowding(model) / 4)
     strains["crowding"] *= 3
     strains["share"] /= 10

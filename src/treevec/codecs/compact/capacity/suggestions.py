@@ -11,7 +11,7 @@ from treevec.codecs.compact.fitting.gains import (
     SAFE_CROWDING,
     Gains,
     choose_gains,
-    usual_falls,
+    usual_steepness,
 )
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 from treevec.codecs.compact.state.model import Model
@@ -47,7 +47,7 @@ def suggestions(model: Model, trees: list[Tree]) -> Iterator[Suggestion]:
         return crowding.max() <= SAFE_CROWDING * effective_dim(dim), share.min() > CHECKABLE_SHARE
 
     for dim in (width for width in WIDTHS if width > model.dim):
-        decay, sibling = np.exp(-usual_falls(dim)).round(5).tolist()
+        decay, sibling = np.exp(-usual_steepness(dim)).round(5).tolist()
         has_room, is_heavy = is_safe(dim, (decay, sibling))
         if is_heavy and has_room:
             yield Suggestion(dim, (decay, sibling), True)

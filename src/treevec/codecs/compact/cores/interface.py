@@ -1,6 +1,7 @@
 """The one interface to a core: trees to symbols to vectors, and back.
 
-`native.py` implements it with the C++ in native/, and `reference/` in plain NumPy.
+`native.py` implements it with the C++ in native/, and `reference/` in plain NumPy. A core deals
+in symbols and arrays. `Decoded` objects, ancestors and users' arguments belong to `decoding/`.
 """
 
 from collections.abc import Iterable
@@ -52,7 +53,7 @@ class SymbolTrees(NamedTuple):
 
 
 class CoreGuidance(NamedTuple):
-    """What a decode is held to.
+    """What a decode is held to: the user's `Guidance`, in one codec's symbols.
 
     Attributes:
         labels: Allowed labels, each written as a leaf.
@@ -108,7 +109,7 @@ def core_input(rows: Floats, precision: float) -> tuple[Vectors, Request]:
 
 
 class Answers(NamedTuple):
-    """For each row, an `ANSWER`, which points into `symbols`."""
+    """What a core decoded: for each row, `figures` has an `ANSWER` that points into `symbols`."""
 
     figures: NDArray[Any]
     symbols: Symbols
@@ -119,7 +120,7 @@ class Answers(NamedTuple):
 
 
 class Layouts(NamedTuple):
-    """Trees as flat arrays. Labels past the alphabet's number those of `spelled`."""
+    """Trees as flat arrays. Label numbers run through the alphabet's labels, then `spelled`."""
 
     labels: NDArray[np.int32]
     arities: NDArray[np.int32]

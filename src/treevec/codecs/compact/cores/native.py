@@ -27,8 +27,8 @@ from treevec.tree import Tree
 
 LANES = 16
 
-ATTEMPTS = 8
-"""After the first, at effort 1."""
+LATER_ATTEMPTS = 8
+"""At effort 1."""
 
 WORK = 2e9
 """The multiplications, roughly, that one vector of width 1,024 may get at effort 1. Less loses
@@ -82,8 +82,10 @@ class NativeCore:
         self._lexicon = self._module.Lexicon(
             *decoder_priors.alphabet.packed, decoder_priors.alphabet.pairs
         )
-        self._named = native_tables.geometry_tables(decoder_priors.alphabet, geometry, dim, LANES)
-        self.encoding = self._module.Tables(self._named)
+        self._geometry_tables = native_tables.geometry_tables(
+            decoder_priors.alphabet, geometry, dim, LANES
+        )
+        self.encoding = self._module.Tables(self._geometry_tables)
         self.limits = self._limits()
         self.on_cards: dict[Any, Any] = {}  # the tables that gpu/card.py has copied to each GPU
         self._grammar: tuple[Any, NDArray[np.int64] | None, int] = None, None, 0
@@ -124,12 +126,9 @@ class NativeCore:
 
     def native_request(self, request: Request, limits: Limits, rows: Any, *guide: Any) -> Any:
         """The request as the core takes it. It points into the arrays, so keep them alive."""
-        work = (
-            max(request.effort, 0.2)
-            * WORK
-            * (self.dim / 1024) ** (1.25 if self.dim > 1024 else 0.6)
-        )
-        budget = ceil(ATTEMPTS * request.effort), work, request.seconds
+        growth = (self.dim / 1024) ** (1.25 if self.dim > 1024 else 0.6)
+        work = max(request.effort, 0.2) * WORK * growth
+        budget = ceil(LATER_ATTEMPTS * request.effort), work, request.seconds
         rounding = request.precision, request.smallest
         return self._module.Request(rows, *rounding, *budget, limits, request.stop, *guide)
 
@@ -151,12 +150,12 @@ class NativeCore:
 
     @cached_property
     def _first_tables(self) -> Any:
-        return self._module.Tables(self._named | self.prior_tables(LANES))
+        return self._module.Tables(self._geometry_tables | self.prior_tables(LANES))
 
     @cached_property
     def _later_tables(self) -> Any:
         histories = self.decoder_priors.laid_out(native_tables.history_tables, LANES)
-        return self._module.Tables(self._named | self.prior_tables(LANES) | histories)
+        return self._module.Tables(self._geometry_tables | self.prior_tables(LANES) | histories)
 
     def prior_tables(self, lanes: int) -> native_tables.Tables:
         """What the first attempt needs, beside the geometry."""
@@ -166,8 +165,8 @@ class NativeCore:
 
     def _limits(self) -> Limits:
         """What a CPU's thread has memory for."""
-        rows = self._named["role_length"]
-        matrix = self._named["rows"] * self._named["filler_length"]
+        rows = self._geometry_tables["role_length"]
+        matrix = self._geometry_tables["rows"] * self._geometry_tables["filler_length"]
         positions = min(2048 + self.dim, MOST_SYMBOLS)
         block = min(3 * self.geometry.shape[0], LARGEST_BLOCK, MOST_FLOATS // rows)
         levels = log(NEGLIGIBLE / 2) / min(log(self.geometry.gains.max()), -1e-9) + 4

@@ -17,8 +17,8 @@ from treevec.codecs.compact.state.lineage import Lineage
 from treevec.codecs.compact.state.model import Model
 from treevec.tree import Tree
 
-JOLTS, JOLT = 8, 0.5
-"""Other shapes come from decoding again so often, each time with this share more of the noise."""
+REDECODES, ADDED_NOISE = 8, 0.5
+"""Trees of other shapes are found by decoding again, with noise of this share of the residual."""
 
 
 def scores_of(lineage: Lineage, vector: Vectors, trees: list[Tree]) -> tuple[Reals, Reals]:
@@ -39,7 +39,7 @@ def likeliest_trees(lineage: Lineage, vector: Vectors, decoded: Decoded, k: int)
     trees = [
         decoded.tree,
         *_relabelled(model, vector, decoded, k),
-        *_jolted(model, vector, decoded),
+        *_under_more_noise(model, vector, decoded),
     ]
     trees = list(dict.fromkeys(trees))
     scores, left = scores_of(lineage, vector, trees)
@@ -97,10 +97,10 @@ def _relabelled(model: Model, vector: Vectors, decoded: Decoded, k: int) -> Iter
         prior = model.decoder_priors.plain.distribution(context)
         scores = geometry.fillers @ pull + np.log(prior + 1e-30)
         losses = scores[held] - scores
-        losses[
-            (alphabet.first_slot != alphabet.first_slot[held])
-            | (alphabet.arity != alphabet.arity[held])
-        ] = np.inf
+        has_other_slots = (alphabet.first_slot != alphabet.first_slot[held]) | (
+            alphabet.arity != alphabet.arity[held]
+        )
+        losses[has_other_slots] = np.inf
         losses[held], losses[prior == 0] = np.inf, np.inf
         best = np.argpartition(losses, min(k, len(losses) - 1))[: k + 1]
         changes += [
@@ -115,10 +115,10 @@ def _relabelled(model: Model, vector: Vectors, decoded: Decoded, k: int) -> Iter
         yield alphabet.tree(changed)
 
 
-def _jolted(model: Model, vector: Vectors, decoded: Decoded) -> list[Tree]:
+def _under_more_noise(model: Model, vector: Vectors, decoded: Decoded) -> list[Tree]:
     if decoded.confidence > 0.99:
         return []
-    level = JOLT * decoded.residual * np.sqrt(np.mean(vector.astype(np.float64) ** 2))
-    rows = vector + level * np.random.default_rng(0).standard_normal((JOLTS, len(vector)))
+    level = ADDED_NOISE * decoded.residual * np.sqrt(np.mean(vector.astype(np.float64) ** 2))
+    rows = vector + level * np.random.default_rng(0).standard_normal((REDECODES, len(vector)))
     answers = model.decode(rows.astype(np.float32), AS_ENCODED._replace(effort=0.0), 1)
-    return [model.alphabet.tree(answers.of(row)) for row in range(JOLTS)]
+    return [model.alphabet.tree(answers.of(row)) for row in range(REDECODES)]

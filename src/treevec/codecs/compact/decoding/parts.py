@@ -41,9 +41,9 @@ from treevec.codecs.compact.state.model import Model
 from treevec.errors import TreevecError
 from treevec.tree import Tree
 
-CROWDING = 0.075
-"""Of a part, for each dimension. More makes fewer parts, which take longer to decode, and must
-more often be made again. Chosen with `benchmarks/capacity.py`."""
+PART_CROWDING = 0.075
+"""The most crowding of a part, for each dimension. More gives fewer parts, but they decode more
+slowly, and more often must be cut again. Chosen with `benchmarks/capacity.py`."""
 
 LEAST_WEIGHT = 1e-3
 CHECKSUM_BYTES, QUOTED_BYTES = 6, 4
@@ -56,25 +56,28 @@ TRIAL = AS_ENCODED._replace(effort=0.2)
 def split(model: Model, tree: Tree) -> Vectors:
     """At least two parts, each of which has been seen to decode as exact."""
     cutter, reader = _Cutter(model, tree), model.of_parts
-    most, room, parts = CROWDING * model.dim, 2 * CROWDING * model.dim, list[Vectors]()
+    most_crowding, parts = PART_CROWDING * model.dim, list[Vectors]()
+    room = 2 * most_crowding  # symbols to try for; it follows the crowding of the last try
     while cutter.waiting:
         stop_if_abandoned()
         symbols, taken, holes = cutter.next_part(int(room), is_first=not parts)
         vector = np.empty((1, model.dim), np.float32)
         [crowding] = model.core.encode(SymbolTrees.joined([symbols]), vector, 0)["crowding"]
-        if (crowding <= most or room < 2) and reader.decode(
-            vector, TRIAL if room >= 2 else AS_ENCODED, 1
-        ).figures["exact"][0]:
+        is_last_resort = room < 2
+        is_worth_trying = crowding <= most_crowding or is_last_resort
+        request = AS_ENCODED if is_last_resort else TRIAL
+        if is_worth_trying and reader.decode(vector, request, 1).figures["exact"][0]:
             parts.append(vector)
             cutter.waiting[len(cutter.waiting) - taken :] = holes
-            room = max(room, 2 + QUOTED_BYTES, len(symbols) * min(0.97 * most / crowding, 1.5))
-        elif room < 2:
+            growth = min(0.97 * most_crowding / crowding, 1.5)
+            room = max(room, 2 + QUOTED_BYTES, len(symbols) * growth)
+        elif is_last_resort:
             raise TreevecError(
                 "not even one node comes back from a part of this codec: "
                 "fit with a larger dim, another seed, or decay and sibling left for fit to choose"
             )
         else:
-            room = min(room, len(symbols)) * min(most / crowding, 0.92)
+            room = min(room, len(symbols)) * min(most_crowding / crowding, 0.92)
     return np.concatenate(parts)
 
 
@@ -83,15 +86,10 @@ class _Cutter:
 
     def __init__(self, model: Model, tree: Tree) -> None:
         alphabet, symbols = model.alphabet, model.core.symbols_of([tree]).symbols
-        self._alphabet, self._symbols, self._gains = (
-            alphabet,
-            symbols.tolist(),
-            model.geometry.gains.tolist(),
-        )
-        self._first, self._end = (
-            alphabet.first_slot[symbols].tolist(),
-            alphabet.end_slot[symbols].tolist(),
-        )
+        self._alphabet, self._symbols = alphabet, symbols.tolist()
+        self._gains = model.geometry.gains.tolist()
+        self._first = alphabet.first_slot[symbols].tolist()
+        self._end = alphabet.end_slot[symbols].tolist()
         self._lightest = max(LEAST_WEIGHT, 30 * least_checkable_share(model.separation))
         self._checksum = _checksum_of(tree)
         self._sizes, below = [1] * len(symbols), list[int]()
@@ -117,10 +115,8 @@ class _Cutter:
             ):
                 break
             if piece == [HOLE]:
-                piece, cut = (
-                    _quoted(self._alphabet, self._symbols[root]),
-                    [c for c, _ in self._children(root)],
-                )
+                piece = _quoted(self._alphabet, self._symbols[root])
+                cut = [child for child, _ in self._children(root)]
             taken += not holes
             holes[-1:] = cut[::-1]
             symbols += piece
@@ -151,9 +147,8 @@ class _Cutter:
                     inside.append(child[1])
                     heappush(frontier, child)
         cut = {node for node in inside if node not in opened and self._sizes[node] > 1}
-        return [HOLE if node in cut else self._symbols[node] for node in sorted(inside)], sorted(
-            cut
-        )
+        piece = [HOLE if node in cut else self._symbols[node] for node in sorted(inside)]
+        return piece, sorted(cut)
 
 
 def _checksum_of(tree: Tree) -> list[int]:

@@ -3,6 +3,8 @@
 A symbol stands for one filler, and says which slots below it are filled, so a tree of symbols is
 written in preorder with nothing else. The first symbols are the same in every codec, and let any
 tree be written; the rest are the labels and (label, arity) pairs seen in `fit`.
+
+Every stored vector's bits depend on this module: what it computes may never change.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,7 +39,7 @@ SHELF = BUNDLE + ARITIES  # up to 32 bundles or shelves
 FIRST_LABEL = SHELF + ARITIES
 
 HOLE, QUOTE = BUNDLE, MARKER
-"""A bundle and a marker of no children occur in no tree, so parts.py gives them a use."""
+"""A bundle and a marker of no children occur in no tree, so decoding/parts.py gives them a use."""
 
 
 class Alphabet:

@@ -6,6 +6,8 @@ A tree is an n x d matrix, a linear function of the matrices in its root's slots
 
 Q[s] shuffles the n rows, flips some, and turns each pair of them; P[s] shuffles and flips the d
 columns. Shuffles alone repeat after a few steps, and would give two trees one vector.
+
+Every stored vector's bits depend on this module: what it computes may never change.
 """
 
 from collections.abc import Sequence

@@ -18,7 +18,7 @@ ROUNDING_SLACK = 1.25
 """The fitted scale is itself a little off, and moves each element by a part of its rounding."""
 
 MOST_REPEATING_ROWS, LONGEST_PERIOD = 32, 2048
-"""A row map repeats only if its shuffle keeps rows in pairs: with more rows, 1 in 1e17 do."""
+"""A row map repeats only if its shuffle keeps rows in pairs. Past 32 rows, under 1 in 1e17 do."""
 
 
 def least_checkable_share(separation: float) -> float:

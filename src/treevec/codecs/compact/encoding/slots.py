@@ -2,6 +2,8 @@
 
 A child's slots depend on its index alone, never on how many siblings follow it. That is what lets
 a sub-tree be replaced knowing only its path.
+
+Every stored vector's bits depend on this module: what it computes may never change.
 """
 
 from collections.abc import Iterator

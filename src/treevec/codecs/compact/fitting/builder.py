@@ -41,7 +41,7 @@ class ModelBuilder:
     def choose(
         self, samples: Sequence[tuple[WeightProfiles, float]], dim: int
     ) -> tuple[Gains, int]:
-        """The gains and the filler width. Each sample comes with the price of losing all of it."""
+        """The gains and the filler width. Each sample comes with its importance."""
         asked = self.settings
         if asked.snr is None:
             gains = choose_gains(samples, dim, asked.decay, asked.sibling)

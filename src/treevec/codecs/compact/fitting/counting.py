@@ -26,7 +26,11 @@ def familiar_alphabet(summary: Summary) -> Alphabet:
 
 
 def count_symbols(summary: Summary, alphabet: Alphabet, *familiar: Alphabet) -> Counts:
-    """Count a corpus. Nodes that no `familiar` alphabet has count again, as if they were unseen."""
+    """Count a corpus in an alphabet's symbols.
+
+    A node that no `familiar` alphabet has is counted twice: as its own symbol, and as the marker
+    or spelling that it would be if it were unseen. That teaches the decoder where new labels occur.
+    """
     nodes = summary.nodes()
     known = np.array([alphabet.symbol_of(*node) for node in nodes])
     usual = np.max([[a.symbol_of(*node) for node in nodes] for a in familiar or [alphabet]], axis=0)

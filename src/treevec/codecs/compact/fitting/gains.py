@@ -32,11 +32,11 @@ FAILING_SHARE = 2e-7
 CHECKABLE_SHARE = 2e-5
 """And above which the certificate can vouch for it, however many labels there are."""
 
-NOISE_PRICE = 0.02
-"""The share of trees worth giving up for 8.7 dB more tolerance of noise, where width is ample."""
+NOISE_REWARD = 0.02
+"""At widths from 1,024, this share of the trees may be lost to stand 8.7 dB more noise."""
 
-FLATNESS_PRICE = 0.03
-"""The same, for going flatter than usual: trees to come may be larger than those fitted on."""
+FLATNESS_PENALTY = 0.03
+"""Gains far flatter than usual count as losing this share, since later trees may be larger."""
 
 
 def filler_dim_for(dim: int) -> int:
@@ -44,8 +44,8 @@ def filler_dim_for(dim: int) -> int:
     return 8 if dim < 512 else 16 if dim <= 16384 else 32
 
 
-def usual_falls(dim: int) -> Floats:
-    """The nats by which the gains usually fall a step: enough to hold dim / 4 nodes of a parse."""
+def usual_steepness(dim: int) -> Floats:
+    """Minus the logs of the usual decay and sibling gain: they hold a parse of dim / 4 nodes."""
     return np.asarray(np.array([0.055, 0.04]) * max(1024 / dim, (dim / 1024) ** 0.2))
 
 
@@ -55,9 +55,9 @@ def choose_gains(
     decay: float | None,
     sibling: float | None,
 ) -> Gains:
-    """The gains that the user left open. Each sample comes with the price of losing all of it."""
-    usual = usual_falls(dim)
-    noise_price = NOISE_PRICE * min(1, dim / 1024) ** 2 / len(samples)
+    """The gains that the user left open. Each sample comes with its importance."""
+    usual = usual_steepness(dim)
+    noise_reward = NOISE_REWARD * min(1, dim / 1024) ** 2 / len(samples)
 
     def gains_at(steps: tuple[int, ...]) -> Gains:
         chosen = np.exp(-usual * 2 ** (np.array(steps) / 4)).round(5).tolist()
@@ -65,21 +65,21 @@ def choose_gains(
 
     @cache
     def cost(steps: tuple[int, ...]) -> float:
-        total = FLATNESS_PRICE * sum(np.tanh(-min(step, 0) / 4) for step in steps)
-        for profiles, price in samples:
+        total = FLATNESS_PENALTY * sum(np.tanh(-min(step, 0) / 4) for step in steps)
+        for profiles, importance in samples:
             crowding, share = profiles.strain(*gains_at(steps))
-            lost = risk(np.log(crowding / dim / FAILING_CROWDING) / 0.13)
-            lost += risk(np.log(FAILING_SHARE / share) / 0.5)
-            lost += risk(np.log(CHECKABLE_SHARE / share) / 0.3) / 10
+            lost = chance_of_loss(np.log(crowding / dim / FAILING_CROWDING) / 0.13)
+            lost += chance_of_loss(np.log(FAILING_SHARE / share) / 0.5)
+            lost += chance_of_loss(np.log(CHECKABLE_SHARE / share) / 0.3) / 10
             # Rare giants may be given up; losing whole percents must cost more than in proportion.
-            total += price * lost.mean() * (1 + min(25 * lost.mean(), 3))
-            total -= noise_price * np.log(share).clip(min=-12).mean()
+            total += importance * lost.mean() * (1 + min(25 * lost.mean(), 3))
+            total -= noise_reward * np.log(share).clip(min=-12).mean()
         return float(total)
 
     return gains_at(descend(cost))
 
 
-def risk(excess: Floats) -> Floats:
+def chance_of_loss(excess: Floats) -> Floats:
     """A logistic curve that keeps a little slope, so that a hopeless start finds its way out."""
     return np.asarray((1 + np.tanh(excess / 2)) / 2 + 0.01 * np.log1p(excess.clip(min=0)))
 

@@ -13,16 +13,22 @@ from functools import cache
 import numpy as np
 
 from treevec.codecs.compact.encoding.geometry import Floats
-from treevec.codecs.compact.fitting.gains import FAILING_SHARE, Gains, descend, risk, usual_falls
+from treevec.codecs.compact.fitting.gains import (
+    FAILING_SHARE,
+    Gains,
+    chance_of_loss,
+    descend,
+    usual_steepness,
+)
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 
 LONGEST_FILLER = 32
 """Longer ones lie hardly further apart, and leave fewer rows."""
 
-FAILING_CROWDING, CROWDING_SPREAD = 0.19, 0.15
-"""Crowding for each dimension at which half of all trees are lost, and how soft that edge is."""
+CROWDING_MIDPOINT, CROWDING_SPREAD = 0.19, 0.15
+"""The fitted curve of lost trees against crowding for each dimension: its middle and its width."""
 
-CLEAN_PRICE = 2.0
+CLEAN_LOSS_PENALTY = 2.0
 """A tree that is lost even without noise counts this much more."""
 
 
@@ -33,10 +39,10 @@ def choose_for_noise(
     gains: tuple[float | None, float | None],
     filler_dim: int | None,
 ) -> tuple[Gains, int]:
-    """Whichever the user left open. Each sample comes with the price of losing all of it."""
+    """The gains and the filler width, unless given. Each sample comes with its importance."""
     # Narrow vectors need their rows more than their columns.
     filler_dim = filler_dim or min(max(dim // 12 // 8 * 8, 8), LONGEST_FILLER)
-    usual, ratio = usual_falls(dim) / 4, 10 ** (snr / 10)
+    usual, ratio = usual_steepness(dim) / 4, 10 ** (snr / 10)
 
     def gains_at(steps: tuple[int, ...]) -> Gains:
         chosen = np.exp(-usual * 2 ** (np.array(steps) / 4)).round(5).tolist()
@@ -46,9 +52,9 @@ def choose_for_noise(
     def cost(steps: tuple[int, ...]) -> float:
         # Trees to come may be larger than any fitted on, so ties go to the usual gains.
         total = 1e-5 * sum(map(abs, steps))
-        for profiles, price in samples:
+        for profiles, importance in samples:
             lost = predicted_losses(profiles, gains_at(steps), dim, filler_dim, ratio)
-            total += price * float(lost.mean())
+            total += importance * float(lost.mean())
         return total
 
     return gains_at(descend(cost)), filler_dim
@@ -57,12 +63,14 @@ def choose_for_noise(
 def predicted_losses(
     profiles: WeightProfiles, gains: Gains, dim: int, d: int, ratio: float
 ) -> Floats:
-    """For each tree, its price at a signal-to-noise ratio, not in decibels: about its chance."""
+    """Roughly each tree's chance of being lost. `ratio` is signal over noise, not in decibels."""
     crowding, share = profiles.strain(*gains)
-    load = np.log(crowding / dim / FAILING_CROWDING)
-    clean = risk(load / CROWDING_SPREAD) + risk(np.log(FAILING_SHARE / share) / 0.5)
-    crowded = risk((load + np.log1p(0.3 / ratio)) / CROWDING_SPREAD)
+    load = np.log(crowding / dim / CROWDING_MIDPOINT)
+    clean = chance_of_loss(load / CROWDING_SPREAD) + chance_of_loss(
+        np.log(FAILING_SHARE / share) / 0.5
+    )
+    crowded = chance_of_loss((load + np.log1p(0.3 / ratio)) / CROWDING_SPREAD)
     mistakes = profiles.total(
         *gains, lambda shares: 0.63 * (1 + shares * dim * ratio / (4.08 * d)) ** (-d / 2)
     )
-    return np.asarray(CLEAN_PRICE * clean + crowded + 1 - np.exp(-mistakes))
+    return np.asarray(CLEAN_LOSS_PENALTY * clean + crowded + 1 - np.exp(-mistakes))

@@ -8,6 +8,7 @@ is two numbers:
     share      The lightest symbol's weight, over the vector's norm. Float32 must hold it.
 
 A core measures strain at its own gains. This module does so at any gains, for `fit` to choose.
+Vectors' bits depend on that choice, and so on this arithmetic.
 """
 
 from collections.abc import Callable
@@ -48,10 +49,10 @@ class WeightProfiles:
         """Each tree's crowding and share."""
         log_weight = self._depth * np.log(decay) + self._steps * np.log(sibling)
         lost = log_weight < -100
-        log_weight[lost] = -130  # out of everyone's way, and within the lift below
+        log_weight[lost] = -130  # too light to matter, yet well within the 300 below
         order = np.lexsort((log_weight, self._tree))
         log_energy = 2 * log_weight[order]
-        # Lifting each tree far above the one before restarts the running sum.
+        # One running sum serves all trees: each is made e^300 times heavier than the one before.
         lifted = log_energy + 300 * self._tree
         lighter = np.logaddexp.accumulate(lifted + np.log(self._repeats[order])) - lifted
         ends = np.r_[self._starts[1:], len(order)] - 1

@@ -1,4 +1,7 @@
-"""What `fit` keeps of a corpus: counts, and a bounded sample. Summaries of parts add up."""
+"""What `fit` keeps of a corpus: counts, and a bounded sample. Summaries of parts add up.
+
+The gains are chosen from the sample, so vectors' bits depend on which trees are in it.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -1,7 +1,8 @@
 """What the decoder expects in a slot before it looks at the vector.
 
-Each slot has a context. A context trusts its own counts, and leaves the rest of its mass to a
-broader one: (parent, slot), then the parent's label, then all nodes.
+Each slot has a context, whose distribution is smoothed as a back-off n-gram model's is: most of
+its mass follows its own counts, and the rest follows a broader context's. From narrow to broad,
+the contexts are (parent, slot), the parent's label, and all nodes.
 """
 
 from typing import Any
@@ -56,7 +57,7 @@ class ContextPriors:
         self.broadest = _broadest(alphabet, counts)
         if for_parts:
             _expect_parts(self.broadest)
-            counts = np.r_[counts[counts[:, 0] >= 0], _carriers()]
+            counts = np.r_[counts[counts[:, 0] >= 0], _roots_of_parts()]
         filled = alphabet.end_slot - alphabet.first_slot
         self.first_entry = (np.cumsum(filled) - filled - alphabet.first_slot).astype(np.int32)
         owners = np.arange(len(alphabet)).repeat(filled)
@@ -68,7 +69,7 @@ class ContextPriors:
         broader = [np.full(ROOT + 1, NODES)]
         rows = [np.column_stack([np.full(len(child), ROOT), child, count])[parent < 0]]
         open_to_nodes = contexts == NODES
-        for group in (_families(alphabet)[owners], np.arange(len(owners))):
+        for group in (_parent_groups(alphabet)[owners], np.arange(len(owners))):
             # The groups with most counts get contexts of their own, below those they had.
             totals = np.bincount(group[entry], count[inner], group.max() + 1)
             kept = np.argsort(-totals, kind="stable")[:MOST_CONTEXTS]
@@ -144,7 +145,7 @@ class ContextPriors:
         return np.asarray(whole)
 
 
-def _carriers() -> Rows:
+def _roots_of_parts() -> Rows:
     """The root of a part is a bundle of pieces."""
     return np.array([(-1, 1, BUNDLE + pieces, 1000) for pieces in range(1, FAN + 1)])
 
@@ -160,11 +161,11 @@ def _broadest_context(parent: Integers, slot: Integers) -> Integers:
     return np.select([slot == NAME, slot >= MORE, is_text], [NAMES, GROUPS, BYTES], NODES)
 
 
-def _families(alphabet: Alphabet) -> Integers:
-    """Symbols whose children are alike: all markers, all bundles, and each label at any arity."""
-    families: Integers = alphabet.label_of + 2
-    families[MARKER:BUNDLE] = 0
-    return families
+def _parent_groups(alphabet: Alphabet) -> Integers:
+    """A number for each group of parents whose children are alike: markers, bundles, each label."""
+    groups: Integers = alphabet.label_of + 2
+    groups[MARKER:BUNDLE] = 0
+    return groups
 
 
 def _broadest(alphabet: Alphabet, counts: Rows) -> NDArray[np.float64]:

@@ -15,12 +15,15 @@ NOBODY = -1
 class Counts:
     """Rows whose last column is a count. Rows that are otherwise equal add up.
 
+    A symbol's family is its label at any arity: see `Alphabet.families`.
+
     Attributes:
         edges: The parent's symbol, the slot, and the child's symbol.
         neighbours: The same, then the families of the child's left sibling and grandparent.
             Codecs of format version 1 have none.
-        marked: The parent's family, the slot, and the inner child's family, where a marker stood
-            for either's known label. Past the 32nd child the parent is NOBODY. For the grammar.
+        marked: The parent's family, the slot, and the family of an inner child, for the edges in
+            which a known label had a new arity, and so was written as a marker. Only the grammar
+            reads them. Past the 32nd child the parent is NOBODY.
     """
 
     edges: Rows

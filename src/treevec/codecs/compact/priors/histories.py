@@ -1,9 +1,9 @@
 """Sharper priors, from a position's neighbours.
 
-A history is a context and then, nearest first, the position's left sibling (for a byte, up to
-three) and its grandparent, three in all at most. Each history that was seen often enough shares
-its mass anew between the symbols of the context's short list and, as one more outcome,
-all others.
+A history is a context followed by up to three neighbours, nearest first: the position's left
+sibling (for a byte, up to three of them), and then its grandparent. A history that was seen often
+enough has a distribution of its own, over the symbols of the context's short list and one more
+outcome that stands for all other symbols.
 """
 
 import numpy as np

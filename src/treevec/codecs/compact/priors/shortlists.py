@@ -109,7 +109,7 @@ def unlisted(alphabet: Alphabet, priors: ContextPriors, lists: Lists) -> tuple[R
         whole[contexts] += priors.leftover[contexts, None] * whole[priors.broader[contexts]]
     mass = np.maximum(1 - np.bincount(lists.owners, lists.priors, len(priors)), LEAST_UNLISTED)
     slots = whole - slot_masses(lists.owners, lists.symbols, lists.priors)
-    # Rounding must not pass for a chance: enough filled slots would multiply it up to certainty.
+    # Rounding errors are set to 0, or the evidence of many filled slots would blow them up.
     return mass, np.where(slots > 1e-12, slots / mass[:, None], 0).clip(max=1)
 
 

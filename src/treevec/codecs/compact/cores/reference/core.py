@@ -1,4 +1,4 @@
-"""`core.Core`, one tree at a time."""
+"""The `Core` in NumPy, one tree at a time."""
 
 import time
 from collections.abc import Iterable
@@ -110,7 +110,8 @@ class ReferenceCore:
             weights = weights_of(self._alphabet, self._geometry, verdict.symbols)
             change = least_change(self._geometry, paths, weights, needed)
             figures["exact"] = change > needed
-            figures["confidence"] = (
-                1 if change > needed else verdict.confidence / (1 if change else 2)
-            )
+            if change > needed:
+                figures["confidence"] = 1
+            elif not change:  # another tree has the very same vector
+                figures["confidence"] = verdict.confidence / 2
             figures["finished"] |= figures["exact"]

@@ -20,7 +20,7 @@ MISSED_CHILD, MOSTLY_UNEXPLAINED = 1e-3, 0.64
 
 
 class Schedule(NamedTuple):
-    """How boldly an attempt goes."""
+    """How boldly an attempt goes. native/decoder/schedule.h says what each field is."""
 
     step: float
     opening: float
@@ -30,9 +30,9 @@ class Schedule(NamedTuple):
 
 
 SCHEDULES = [
-    Schedule(0.9, 0.3, 8, 1 - 1e-5, 3),
-    Schedule(0.7, 0.1, 2, 1 - 1e-7, 6),
-    Schedule(0.5, 0.02, 0.5, 1 - 1e-9, 10),
+    Schedule(step=0.9, opening=0.3, visibility=8, settling=1 - 1e-5, patience=3),
+    Schedule(step=0.7, opening=0.1, visibility=2, settling=1 - 1e-7, patience=6),
+    Schedule(step=0.5, opening=0.02, visibility=0.5, settling=1 - 1e-9, patience=10),
 ]
 
 
@@ -83,7 +83,7 @@ class Attempt:
         return float(parent.filled[path[-1]] if parent else 0) if path else 1.0
 
     def _guess_scale(self) -> None:
-        """Give the root's filler unit length; but keep the scale if that is about what it has."""
+        """Scale Y so that the root's filler has unit length, unless it is near that already."""
         along = float(np.sum((self.geometry.root @ self.Y) ** 2))
         stray = (float(np.sum(self.Y**2)) - along) / (len(self.Y) - 1)
         root = max(along - stray, stray / 2, 1e-300)
@@ -91,15 +91,14 @@ class Attempt:
             self.Y = self.Y / np.sqrt(root)
 
     def _refit_scale(self) -> None:
-        """Make the settled fillers' mean length 1, once the evidence is against its being so."""
+        """Rescale Y to fit the settled nodes, if it is over two standard errors off."""
         settled = [belief for belief in self.beliefs.values() if not belief.variance]
         if not settled:
             return
         E, known = self._error(), sum(belief.term() for belief in settled)
         beliefs = list(self.beliefs.values())
-        C = propagation.covariance(beliefs) + propagation.likeliest_noise(E, beliefs) * np.eye(
-            len(E)
-        )
+        noise = propagation.likeliest_noise(E, beliefs)
+        C = propagation.covariance(beliefs) + noise * np.eye(len(E))
         whitened = np.linalg.solve(C, known)
         slope, curvature = np.sum(whitened * E), np.sum(whitened * known)
         if slope**2 > 4 * curvature:
@@ -161,13 +160,8 @@ class Attempt:
             path = waiting.pop()
             if path not in self.beliefs or self.beliefs[path].best < 0:
                 log_prior = self.priors.log_prior(tree, path)
-                symbols.append(
-                    int(
-                        np.where(
-                            self.alphabet.end_slot > self.alphabet.first_slot, -np.inf, log_prior
-                        ).argmax()
-                    )
-                )
+                is_leaf = self.alphabet.end_slot == self.alphabet.first_slot
+                symbols.append(int(np.where(is_leaf, log_prior, -np.inf).argmax()))
                 continue
             belief = tree[path] = self.beliefs[path]
             propagation.settle(belief, self.alphabet, self.fillers)

@@ -1,4 +1,7 @@
-"""Encoding: as the maths says it, and in the order of float32 steps that stored vectors fix."""
+"""Encoding: as the maths says it, and in the order of float32 steps that stored vectors fix.
+
+Every stored vector's bits depend on that order: it may never change.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -96,7 +99,7 @@ def weights_of(alphabet: Alphabet, geometry: Geometry, symbols: Sequence[int]) -
 
 
 def strain_of(weights: Floats) -> tuple[float, float, int]:
-    """A tree's crowding and lightest share, as strain.py defines them, and its size."""
+    """A tree's crowding and lightest share, as fitting/strain.py defines them, and its size."""
     energies = np.sort(weights**2)
     lighter, heard = np.cumsum(energies), energies > 1e-87
     return (

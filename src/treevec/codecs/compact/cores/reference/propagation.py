@@ -1,4 +1,4 @@
-"""One round of expectation propagation, step by step. The native core adds only shortcuts."""
+"""One round of expectation propagation, step by step, with every symbol scored exactly."""
 
 from dataclasses import dataclass, field
 
