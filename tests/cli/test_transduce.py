@@ -6,7 +6,6 @@ from typer.testing import CliRunner
 
 from treevec import TreevecError
 from treevec.cli.transduce import app
-from treevec.learning.pairs import read_pairs
 
 PAIRS = "dogs bark\tbark(dogs)\tloud\ncats purr\tpurr(cats)\tsoft\nowls hoot\thoot(owls)\tloud\n"
 
@@ -36,9 +35,15 @@ def test_run_writes_the_pairs_format_unless_told_another(model):
 
 
 def test_a_tree_that_the_format_cannot_carry_keeps_its_place(model):
-    result = run(f"run - --model {model} --format brackets", 3, "a( b\nhens cluck\n")
+    result = run(f"run - --model {model} --format sexp", 3, "; b\nhens cluck\n")
     assert result.stdout.splitlines()[1:] == ["(cluck hens)"]
     assert "line 1: wrote ?" in result.stderr
+
+
+def test_a_line_that_gets_no_tree_of_its_own_is_named(model):
+    result = run(f"run - --model {model}", 3, "hens cluck\n( (\n")
+    assert len(result.stdout.splitlines()) == 2
+    assert "line 2: no well-formed tree was found" in result.stderr
 
 
 def test_eval_reports_by_category(model):
@@ -54,21 +59,33 @@ def test_trees_as_sources_keep_their_format():
     assert run("run - --model m", input="(x y z)\n").stdout == "(x z y)\n"
 
 
-@pytest.mark.parametrize(
-    ("line", "formats"),
-    [
-        ("a b\tf(a, b)", ("sentence", "terms")),
-        ("what is f ( x )\t(f x)", ("sentence", "brackets")),
-        ("( a + b ) * c\t(* (+ a b) c)", ("sentence", "brackets")),
-        ("f(a)\t(a,b)c;", ("terms", "newick")),
-        ('(S a b)\t{"a": [1]}', ("brackets", "json")),
-        ("a\t<a><b/></a>", ("sentence", "xml")),
-    ],
-)
-def test_formats_are_detected(line, formats):
-    Path("pairs").write_text(f"\ufeff{line}\t\r\n\n", encoding="utf-8")
-    pairs = read_pairs("pairs")
-    assert (pairs.source_format, pairs.tree_format) == formats
+def test_run_gives_the_top_few(model):
+    lines = run(
+        f"run - --model {model} --top 2", input="hens cluck\n\nbees hum"
+    ).stdout.splitlines()
+    rows = [line.split("\t") for line in lines]
+    assert [row[:2] for row in rows] == [["1", "1"], ["1", "2"], ["3", "1"], ["3", "2"]]
+    assert (rows[0][3], rows[2][3]) == ("cluck(hens)", "hum(bees)")
+    assert float(rows[0][2]) > float(rows[1][2])
+
+
+def test_eval_lists_the_errors_with_their_reasons(model):
+    pairs = PAIRS + "big \x1b bees hum\thum(bees(big))\tsoft\n"
+    report = json.loads(run(f"eval - --model {model} --errors wrong --json", input=pairs).stdout)
+    heading, row = (line.split("\t") for line in Path("wrong").read_text().splitlines())
+    assert heading == ["source", "wanted", "got", "confidence", "reasons", "line"]
+    assert (row[:2], row[5]) == (["big \\x1b bees hum", "hum(bees(big))"], "4")
+    assert float(row[3]) < 0.9
+    assert 50 < report["node_f1"] < 100
+
+
+def test_columns_a_validation_set_and_order_are_remembered():
+    rows = ["id,en,de,tree", *(f'{n},a{n} b{n},c{n} d{n},"f(a{n}, b{n})"' for n in range(3))]
+    Path("pairs.csv").write_text("\n".join(rows))
+    Path("dev.csv").write_text('de,tree,en\nu v,"f(y, x)",x y\n')
+    options = "--source-column en --dev dev.csv --unordered --steps 20"
+    assert "100.0% of 1 held-out" in run(f"train pairs.csv -o m {options}").stderr
+    assert json.loads(run("eval dev.csv --model m --json").stdout)["exact_match"] == 100
 
 
 @pytest.mark.parametrize(
@@ -77,8 +94,6 @@ def test_formats_are_detected(line, formats):
         ("train - -o m", PAIRS + "no tab\n", "line 4: 'no tab' is not a pair"),
         ("train - -o m", PAIRS + "\na\tf(a\n", "line 5, read as terms"),
         ("train - -o m", "a\t(a b) (c d)\n", "is 2 trees"),
-        ("train - -o m", 'a\t"f(a, b)"\n', "spreadsheet"),
-        ("train - -o m", "Source\tTree\n" + PAIRS, "line 1: this is a heading"),
         ("train - -o m", "a\tb\n", "--format"),
         ("train - -o m", "\n", "is empty"),
         ("train - -o m", b"caf\xe9\tf(a)\n", "--encoding"),

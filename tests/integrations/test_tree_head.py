@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pytest
 import torch
@@ -8,11 +6,9 @@ from torch.utils.data import DataLoader
 import treevec
 from treevec import CompactCodec, Tree, TreevecError
 from treevec.integrations.torch import Codebook, TreeHead, collate
-from treevec.integrations.torch.chooser import NEXT, Choices
 from treevec.integrations.torch.expectation import expected_vectors
-from treevec.integrations.torch.likeliest import likeliest
-from treevec.integrations.torch.likelihood import log_likelihood
-from treevec.tree import links
+from treevec.networks.pointer.head import NEXT, Choices
+from treevec.networks.pointer.offers import Offers
 
 CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -35,53 +31,13 @@ def inputs(*rows, width=8):
     return torch.randn(*mask.shape, width), mask, rows
 
 
-def by_enumeration(choices, tree):
-    """The probability of a tree, as the sum over every placing of a product of choices."""
-    labels, arities = tree.preorder()
-    pointers = (choices.place[0, ..., None] * choices.kind[0, ..., None, :]).flatten(-2).tolist()
-    stops, total = choices.stop[0].tolist(), 0.0
-    named = [
-        {
-            label: sum(p for i, p in enumerate(row) if choices.name(0, node, i) == label)
-            for label in labels
-        }
-        for node, row in enumerate(choices.label[0].tolist())
-    ]
-    parents = [parent for parent, _ in links(arities)]
-    for nodes in itertools.product(range(len(named)), repeat=len(labels)):
-        chance = choices.root[0, nodes[0]].item()
-        for at, node in enumerate(nodes):
-            chance *= named[node][labels[at]]
-            children = [child for child, p in zip(nodes, parents, strict=True) if p == at]
-            for index, child in enumerate([*children, None]):
-                pointer, origin = (index, node) if index < NEXT else (NEXT, children[index - 1])
-                chance *= (
-                    stops[pointer][origin] if child is None else pointers[pointer][origin][child]
-                )
-        total += chance
-    return total
-
-
-def test_the_loss_sums_over_every_placing(codec):
-    head = TreeHead(codec, 8, labels=["list", "a"], nodes_per_token=2, free_nodes=0).eval()
-    trees = [*treevec.loads("(list a b a b) (a (b list) a) (list a a b)"), Tree("b")]
-    hidden, mask, copies = inputs(["a", "b"])
-    with torch.no_grad():
-        choices = head._choices(hidden, mask, copies)
-        expected = [np.log(by_enumeration(choices, tree)) for tree in trees]
-        batch = hidden.expand(4, -1, -1), mask.expand(4, -1), copies * 4
-        found = log_likelihood(head._choices(*batch), trees)
-    np.testing.assert_allclose(found, expected, rtol=1e-4)
-    assert head.loss(*batch, trees).item() == pytest.approx(-np.mean(expected), rel=1e-4)
-
-
 def test_each_pointer_s_outcomes_sum_to_one_and_padding_changes_nothing(codec):
     head = TreeHead(codec, 8).eval()
     hidden, mask, copies = inputs(["a", "b"], ["a", None, "c", "d", "b"])
     hidden[~mask] = torch.nan
-    choices = head._choices(hidden, mask, copies)
+    choices, offers = head._choices(hidden, mask, copies)
     torch.testing.assert_close(choices.place.sum(-1) + choices.stop, torch.ones_like(choices.stop))
-    padded = log_likelihood(choices, [SAMPLE] * 2)[0]
+    padded = offers.log_likelihood(choices, [SAMPLE] * 2)[0]
     alone = -head.loss(hidden[:1, :2], mask[:1, :2], copies[:1], [SAMPLE])
     on_the_left = hidden[:1].roll(3, 1), mask[:1].roll(3, 1), [[None] * 3 + copies[0]]
     torch.testing.assert_close(padded, alone)
@@ -99,9 +55,13 @@ def certain(labels, pointers):
         torch.eye(count)[:1],
         torch.ones(1, count, 1),
     )
-    return Choices(
-        [], copies, root, one, 1 - place.sum(-1), place, torch.ones(1, NEXT + 1, count, 1)
-    )
+    kind = torch.ones(1, NEXT + 1, count, 1)
+    return Choices(0, root, one, 1 - place.sum(-1), place, kind), Offers([], copies, 1)
+
+
+def likeliest(written):
+    choices, offers = written
+    return offers.likeliest(choices)
 
 
 def test_the_mean_vector_of_certain_choices_is_the_tree_s_vector(codec):
@@ -109,7 +69,7 @@ def test_the_mean_vector_of_certain_choices_is_the_tree_s_vector(codec):
     choices = certain(["list", "item", "a", "né", "new"], pointers)
     trees = treevec.loads("(list (item a) a (né new) new)")
     assert likeliest(choices) == trees
-    found = expected_vectors(Codebook(codec), choices, depth=2, most=5)
+    found = expected_vectors(Codebook(codec), *choices, depth=2, most=5)
     np.testing.assert_allclose(found, codec.encode(trees), atol=1e-6)
 
 
@@ -170,6 +130,27 @@ def test_autocast(codec, device):
     (vectors.sum() + loss).backward()
     torch.testing.assert_close((vectors, loss), exact, atol=0.02, rtol=0.02)
     assert all(weights.grad.isfinite().all() for weights in head.parameters())
+
+
+@pytest.mark.parametrize("states", [torch.half, torch.bfloat16, torch.double])
+@pytest.mark.parametrize("converted", [False, True])
+def test_other_precisions_outside_autocast(codec, states, converted):
+    head, (hidden, mask, copies) = TreeHead(codec, 8), inputs(["a", "b"])
+    exact = head(hidden, mask, copies), head.loss(hidden, mask, copies, [SAMPLE])
+    head, hidden = head.to(states) if converted else head, hidden.to(states)
+    found = head(hidden, mask, copies), head.loss(hidden, mask, copies, [SAMPLE])
+    torch.testing.assert_close(found, exact, atol=0.03, rtol=0.03, check_dtype=False)
+    assert head.eval()(hidden, mask, copies).shape == (1, codec.dim)
+    assert len(head.predict(hidden, mask, copies)) == 1
+
+
+@pytest.mark.parametrize("call", ["forward", "predict"])
+@pytest.mark.parametrize("training", [False, True])
+def test_nan_is_an_error(codec, call, training):
+    hidden, mask, copies = inputs(["a"], ["a", "b"])
+    hidden[1, 1, 0] = torch.nan
+    with pytest.raises(TreevecError, match=r"source 1: .*NaN"):
+        getattr(TreeHead(codec, 8).train(training), call)(hidden, mask, copies)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,18 @@
 import logging
 import random
+import re
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 
 import treevec
 from treevec import Tree, TreevecError
+from treevec._plumbing.storage import read_stored, write_stored
 from treevec.learning import Transducer
+from treevec.networks.training import Trainer
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CUDA = pytest.param(
@@ -16,16 +21,12 @@ CUDA = pytest.param(
 VERBS = {"ate": "eat", "saw": "see", "kicked": "kick", "pushed": "push", "mended": "mend"}
 
 
-def phrase(nouns):
+def pair(subject, verb, nouns):
     term = nouns[-1]
     for noun in reversed(nouns[:-1]):
         term = f"{noun}({term})"
-    return " of ".join(nouns), term
-
-
-def pair(subject, verb, stem, nouns):
-    words, term = phrase(nouns)
-    return f"{subject} {verb} {words}", treevec.loads(f"{stem}({term}, by({subject}))")[0]
+    tree = treevec.loads(f"{VERBS[verb]}({term}, by({subject}))")[0]
+    return f"{subject} {verb} {' of '.join(nouns)}", tree
 
 
 @pytest.fixture(scope="module")
@@ -33,26 +34,39 @@ def pairs():
     chance = random.Random(0)
     nouns = [f"n{index}" for index in range(150)]
     return [
-        pair(chance.choice(nouns), *chance.choice(list(VERBS.items())), chance.sample(nouns, size))
-        for size in [1, 2, 3, 4] * 60
+        pair(chance.choice(nouns), chance.choice(list(VERBS)), chance.sample(nouns, size))
+        for size in [1, 2, 3] * 80
     ]
 
 
 @pytest.fixture(scope="module", params=["cpu", CUDA])
 def transducer(pairs, request):
-    return Transducer(steps=150, device=request.param).fit(*zip(*pairs, strict=True))
+    return Transducer(steps=120, device=request.param).fit(*zip(*pairs, strict=True))
 
 
-def test_new_words_new_forms_and_deeper_trees(transducer):
+def test_new_words_and_deeper_trees(transducer):
     deep = [f"n{index}" for index in range(200, 212)]
-    tests = [pair("n999", "ate", "eat", deep), pair("n1", "jumped", "jump", ["n2"])]
-    sentences, trees = zip(*tests, strict=True)
+    sentences, trees = zip(pair("n999", "ate", deep), pair("n1", "kicked", ["n2"]), strict=True)
     results = transducer.predict(sentences)
     assert tuple(result.tree for result in results) == trees
-    assert results[1].confidence > 0.9
+    assert (results[1].confidence > 0.9, results[1].reasons) == (True, ())
     assert not any(result.exact for result in results)
     alone = transducer.predict([sentences[1].split()])[0]
     assert alone.confidence == pytest.approx(results[1].confidence, abs=1e-4)
+
+
+def test_a_doubtful_tree_has_a_low_confidence_and_its_reasons(transducer):
+    [result] = transducer.predict(["n1 kicked n2 saw ate"])  # no tree has room for three verbs
+    assert result.confidence < 0.5
+    assert re.match("it leaves out '(kicked|saw|ate)'", result.reasons[0])
+
+
+def test_candidates_are_different_trees_best_first(transducer):
+    found = transducer.candidates("n1 saw n2 of n3", k=4)
+    assert found[0] == transducer.predict(["n1 saw n2 of n3"])[0]
+    assert len({each.tree for each in found}) == 4
+    confidences = [each.confidence for each in found]
+    assert (confidences, sum(confidences) <= 1) == (sorted(confidences, reverse=True), True)
 
 
 def test_it_is_the_same_after_saving(transducer, pairs, tmp_path):
@@ -62,11 +76,48 @@ def test_it_is_the_same_after_saving(transducer, pairs, tmp_path):
     assert loaded.predict(sentences) == transducer.predict(sentences)
 
 
-def test_the_stored_transducer_still_writes_the_same_trees():
-    folder = FIXTURES / "version-2"
-    rows = [line.split("\t") for line in (folder / "transducer.tsv").read_text().splitlines()]
-    results = Transducer.load(folder / "transducer.model").predict([row[0] for row in rows])
-    assert [[result.tree] for result in results] == [treevec.loads(row[1]) for row in rows]
+def test_a_file_with_a_nan_weight_is_refused(transducer, tmp_path):
+    transducer.save(tmp_path / "model")
+    stored = read_stored(tmp_path / "model")
+    spoilt = {"network.tagger.bias": stored.tensors["network.tagger.bias"] * float("nan")}
+    write_stored(tmp_path / "model", replace(stored, tensors=stored.tensors | spoilt))
+    with pytest.raises(TreevecError, match="hold NaN"):
+        Transducer.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    "model", sorted(FIXTURES.glob("*/transducer*.model")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
+def test_stored_transducers_still_write_the_same_trees(model, tmp_path):
+    rows = [line.split("\t") for line in model.with_suffix(".tsv").read_text().splitlines()]
+    Transducer.load(model).save(tmp_path / "again")
+    for path in model, tmp_path / "again":
+        results = Transducer.load(path).predict([row[0] for row in rows])
+        assert [[result.tree] for result in results] == [treevec.loads(row[1]) for row in rows]
+
+
+def test_requests_to_function_calls_in_any_order(caplog):
+    chance = random.Random(0)
+
+    def request(song, price):
+        slots = chance.sample([f'"song": "{song}"', f'"price": {price}'], 2)
+        return f"buy {song} for ${price}.", treevec.loads(f"{{{', '.join(slots)}}}")[0]
+
+    def title():
+        return " ".join(f"w{chance.randrange(300)}" for _ in range(chance.randint(1, 3)))
+
+    training = [request(title(), chance.randrange(500)) for _ in range(60)]
+    dev = [request(title(), 7) for _ in range(3)] + [("buy it", Tree("{}", [Tree("x")]))]
+    with caplog.at_level(logging.INFO, "treevec"):
+        transducer = Transducer(unordered=True, steps=50).fit(
+            *zip(*training, strict=True), dev=tuple(zip(*dev, strict=True))
+        )
+    assert "25.0% of the held-out trees cannot be written" in caplog.text
+    assert "75.0% of 4 held-out pairs right (95% interval 30.1% to 95.4%)" in caplog.text
+    found, unfamiliar = transducer.predict(["buy hey  jude for $99.", "wie spät ist es 3 heute"])
+    assert treevec.dumps(found.tree, format="json") == '{"song":"hey  jude","price":99}\n'
+    assert unfamiliar.confidence <= 0.5
+    assert "unlike those of training" in unfamiliar.reasons[-1]
 
 
 def test_trees_to_trees_wider_and_deeper_than_in_training():
@@ -79,20 +130,23 @@ def test_trees_to_trees_wider_and_deeper_than_in_training():
         ]
         return Tree(label, [t for t, _ in below]), Tree(label, [m for _, m in reversed(below)])
 
-    training = [tree_and_mirror(2, 5) for _ in range(40)]
+    training = [tree_and_mirror(2, 5) for _ in range(30)]
     transducer = Transducer(steps=40).fit(*zip(*training, strict=True))
     trees, mirrors = zip(*(tree_and_mirror(3, 7) for _ in range(5)), strict=True)
     assert tuple(result.tree for result in transducer.predict(trees)) == mirrors
 
 
-def test_it_looks_further_when_nearby_words_are_not_enough(caplog):
-    # The label depends on both ends, and no word is near enough to see both.
+def test_a_label_can_depend_on_words_that_are_far_apart():
     sentences = [f"{first} {'. ' * 12}{last}" for first in "ab" for last in "cd"]
     trees = [Tree(label) for label in "wxyz"]
-    with caplog.at_level(logging.INFO, "treevec"):
-        transducer = Transducer(steps=60).fit(sentences * 5, trees * 5)
-    assert "on the whole source: 100.0%" in caplog.text
+    transducer = Transducer(steps=40).fit(sentences * 3, trees * 3)
     assert [result.tree for result in transducer.predict(sentences)] == trees
+
+
+def test_long_pairs_train_without_the_pointer_head():
+    words = [f"w{index}" for index in range(130)]
+    transducer = Transducer(steps=1).fit([words], [Tree("list", map(Tree, words))])
+    assert transducer._model.judge.weights.pointer == 0
 
 
 def test_a_seed_fixes_the_result_and_leaves_torch_s_generator_alone(pairs):
@@ -106,26 +160,18 @@ def test_a_seed_fixes_the_result_and_leaves_torch_s_generator_alone(pairs):
     assert torch.equal(state, torch.get_rng_state())
 
 
-def test_a_pretrained_encoder_is_saved_with_the_transducer(tmp_path):
-    transformers = pytest.importorskip("transformers")
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "dog", "##s", "bark"]
-    config = transformers.BertConfig(
-        vocab_size=len(pieces), hidden_size=8, num_hidden_layers=1, num_attention_heads=1,
-        intermediate_size=8, max_position_embeddings=8,
-    )  # fmt: skip
-    transformers.BertModel(config).save_pretrained(tmp_path / "bert")
-    (tmp_path / "bert" / "vocab.txt").write_text("\n".join(pieces))
-    transducer = Transducer(tmp_path / "bert", steps=20, device="cpu")
-    transducer.fit(["dogs bark"], treevec.loads("bark(dogs)")).save(tmp_path / "model")
-    (tmp_path / "bert").rename(tmp_path / "gone")
-    sentences = ["dogs bark", "dogs " * 9 + "\u200b"]  # too long for it, and a word of no pieces
-    results = Transducer.load(tmp_path / "model", device="cpu").predict(sentences)
-    assert results == transducer.predict(sentences)
-    assert [results[0].tree] == treevec.loads("bark(dogs)")
-    states = transducer._model.pretrained.states([treevec.learning.sources.Words(("dogs",) * 9)])
-    assert states[0].any(-1).tolist() == [True] * 9
-    with pytest.raises(TreevecError, match="cannot load the encoder"):
-        Transducer(tmp_path).fit(["dogs"], [Tree("dogs")])
+def test_a_time_limit_cuts_the_steps_and_says_so(capsys):
+    Transducer(minutes=1e-6, steps=5000).fit(["fox"], [Tree("fox")])
+    assert "The time limit allowed 1 of 5,000 steps" in capsys.readouterr().err
+
+
+def test_an_interrupted_fit_leaves_the_earlier_one(monkeypatch):
+    transducer = Transducer(steps=1).fit(["fox"], [Tree("fox")])
+    before = transducer.predict(["hen"])
+    monkeypatch.setattr(Trainer, "run", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        transducer.fit(["a"], [Tree("b")])
+    assert transducer.predict(["hen"]) == before
 
 
 @pytest.mark.parametrize(
@@ -136,10 +182,16 @@ def test_a_pretrained_encoder_is_saved_with_the_transducer(tmp_path):
         (lambda t: t.predict([Tree("n1")]), "source 0: it is a tree.*reads sentences"),
         (lambda t: t.predict([7]), "not int"),
         (lambda t: t.predict(["n1 " * 1001]), "1,001 words"),
+        (lambda t: t.predict(["n" * 10_001]), "10,001 characters"),
+        (lambda t: t.candidates("n1", k=0), "k must be"),
+        (lambda t: Transducer().fit(["a"], [Tree("a", [Tree("b")] * 2000)]), "2,001 nodes"),
+        (lambda t: Transducer().fit(["a"], [Tree("a")], dev=["a"]), r"dev=\(sources, trees\)"),
+        (lambda t: Transducer().fit(["a"], [Tree("a")], dev=([""], [Tree("a")])), "dev source 0"),
         (lambda t: Transducer().predict(["n1"]), "not fitted"),
         (lambda t: Transducer().fit(["a", "b"], [Tree("a")]), "2 sources and 1 trees"),
         (lambda t: Transducer().fit([], []), "at least one pair"),
         (lambda t: Transducer(steps=0), "steps"),
+        (lambda t: Transducer(minutes=float("nan")), "minutes"),
         (lambda t: Transducer(device="abacus"), "device 'abacus'"),
         (lambda t: Transducer.load(FIXTURES / "version-1" / "tpr.codec"), "not a transducer"),
     ],

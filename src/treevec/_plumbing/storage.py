@@ -23,10 +23,10 @@ from treevec.errors import TreevecError
 
 NEWEST_VERSIONS = {
     "vectors": 2,
-    "parser": 2,
+    "parser": 3,
     "faiss-index": 1,
     "fragment-embedding": 1,
-    "transducer": 1,
+    "transducer": 2,
 }
 """The newest format version that this treevec reads, for each kind but the codecs, which say."""
 

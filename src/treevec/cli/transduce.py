@@ -1,14 +1,15 @@
 """The commands transduce train, transduce run and transduce eval."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from treevec._plumbing.atomic import replacing
 from treevec._plumbing.drawing import visible
-from treevec.cli.console import NOT_EXACT, count, print_json, say
+from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.options import AsJson, check_output, one_of
 from treevec.errors import ItemError, TreevecError
 from treevec.formats import dumps, write
@@ -18,7 +19,9 @@ from treevec.formats.writing import output_format
 from treevec.tree import Tree
 
 if TYPE_CHECKING:
-    from treevec.learning import Transducer
+    from treevec.learning import Prediction, Transducer
+    from treevec.learning.pairs import Pairs
+    from treevec.learning.sources import Pair
 
 app = typer.Typer(no_args_is_help=True, help="Learn from pairs to write trees, and write them.")
 
@@ -29,8 +32,7 @@ PairsPath = Annotated[
     str,
     typer.Argument(
         metavar="PAIRS",
-        help="A source, a tab and a tree on each line, then perhaps a tab and a category; "
-        "- is standard input.",
+        help="TSV, CSV or JSON Lines, with a source and a tree in each row; - is standard input.",
     ),
 ]
 ModelPath = Annotated[
@@ -48,6 +50,18 @@ Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda.  [default: a GPU, if any]")
 ]
 Threads = Annotated[int, typer.Option(min=1, help="How many threads to use.")]
+Unordered = Annotated[
+    bool, typer.Option("--unordered", help="The order of siblings means nothing.")
+]
+
+
+def _column(holding: str) -> Any:
+    return typer.Option(metavar="NAME|N", help=f"The column of {holding}, counted from 1.")
+
+
+SourceColumn = Annotated[str | None, _column("the sources")]
+TreeColumn = Annotated[str | None, _column("the trees")]
+CategoryColumn = Annotated[str | None, _column("the categories that eval reports by")]
 
 
 @app.command()
@@ -60,30 +74,56 @@ def train(
         str | None,
         typer.Option(metavar="NAME", help="A pretrained Hugging Face model, or its folder."),
     ] = None,
+    tune: Annotated[bool, typer.Option(help="Whether to fine-tune that encoder.")] = True,
+    dev: Annotated[
+        str | None,
+        typer.Option(metavar="PAIRS", help="A validation set.  [default: a tenth of the pairs]"),
+    ] = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(help="A ceiling on the time.  [default: under 15, unless --steps is given]"),
+    ] = None,
+    unordered: Unordered = False,
     steps: Annotated[
-        int | None,
-        typer.Option(min=1, help="The most steps for each network.  [default: 400 to 3,000]"),
+        int | None, typer.Option(min=1, help="The training steps.  [default: 300 to 2,500]")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the weights and the order.")] = 0,
+    source_column: SourceColumn = None,
+    tree_column: TreeColumn = None,
+    category_column: CategoryColumn = None,
     format: TreeFormat = None,
     source_format: SourceFormat = None,
     encoding: Encoding = None,
     device: Device = None,
     threads: Threads = 1,
 ) -> None:
-    """Train a transducer on pairs, and save it. A source is a sentence or a tree."""
+    """Train a transducer on pairs, and save it. A source is a text or a tree."""
     if output == STANDARD_STREAM:
         raise typer.BadParameter("a transducer is not text: give -o the name of a file")
-    check_output(output, [path])
+    check_output(output, filter(None, [path, dev]))
     from treevec.learning import Transducer
     from treevec.learning.pairs import read_pairs
 
-    transducer = Transducer(encoder, steps=steps, seed=seed, device=device)
-    pairs = read_pairs(path, source_format, format, encoding)
-    say(f"Read {count(len(pairs.trees), 'pair')}, {pairs.source_format} to {pairs.tree_format}")
-    with _naming_lines(path, pairs.lines):
-        transducer.fit(pairs.sources, pairs.trees, threads=threads)
-    transducer._formats = {"source": pairs.source_format, "tree": pairs.tree_format}
+    transducer = Transducer(
+        encoder,
+        tune=tune,
+        unordered=unordered,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        device=device,
+    )
+    columns = {"source": source_column, "tree": tree_column, "category": category_column}
+    pairs = read_pairs(path, source_format, format, encoding, columns)
+    say(
+        f"Read {count(len(pairs.trees), 'pair')}, {pairs.source_format} to {pairs.tree_format}, "
+        f"from columns {pairs.layout.name('source')} and {pairs.layout.name('tree')}"
+    )
+    validation = None
+    if dev is not None:
+        more = read_pairs(dev, pairs.source_format, format, encoding, None, pairs.remembered())
+        validation = _checked(dev, more)
+    transducer._fit(_checked(path, pairs), validation, pairs.remembered(), threads, progress=True)
     transducer.save(output)
     say(f"Wrote {output}")
 
@@ -101,18 +141,37 @@ def run(
     format: Annotated[
         str | None, one_of(FORMATS, "By default the extension's, else that of the pairs")
     ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="K", help="Write up to K rows a line: line, rank, confidence and tree."
+        ),
+    ] = None,
     source_format: SourceFormat = None,
     encoding: Encoding = None,
     device: Device = None,
     threads: Threads = 1,
 ) -> None:
-    """Write a tree for each line. Exits 3 if the format could not carry one, and got ? instead."""
-    check_output(output, [path, model], or_folder=True)
+    """Write a tree for each line. Exits 3 if a line got a stand-in, and not a tree of its own."""
+    check_output(output, [path, model], or_folder=top is None)
     from treevec.learning import Transducer
+    from treevec.learning.model import NO_TREE
     from treevec.learning.pairs import read_sources
 
     transducer = Transducer.load(model, device=device)
     lines, sources = read_sources(path, source_format or _known_format(transducer), encoding)
+    if top is not None:
+        format = format or transducer._formats.get("tree", "jsonl")
+        rows = []
+        for line, source in zip(lines, tracked(sources, "Writing trees", len(lines)), strict=True):
+            with _naming_lines(path, [line]):
+                found = transducer.candidates(source, top, threads=threads)
+            for rank, each in enumerate(found, 1):
+                rows.append(
+                    [str(line), str(rank), f"{each.confidence:.4f}", _text(each.tree, format)]
+                )
+        _write_rows(rows, output)
+        return
     with _naming_lines(path, lines):
         results = transducer.predict(sources, threads=threads, progress=True)
     format = output_format(output, format, [transducer._formats.get("tree", "")]).name
@@ -124,15 +183,26 @@ def run(
             trees[row] = STAND_IN
     with _naming_lines(path, lines):
         write(trees, output, format=format)
+    lost = [line for line, each in zip(lines, results, strict=True) if NO_TREE in each.reasons]
+    for line in lost:
+        say(f"warning: {source_name(path)}, line {line}: {NO_TREE}")
     unsure = sum(result.confidence <= SURE for result in results)
     say(f"Wrote {count(len(trees), 'tree')}, {unsure:,} with a confidence of {SURE} or less")
-    raise typer.Exit(NOT_EXACT if refused else 0)
+    raise typer.Exit(NOT_EXACT if refused or lost else 0)
 
 
 @app.command("eval")
 def evaluate(
     path: PairsPath,
     model: ModelPath,
+    errors: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Write each wrong tree there as TSV, with the reasons."),
+    ] = None,
+    unordered: Unordered = False,
+    source_column: SourceColumn = None,
+    tree_column: TreeColumn = None,
+    category_column: CategoryColumn = None,
     format: TreeFormat = None,
     source_format: SourceFormat = None,
     encoding: Encoding = None,
@@ -140,29 +210,73 @@ def evaluate(
     threads: Threads = 1,
     as_json: AsJson = False,
 ) -> None:
-    """Report the share of trees that are exactly right, in all and by category."""
+    """Report the share of trees that are exactly right, in all and by category, and node F1."""
+    if errors == STANDARD_STREAM:
+        raise typer.BadParameter("the report goes to standard output: give --errors a file")
+    if errors is not None:
+        check_output(errors, [path, model])
     from treevec.learning import Transducer
+    from treevec.learning.comparing import are_same, node_f1
     from treevec.learning.pairs import read_pairs
 
     transducer = Transducer.load(model, device=device)
     source_format = source_format or _known_format(transducer)
-    pairs = read_pairs(path, source_format, format, encoding, transducer._formats.get("tree"))
+    columns = {"source": source_column, "tree": tree_column, "category": category_column}
+    pairs = read_pairs(path, source_format, format, encoding, columns, transducer._formats)
     with _naming_lines(path, pairs.lines):
         results = transducer.predict(pairs.sources, threads=threads, progress=True)
-    right = [result.tree == tree for result, tree in zip(results, pairs.trees, strict=True)]
+    both = [(result.tree, tree) for result, tree in zip(results, pairs.trees, strict=True)]
+    right = [are_same(*each, unordered or transducer._options["unordered"]) for each in both]
+    if errors is not None:
+        _write_rows(_error_rows(pairs, results, right), errors)
     sure = [hit for hit, result in zip(right, results, strict=True) if result.confidence > SURE]
     groups = defaultdict(list)
     for category, hit in zip(pairs.categories, right, strict=True):
         groups[category].append(hit)
     categories = {name: _score(hits) for name, hits in sorted(groups.items()) if name}
     if as_json:
-        print_json(_score(right) | {"confident": _score(sure), "categories": categories})
+        details = {"node_f1": node_f1(both), "confident": _score(sure), "categories": categories}
+        print_json(_score(right) | details)
         return
     totals = [("all", _score(right)), (f"confidence over {SURE}", _score(sure))]
     print("  exact    pairs")
     for name, score in [*categories.items(), *totals]:
         share = f"{score['exact_match']:6.2f}%" if score["pairs"] else "-"
         print(f"{share:>7} {score['pairs']:8,}  {visible(name)}")
+    print(f"Node F1 is {node_f1(both):.2f}%")
+
+
+def _checked(path: str, pairs: "Pairs") -> "list[Pair]":
+    from treevec.learning.sources import checked_pairs
+
+    with _naming_lines(path, pairs.lines):
+        return checked_pairs(pairs.sources, pairs.trees)
+
+
+def _error_rows(
+    pairs: "Pairs", results: "Sequence[Prediction]", right: Sequence[bool]
+) -> Iterator[list[str]]:
+    yield ["source", "wanted", "got", "confidence", "reasons", "line"]
+    for row, result in enumerate(results):
+        if not right[row]:
+            trees = (_text(tree, pairs.tree_format) for tree in (pairs.trees[row], result.tree))
+            doubt = f"{result.confidence:.4f}", "; ".join(result.reasons)
+            yield [pairs.texts[row], *trees, *doubt, str(pairs.lines[row])]
+
+
+def _text(tree: Tree, format: str) -> str:
+    """A tree for a cell: in this format if it can be, and else as jsonl, which carries any."""
+    return dumps(tree, format="jsonl" if _refused([tree], format) else format).strip()
+
+
+def _write_rows(rows: Iterable[Sequence[str]], output: str) -> None:
+    """TSV without quotes. Tabs, line ends and other control characters are written as escapes."""
+    text = "".join("\t".join(map(visible, row)) + "\n" for row in rows)
+    if output == STANDARD_STREAM:
+        print(text, end="")
+        return
+    with replacing(output) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def _score(hits: Sequence[bool]) -> dict[str, Any]:
@@ -171,7 +285,7 @@ def _score(hits: Sequence[bool]) -> dict[str, Any]:
 
 def _known_format(transducer: "Transducer") -> str | None:
     """That of the sources in training; None for trees that came from Python."""
-    reads_trees = transducer._fitted().network.design.reads_trees
+    reads_trees = transducer._fitted().reads_trees
     return transducer._formats.get("source") if reads_trees else "sentence"
 
 

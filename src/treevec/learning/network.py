@@ -1,181 +1,185 @@
-"""A transducer's network: a small encoder under the weights of a `TreeHead`."""
+"""A transducer's network: one encoder under three heads, each of which scores a tree.
+
+The pointer head writes a tree at once from nearby words, and so carries over to deeper trees. The
+stepwise head writes one node after another, and sees the whole source and the tree so far. The
+tagging head writes no tree: it says of each word under which parent it is copied, if at all.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
-from treevec.codecs.base import Decoded
-from treevec.integrations.torch.chooser import Chooser
-from treevec.integrations.torch.likeliest import predictions
-from treevec.integrations.torch.likelihood import log_likelihood
-from treevec.learning.lexicon import ITSELF, Pattern
-from treevec.learning.sources import OFFSETS, TREE_LINKS, TREE_NEIGHBOURS
-from treevec.learning.vocabulary import UNKNOWN, Example, Vocabulary
-from treevec.tree import Tree
+from treevec.learning.derivation import Derivation
+from treevec.learning.grammar import ABOVE_ROOT, Grammar
+from treevec.networks.encoder import Input, States, WordEncoder, padded
+from treevec.networks.pointer.head import Choices, PointerHead
+from treevec.networks.pointer.likelihood import TINY, LabelSources, levels, log_likelihood
+from treevec.networks.stepwise import NEVER, Context, Scores, Source, SpanEnds, StepwiseHead
+from treevec.networks.words import TREE_LINKS
 
-LAYERS = 3
-RARITY = 3
-"""A feature seen this often is hidden half of the time in training, so rare words act as new."""
+MOST_POINTER_WORK = 6_000_000
+"""Training leaves the pointer head out of a batch whose levels x places x nodes are more."""
 
-HIDING = (0.12, 0.09, 0.05)
-"""How often even a common word is hidden, its ending too, and then its shape too."""
-
-NOISE = 0.05
-DROPOUT = 0.15
-"""Only for the larger, recurrent network."""
-
-BATCH, BATCH_PAIRS = 32, 80_000
-"""The most sources in a training batch, and the most pairs of a node and a place."""
+NOT_COPIED = 0
 
 
 @dataclass(frozen=True)
-class Design:
-    """The network's sizes."""
+class PointerSizes:
+    """See `PointerHead`."""
 
-    width: int
     kinds: int
     free: int
-    recurrent: bool
-    reads_trees: bool
-    pretrained_dim: int
 
-    def batches(
-        self, rows: Sequence[int], lengths: Sequence[int], scale: int = 1
-    ) -> list[list[int]]:
-        """Rows in runs, which are shorter where sources are long."""
-        found: list[list[int]] = [[]]
-        longest = 0
-        for row in rows:
-            longest, size = max(longest, lengths[row]), len(found[-1]) + 1
-            pairs = size * self.kinds * (longest + self.free) ** 2
-            if found[-1] and (size > scale * BATCH or pairs > scale * BATCH_PAIRS):
-                found.append([])
-                longest = lengths[row]
-            found[-1].append(row)
-        return found if rows else []
+
+class Reading(NamedTuple):
+    """What the heads make of a batch of sources, before any tree is given."""
+
+    states: States
+    source: Source
+    choices: Choices | None
 
 
 class Network(nn.Module):
-    """Each layer mixes a word with its neighbours; a recurrent one sees the whole source."""
+    _allowed: Tensor
 
-    _hiding: Tensor
-
-    def __init__(self, design: Design, vocabulary: Vocabulary) -> None:
+    def __init__(self, encoder: WordEncoder, grammar: Grammar, sizes: PointerSizes) -> None:
         super().__init__()
-        self.design, width, lexicon = design, design.width, vocabulary.lexicon
-        self.neighbours = TREE_NEIGHBOURS if design.reads_trees else len(OFFSETS)
-        counts = torch.tensor([0, *vocabulary.counts.values()])
-        self.register_buffer("_hiding", RARITY / (RARITY + counts), persistent=False)
-        self.embed = nn.Embedding(len(counts), width, padding_idx=UNKNOWN)
-        with torch.no_grad():
-            self.embed.weight *= 0.05
-        self.project = nn.Linear(design.pretrained_dim, width) if design.pretrained_dim else None
-        self.layers = nn.ModuleList(
-            nn.Linear((1 + self.neighbours) * width, 2 * width) for _ in range(LAYERS)
+        self.encoder, self.grammar, self.sizes = encoder, grammar, sizes
+        width, patterns = encoder.sizes.width, len(grammar.copier.patterns)
+        self.register_buffer("_allowed", torch.from_numpy(grammar.allowed), persistent=False)
+        links = TREE_LINKS if encoder.sizes.reads_trees else 0
+        self.pointer = PointerHead(
+            encoder.sizes.local_width,
+            len(grammar.symbols),
+            sizes.kinds,
+            sizes.free,
+            patterns,
+            links,
         )
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(LAYERS + 1))
-        self.recurrent = _BothWays(width) if design.recurrent else None
-        self.dropout = nn.Dropout(DROPOUT) if design.recurrent else nn.Identity()
-        self.has_stem = nn.Linear(width, 1)
-        links = TREE_LINKS if design.reads_trees else 0
-        self.chooser = Chooser(
-            width, lexicon.fixed, design.kinds, design.free, len(lexicon.patterns), links
+        self.span_ends = SpanEnds(width)
+        self.stepwise = StepwiseHead(width, grammar.actions, encoder.sizes.dropout)
+        self.tagger = nn.Linear(width, 1 + 2 * len(grammar.arities))
+
+    def read(self, inputs: Sequence[Input], with_pointer: bool) -> Reading:
+        states: States = self.encoder(inputs)
+        may_go_on = states.mask if self.grammar.spans_hold_blanks else states.joined
+        span_ends = self.span_ends(states.whole, may_go_on)
+        source = self.stepwise.source(states.whole, states.mask, span_ends)
+        if not with_pointer:
+            return Reading(states, source, None)
+        offered = states.mask[..., None].expand(-1, -1, self.pointer.copies)
+        links = states.links if self.encoder.sizes.reads_trees else None
+        return Reading(states, source, self.pointer(states.local, states.mask, offered, links))
+
+    def loss(self, inputs: Sequence[Input], wanted: Sequence[Derivation], apart: bool) -> Tensor:
+        """The sum of the heads' mean negative log probabilities."""
+        reading = self.read(inputs, all(map(self.suits_pointer, wanted)))
+        return -self.scores(reading, wanted, range(len(wanted)), apart).sum(1).mean()
+
+    def suits_pointer(self, wanted: Derivation) -> bool:
+        places = len(wanted.source) + self.sizes.free
+        return levels(wanted.tree) * places**2 * self.sizes.kinds <= MOST_POINTER_WORK
+
+    def scores(
+        self,
+        reading: Reading,
+        derivations: Sequence[Derivation],
+        rows: Sequence[int],
+        apart: bool = False,
+    ) -> Tensor:
+        """(trees, 3): each tree's log probability by the pointer, stepwise and tagging heads.
+
+        `rows` says which source each tree is for. Where the pointer head is left out, it gives 0.
+        """
+        copies = _copies(self.grammar, derivations)
+        at = self._tensor(np.array(rows))
+        stepwise = self._stepwise_score(reading.source.rows(at), derivations, copies)
+        pointer = torch.zeros_like(stepwise)
+        if reading.choices is not None:
+            span = (self._tensor(part) for part in (copies.first, copies.last))
+            weight = reading.source.span_ends[at[self._tensor(copies.tree)], *span].exp()
+            actions = np.array([node.action for each in derivations for node in each.nodes])
+            fixed = np.where(actions < len(self.grammar.symbols), actions, -1)
+            labels = LabelSources(fixed, copies.node, copies.first, copies.pattern, weight)
+            trees = [each.tree for each in derivations]
+            pointer = log_likelihood(reading.choices, trees, labels, rows, apart)
+        return torch.stack([pointer, stepwise, self._tagger_score(reading, derivations, at)], 1)
+
+    def action_chances(self, scores: Scores, rules: Tensor) -> Tensor:
+        """Log chances, among the actions that each step's rule allows."""
+        return scores.action.masked_fill(~self._allowed[rules], NEVER).log_softmax(-1)
+
+    def _stepwise_score(
+        self, source: Source, derivations: Sequence[Derivation], copies: "_Copies"
+    ) -> Tensor:
+        lengths = self._tensor(np.array([len(each.steps) for each in derivations]))
+        is_step = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
+        *context, rules, actions = padded([d.steps for d in derivations], is_step, 0).unbind(-1)
+        copied = np.zeros((*is_step.shape, source.absent.shape[1]), bool)
+        for table, each in zip(copied, derivations, strict=True):
+            table[: len(each.steps), : len(each.source)] = each.copied
+        scores: Scores = self.stepwise(source, Context(*context), self._tensor(copied))
+        own = self.action_chances(scores, rules).gather(-1, actions[..., None])[..., 0]
+
+        # Equal spans give the same label, so their chances add up.
+        tree, step, first, last = map(
+            self._tensor, (copies.tree, copies.step, copies.first, copies.last)
         )
-        if Pattern("", ITSELF, "") in lexicon.patterns:
-            # Most words are their own stems, and do not teach which to take. Start from the word.
-            self.chooser.label.bias.data.view(design.kinds, -1)[:, len(lexicon.fixed)] -= 4
+        ends = (source.span_ends[tree, first] + scores.end[tree, step]).log_softmax(-1)
+        chances = (scores.start[tree, step, first] + ends.gather(1, last[:, None])[:, 0]).exp()
+        spans = torch.zeros_like(own).index_put((tree, step), chances, accumulate=True)
+        is_copy = torch.zeros_like(is_step).index_put((tree, step), is_step.new_ones(()))
+        return (own * is_step + (spans + TINY).log() * is_copy).sum(1)
 
-    def loss(self, examples: Sequence[Example], trees: Sequence[Tree], apart: bool) -> Tensor:
-        """The head's loss, and that of telling from a word's context whether it has a stem."""
-        hidden, mask, links, has_stem = self._read(examples)
-        choices = self.chooser(hidden, mask, [each.copies for each in examples], links)
-        told = self.has_stem(hidden.detach())[..., 0]
-        stems = functional.binary_cross_entropy_with_logits(told, has_stem.to(told), mask.to(told))
-        return stems - log_likelihood(choices, trees, apart).mean()
+    def _tagger_score(
+        self, reading: Reading, derivations: Sequence[Derivation], at: Tensor
+    ) -> Tensor:
+        mask = reading.states.mask[at]
+        tags = padded([_tags(self.grammar, each) for each in derivations], mask, NOT_COPIED)
+        states = self.encoder.dropout(reading.states.whole)
+        chances: Tensor = self.tagger(states).log_softmax(-1).index_select(0, at)
+        return (chances.gather(-1, tags)[..., 0] * mask).sum(1)
 
-    @torch.inference_mode()
-    def predict(self, examples: Sequence[Example]) -> list[Decoded]:
-        """The likeliest trees, in the order of the examples."""
-        lengths = [len(each) for each in examples]
-        results: dict[int, Decoded] = {}
-        for rows in self.design.batches(np.argsort(lengths).tolist(), lengths, scale=4):
-            batch = [examples[row] for row in rows]
-            hidden, mask, links, _ = self._read(batch)
-            has_stem = (self.has_stem(hidden)[..., 0] > 0).tolist()
-            copies = [list(each.copies) for each in batch]
-            for row, each in enumerate(batch):
-                for place, guess in each.guesses.items():
-                    if has_stem[row][place]:
-                        copies[row][place] = guess
-            choices = self.chooser(hidden, mask, copies, links)
-            results.update(zip(rows, predictions(choices), strict=True))
-        return [results[row] for row in range(len(examples))]
-
-    def _read(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor, Tensor | None, Tensor]:
-        """The states, the mask, a tree's links, and which words have a stem."""
-        device = self._hiding.device
-        lengths = torch.tensor([len(each) for each in examples], device=device)
-        mask = torch.arange(max(map(len, examples)), device=device) < lengths[:, None]
-        table = _padded(np.array([word for each in examples for word in each.features]), mask, 0)
-        links = _padded(np.concatenate([each.links for each in examples]), mask, -1)
-
-        hidden = self._embedded(table[..., :-1], examples)
-        seen = _window(links[..., : self.neighbours])
-        for layer, norm in zip(self.layers, self.norms, strict=False):
-            words = functional.pad(self.dropout(norm(hidden)).flatten(0, 1), (0, 0, 1, 0))
-            around = words.index_select(0, seen).view(*mask.shape, -1)
-            hidden = hidden + functional.glu(layer(around))
-            if self.recurrent is not None and layer is self.layers[0]:
-                hidden = hidden + self.recurrent(hidden, lengths)
-        tree_links = links if self.design.reads_trees else None
-        return self.norms[-1](hidden), mask, tree_links, table[..., -1]
-
-    def _embedded(self, features: Tensor, examples: Sequence[Example]) -> Tensor:
-        if self.training:
-            draws = torch.rand(*features.shape[:2], 1, device=features.device)
-            chances = self._hiding[features] + draws.new_tensor(HIDING)
-            features = features.masked_fill(draws < chances, UNKNOWN)
-        hidden: Tensor = self.embed(features).sum(-2)
-        if self.project is not None:
-            states = [each.pretrained for each in examples if each.pretrained is not None]
-            padded = pad_sequence(states, batch_first=True).to(hidden)
-            hidden = hidden + 0.1 * self.project(functional.dropout(padded, 0.2, self.training))
-        return hidden + NOISE * torch.randn_like(hidden) if self.training else hidden
+    def _tensor(self, array: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(array).to(self._allowed.device)
 
 
-def _padded(rows: NDArray[np.int64], mask: Tensor, value: int) -> Tensor:
-    table = torch.full((*mask.shape, rows.shape[1]), value, device=mask.device)
-    return table.masked_scatter(mask[..., None], torch.from_numpy(rows).to(table))
+class _Copies(NamedTuple):
+    """A column for each fact about the spans from which a batch's nodes can be copied."""
+
+    tree: NDArray[np.int64]
+    node: NDArray[np.int64]  # counted through the batch
+    step: NDArray[np.int64]
+    pattern: NDArray[np.int64]
+    first: NDArray[np.int64]
+    last: NDArray[np.int64]
 
 
-def _window(neighbours: Tensor) -> Tensor:
-    """Each word and its neighbours, as rows of the batch's words after a row of zeros."""
-    batch, length, _ = neighbours.shape
-    own = 1 + torch.arange(batch * length, device=neighbours.device).view(batch, length, 1)
-    return torch.cat([own, (neighbours + own[:, :1]) * (neighbours >= 0)], -1).flatten()
+def _copies(grammar: Grammar, derivations: Sequence[Derivation]) -> _Copies:
+    nodes = (
+        (tree, node, step)
+        for tree, each in enumerate(derivations)
+        for node, step in zip(each.nodes, each.step_of_node, strict=True)
+    )
+    rows = [
+        (tree, number, step, grammar.copying(node.action)[0], *span)
+        for number, (tree, node, step) in enumerate(nodes)
+        for span in node.spans
+    ]
+    return _Copies(*np.array(rows, np.int64).reshape(-1, len(_Copies._fields)).T.copy())
 
 
-class _BothWays(nn.Module):
-    """A bidirectional LSTM that padding does not reach. Packed sequences are slower on a CPU."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.norm, self.mix = nn.LayerNorm(width), nn.Linear(2 * width, width)
-        self.onwards, self.backwards = (nn.LSTM(width, width, batch_first=True) for _ in range(2))
-        for lstm in (self.onwards, self.backwards):
-            # Cells start out remembering for 1 to 50 words; by default all forget within a few.
-            admit, keep, _, _ = lstm.get_parameter("bias_ih_l0").data.chunk(4)
-            admit.copy_(-keep.copy_(torch.linspace(0, 4, width)))
-
-    def forward(self, hidden: Tensor, lengths: Tensor) -> Tensor:
-        hidden, places = self.norm(hidden), torch.arange(hidden.shape[1], device=hidden.device)
-        mirror = ((lengths[:, None] - 1 - places) % len(places))[..., None].expand_as(hidden)
-        backwards = self.backwards(hidden.gather(1, mirror))[0].gather(1, mirror)
-        mixed: Tensor = self.mix(torch.cat([self.onwards(hidden)[0], backwards], -1))
-        return mixed
+def _tags(grammar: Grammar, derivation: Derivation) -> NDArray[np.int64]:
+    """(words, 1): NOT_COPIED, or one of two tags for each parent: a copy begins, or goes on."""
+    tags, nodes = np.full((len(derivation.source), 1), NOT_COPIED), derivation.nodes
+    for node, above in reversed(list(zip(nodes, derivation.parents(), strict=True))):
+        if node.span:
+            parent = grammar.parent(nodes[above].label) if above >= 0 else ABOVE_ROOT
+            tags[node.span[0] : node.span[1] + 1] = 2 * parent + 2
+            tags[node.span[0]] = 2 * parent + 1
+    return tags

@@ -1,53 +1,34 @@
-"""Sentences and trees as the same thing: words, each linked to its neighbours."""
+"""The sources and trees that a user passes, checked against the transducer's limits."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterable
 
-import numpy as np
-from numpy.typing import NDArray
-
-from treevec.errors import ItemError, TreevecError
-from treevec.tree import Tree, links
+from treevec.errors import ItemError, TreevecError, quoted
+from treevec.networks.words import Words
+from treevec.tree import Tree, each_tree
 
 Source = str | Tree | list[str] | tuple[str, ...]
-"""A sentence, to be split at blanks; a sentence's words; or a tree."""
+"""Raw text, a sentence's words, or a tree."""
 
-OFFSETS = np.array([-2, -1, 1, 2])
-TREE_NEIGHBOURS = 5
-TREE_LINKS = 9
+Pair = tuple[Words, Tree]
+
 MOST_WORDS = 1000
-"""Time and memory grow with the square of a source's length."""
+MOST_WORD_LENGTH = 10_000
+MOST_NODES = 2000
+"""Time and memory grow with a source's length times itself, and times its tree's size."""
 
 
-@dataclass(frozen=True)
-class Words:
-    """A sentence's words, or a tree's labels in preorder with their arities."""
-
-    words: tuple[str, ...]
-    arities: tuple[int, ...] | None = None
-
-    def __len__(self) -> int:
-        return len(self.words)
-
-    @property
-    def is_tree(self) -> bool:
-        return self.arities is not None
-
-    @property
-    def links(self) -> NDArray[np.int64]:
-        """For each word, the places of its neighbours, or -1."""
-        return _sentence_links(len(self)) if self.arities is None else _tree_links(self.arities)
-
-
-def read_sources(sources: Iterable[Source], are_trees: bool | None = None) -> list[Words]:
-    """The sources that a user passed, checked. All must be of one kind: by default, the first's."""
+def checked_sources(
+    sources: Iterable[Source],
+    are_trees: bool | None = None,
+    split: Callable[[str], Words] = Words.split,
+) -> list[Words]:
+    """The sources as words. All must be of one kind: by default, that of the first."""
     if isinstance(sources, str | bytes | Tree) or not isinstance(sources, Iterable):
         raise TreevecError(
             f"expected a list of sentences or trees, not one {type(sources).__name__}: "
             "put it in a list"
         )
-    found = [_words(index, source) for index, source in enumerate(sources)]
+    found = [_words(index, source, split) for index, source in enumerate(sources)]
     for index, source in enumerate(found):
         if source.is_tree != (found[0].is_tree if are_trees is None else are_trees):
             kinds = ("a tree", "sentences") if source.is_tree else ("a sentence", "trees")
@@ -56,13 +37,30 @@ def read_sources(sources: Iterable[Source], are_trees: bool | None = None) -> li
     return found
 
 
-def _words(index: int, source: object) -> Words:
+def checked_pairs(
+    sources: Iterable[Source], trees: Iterable[Tree], are_trees: bool | None = None
+) -> list[Pair]:
+    """Each source with its tree. There must be at least one."""
+    given, wanted = checked_sources(sources, are_trees), list(each_tree(trees))
+    if not given or len(given) != len(wanted):
+        raise TreevecError(
+            f"got {len(given)} sources and {len(wanted)} trees: "
+            "give one tree for each source, and at least one pair"
+        )
+    for index, tree in enumerate(wanted):
+        if tree.size > MOST_NODES:
+            problem = f"it has {tree.size:,} nodes, and the most is {MOST_NODES:,}: split the pair"
+            raise ItemError("tree", index, problem)
+    return list(zip(given, wanted, strict=True))
+
+
+def _words(index: int, source: object, split: Callable[[str], Words]) -> Words:
     if isinstance(source, Tree):
-        words = Words(*source.preorder())
+        words = Words.of_tree(source)
     elif isinstance(source, str):
-        words = Words(tuple(source.split()))
+        words = split(source)
     elif isinstance(source, list | tuple) and all(isinstance(word, str) for word in source):
-        words = Words(tuple(source))
+        words = Words.given(source)
     else:
         problem = f"expected a str, a list of str or a treevec.Tree, not {type(source).__name__}"
         raise ItemError("source", index, f"{problem}: convert it first")
@@ -71,27 +69,7 @@ def _words(index: int, source: object) -> Words:
     if len(words) > MOST_WORDS:
         problem = f"it has {len(words):,} words or nodes, and the most is {MOST_WORDS:,}: split it"
         raise ItemError("source", index, problem)
+    if len(longest := max(words.words, key=len)) > MOST_WORD_LENGTH:
+        problem = f"its word {quoted(longest, 20)} has {len(longest):,} characters"
+        raise ItemError("source", index, f"{problem}, and the most is {MOST_WORD_LENGTH:,}: cut it")
     return words
-
-
-@lru_cache(maxsize=MOST_WORDS)
-def _sentence_links(length: int) -> NDArray[np.int64]:
-    places = np.arange(length)[:, None] + OFFSETS
-    return np.where((places >= 0) & (places < length), places, -1)
-
-
-@lru_cache(maxsize=2**14)
-def _tree_links(arities: tuple[int, ...]) -> NDArray[np.int64]:
-    """Parent, both siblings, first and last child; then two more children from either end."""
-    table = np.full((len(arities), TREE_LINKS), -1)
-    children: list[list[int]] = [[] for _ in arities]
-    for node, (parent, index) in enumerate(links(arities)):
-        table[node, 0] = parent
-        if index:
-            table[node, 1], table[children[parent][-1], 2] = children[parent][-1], node
-        if node:
-            children[parent].append(node)
-    for node, below in enumerate(children):
-        ends = [child for pair in zip(below[:3], below[::-1], strict=False) for child in pair]
-        table[node, 3 : 3 + len(ends)] = ends
-    return table

@@ -1,57 +1,38 @@
 """`Transducer`: the public face of this package."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Self
+import math
+from collections.abc import Iterable
+from typing import Any, Self
 
-import numpy as np
 import torch
-from torch import Tensor, nn
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.parallel import batches
 from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import (
     Stored,
     digest,
-    pack_labels,
+    name_of,
     read_stored,
-    unpack_labels,
+    require_kind,
     write_stored,
 )
 from treevec._plumbing.torch_threads import torch_threads
-from treevec.codecs.base import Decoded
-from treevec.errors import TreevecError, whole_number
-from treevec.learning.lexicon import Lexicon, Pattern
-from treevec.learning.network import Design, Network
-from treevec.learning.sources import Source, Words, read_sources
-from treevec.learning.training import Training
-from treevec.learning.vocabulary import Vocabulary
-from treevec.tree import Tree, each_tree
-
-if TYPE_CHECKING:
-    from treevec.learning.pretrained import Pretrained
+from treevec.errors import ItemError, TreevecError, whole_number
+from treevec.learning.model import Model
+from treevec.learning.prediction import Prediction
+from treevec.learning.sources import Pair, Source, checked_pairs, checked_sources
+from treevec.learning.training import Settings, Training
+from treevec.learning.version1 import Version1Model
+from treevec.networks.options import checked_encoder, checked_minutes, deadline, encoder_to_train
+from treevec.networks.training import seeded
+from treevec.tree import Tree
 
 KIND = "transducer"
-CHUNK = 4096
-
-
-@dataclass(frozen=True)
-class _Model:
-    vocabulary: Vocabulary
-    network: Network
-    pretrained: "Pretrained | None"
-
-    @property
-    def weights(self) -> nn.Module:
-        encoder = {"encoder": self.pretrained.model} if self.pretrained else {}
-        return nn.ModuleDict({"network": self.network, **encoder})
+DEFAULT_MINUTES = 14.5
 
 
 class Transducer:
-    """Learns from pairs to write a tree for a sentence, or for another tree.
+    """Learns from pairs to write a tree for a text, or for another tree.
 
     >>> import treevec
     >>> sentences = ["dogs bark", "cats purr", "owls hoot"]
@@ -61,10 +42,13 @@ class Transducer:
     Tree('croak', [Tree('frogs')])
 
     Args:
-        encoder: The name or folder of a pretrained Hugging Face model, whose states the
-            transducer's own encoder then reads too. It is not trained further.
-        steps: The most training steps for each network that is tried. By default 400 to 3,000,
-            by the number of pairs.
+        encoder: The name or folder of a pretrained Hugging Face model to read the words with.
+            For real text, "sentence-transformers/all-MiniLM-L6-v2" is a good start.
+        tune: Whether to fine-tune that encoder.
+        unordered: Whether the order of siblings means nothing.
+        minutes: A ceiling on the time of `fit`, which takes fewer steps if it must. By default
+            it is just under 15, unless `steps` is given.
+        steps: The number of training steps. By default 300 to 2,500, by the number of pairs.
         seed: Chooses the first weights, the held-out pairs and the order.
         device: Such as "cpu" or "cuda:1". By default a GPU, if there is one.
 
@@ -76,70 +60,61 @@ class Transducer:
         self,
         encoder: FilePath | None = None,
         *,
+        tune: bool = True,
+        unordered: bool = False,
+        minutes: float | None = None,
         steps: int | None = None,
         seed: int = 0,
         device: str | torch.device | None = None,
     ) -> None:
-        if not isinstance(encoder, str | os.PathLike | None):
-            raise TreevecError(
-                f"encoder must be a model's name or folder, not a {type(encoder).__name__}: "
-                "write the model and its tokenizer to a folder with save_pretrained"
-            )
-        self._encoder, self._seed = encoder, whole_number("seed", seed, 0)
-        self._steps = None if steps is None else whole_number("steps", steps, 1)
-        self._device = _device(device)
-        self._model: _Model | None = None
-        self._formats: dict[str, str] = {}
-        """The formats of the pairs' file, which the commands keep with the model."""
+        self._encoder, self._device = checked_encoder(encoder), _device(device)
+        self._options: dict[str, Any] = {
+            "tune": bool(tune),
+            "unordered": bool(unordered),
+            "minutes": checked_minutes(minutes),
+            "steps": None if steps is None else whole_number("steps", steps, 1),
+            "seed": whole_number("seed", seed, 0),
+        }
+        self._model: Model | Version1Model | None = None
+        self._formats: dict[str, Any] = {}
+        """The formats and columns of the pairs' file, which the commands keep with the model."""
 
     def fit(
         self,
         sources: Iterable[Source],
         trees: Iterable[Tree],
         *,
+        dev: tuple[Iterable[Source], Iterable[Tree]] | None = None,
         threads: int | None = 1,
         progress: bool = True,
     ) -> Self:
-        """Learn from pairs, forgetting any earlier fit. Some are held out, to know when to stop.
+        """Learn from pairs, forgetting any earlier fit, and report the share of validation right.
 
         >>> Transducer(steps=1).fit(["red fox"], [Tree("fox", [Tree("red")])]).predict([])
         []
 
         Args:
-            sources: All sentences, each a str to split at blanks or a list of words; or all trees.
+            sources: All texts, each a str or a list of words; or all trees.
             trees: The tree to write for each.
-            threads: How many to train on; None is all cores. Small networks gain little from more.
-            progress: Whether to draw a bar, if standard error is a terminal.
+            dev: The sources and trees of a validation set, which calibrates `confidence`. By
+                default a tenth of the pairs, up to 500, is held out until training is nearly over.
+            threads: How many to train on; None is all cores.
+            progress: Whether to show progress and the report on standard error.
 
         Returns:
             The transducer.
 
         Raises:
-            TreevecError: If there are no pairs, their halves differ in number, a source is empty
-                or has over 1,000 words, or the encoder cannot be loaded.
+            TreevecError: If there are no pairs, their halves differ in number, a source is empty,
+                a pair is over a limit, the encoder cannot be loaded, or training gives NaN.
         """
-        given, wanted = read_sources(sources), list(each_tree(trees))
-        if not given or len(given) != len(wanted):
-            raise TreevecError(
-                f"got {len(given)} sources and {len(wanted)} trees: "
-                "give one tree for each source, and at least one pair"
-            )
-        pairs = [(s.words, tree.preorder()[0]) for s, tree in zip(given, wanted, strict=True)]
-        counts = Counter(word for source in given for word in source.words)
-        vocabulary = Vocabulary(dict(sorted(counts.items())), Lexicon.of(pairs))
-        gpus = range(torch.cuda.device_count())
-        with torch_threads(threads), torch.random.fork_rng(gpus), torch.enable_grad():
-            torch.manual_seed(self._seed % 2**63)
-            pretrained = self._pretrained()
-            states = _states(pretrained, given, progress)
-            training = Training(given, wanted, vocabulary, states, self._seed)
-            network = training.best_network(self._steps, self._device, progress)
-        self._model, self._formats = _Model(vocabulary, network.eval(), pretrained), {}
-        return self
+        pairs = checked_pairs(sources, trees)
+        validation = None if dev is None else _checked_dev(dev, pairs[0][0].is_tree)
+        return self._fit(pairs, validation, {}, threads, progress)
 
     def predict(
         self, sources: Iterable[Source], *, threads: int | None = 1, progress: bool = False
-    ) -> list[Decoded]:
+    ) -> list[Prediction]:
         """Write a tree for each source.
 
         >>> transducer = Transducer(steps=20).fit(["fox", "hen"], [Tree("fox"), Tree("hen")])
@@ -148,25 +123,45 @@ class Transducer:
         (Tree('owl'), True)
 
         Args:
-            sources: Sentences or trees, as in `fit`.
+            sources: Texts or trees, as in `fit`.
             threads: How many to run on; None is all cores.
             progress: Whether to draw a bar, if standard error is a terminal.
 
         Returns:
-            A result for each source. Its `confidence` is the network's probability of the tree,
-            and its `residual` the rest of the probability. A prediction is never `exact`.
+            For each source a tree, its `confidence`, and any `reasons` to doubt it.
 
         Raises:
             TreevecError: If it is not fitted, or a source is empty, too long or of the wrong kind.
         """
-        model, results = self._fitted(), list[Decoded]()
-        given = read_sources(sources, model.network.design.reads_trees)
+        model = self._fitted()
+        given = checked_sources(sources, model.reads_trees, model.split)
         with torch_threads(threads), progress_bar("Writing trees", len(given), progress) as advance:
-            for chunk in batches(given, CHUNK):
-                examples = model.vocabulary.examples(chunk, _states(model.pretrained, chunk, False))
-                results += model.network.predict(examples)
-                advance(len(chunk))
-        return results
+            return model.predict(given, advance)
+
+    def candidates(
+        self, source: Source, k: int = 5, *, threads: int | None = 1
+    ) -> list[Prediction]:
+        """The likeliest trees for one source, best first.
+
+        >>> transducer = Transducer(steps=20).fit(["up", "down"], [Tree("+"), Tree("-")])
+        >>> [result.tree for result in transducer.candidates("down")]
+        [Tree('-'), Tree('+')]
+
+        Args:
+            source: A text or a tree, as in `fit`.
+            k: The most trees to give.
+            threads: How many to run on; None is all cores.
+
+        Returns:
+            Different trees, of which the first is what `predict` gives.
+
+        Raises:
+            TreevecError: As for `predict`.
+        """
+        model, k = self._fitted(), whole_number("k", k, 1)
+        [given] = checked_sources([source], model.reads_trees, model.split)
+        with torch_threads(threads):
+            return model.candidates(given, k)
 
     def save(self, path: FilePath) -> None:
         """Write the transducer, with its pretrained encoder if it has one, to one file.
@@ -181,30 +176,14 @@ class Transducer:
             TreevecError: If it is not fitted, or the file cannot be written.
         """
         model = self._fitted()
-        lexicon, counts = model.vocabulary.lexicon, model.vocabulary.word_counts
-        texts: dict[str, Iterable[str]] = {
-            "words": counts,
-            "stemmed": lexicon.stems,
-            "stems": lexicon.stems.values(),
-            "labels": lexicon.fixed,
-            "pretrained": model.pretrained.description() if model.pretrained else [],
-        }
-        tensors = {name: value.cpu().numpy() for name, value in model.weights.state_dict().items()}
-        tensors["counts"] = np.array(list(counts.values()), np.int64)
-        for name, labels in texts.items():
-            tensors |= pack_labels(name, labels)
-        parameters = {
-            "options": {"steps": self._steps, "seed": self._seed},
-            "design": asdict(model.network.design),
-            "patterns": lexicon.patterns,
-            "formats": self._formats,
-        }
+        own, tensors = model.stored()
+        parameters = {"options": self._options, "formats": self._formats} | own
         fingerprint = digest({"kind": KIND, "parameters": parameters}, tensors)
-        write_stored(path, Stored(KIND, parameters, fingerprint, tensors))
+        write_stored(path, Stored(KIND, parameters, fingerprint, tensors, model.version))
 
     @classmethod
     def load(cls, path: FilePath, *, device: str | torch.device | None = None) -> Self:
-        """Open a file that `save` or `treevec transduce train` wrote.
+        """Open a file that `save` or `treevec transduce train` wrote. It fetches and runs no code.
 
         >>> path = folder / "model"
         >>> Transducer(steps=20).fit(["fox"], [Tree("fox")]).save(path)
@@ -222,57 +201,59 @@ class Transducer:
             TreevecError: If the file is missing or damaged, or holds something else.
         """
         stored = read_stored(path)
-        if stored.kind != KIND:
-            raise TreevecError(
-                f"{os.fspath(path)} holds {stored.kind!r}, not a transducer: "
-                "give the file that `treevec transduce train` or Transducer.save wrote"
-            )
+        remedy = "give the file that `treevec transduce train` or Transducer.save wrote"
+        require_kind(path, stored.kind, KIND, "a transducer", remedy)
         transducer = cls(**stored.parameters["options"], device=device)
+        parts = stored.parameters, stored.tensors, name_of(path)
         with torch.random.fork_rng([]):
-            transducer._model = _restored(stored)
-        transducer._model.weights.to(transducer._device).eval()
-        transducer._formats = stored.parameters["formats"]
+            model = Version1Model(*parts) if stored.version == 1 else Model.restored(*parts)
+        model.network.to(transducer._device).eval()
+        transducer._model, transducer._formats = model, stored.parameters["formats"]
         return transducer
 
-    def _fitted(self) -> _Model:
+    def _fit(
+        self,
+        pairs: list[Pair],
+        dev: list[Pair] | None,
+        formats: dict[str, Any],
+        threads: int | None,
+        progress: bool,
+    ) -> Self:
+        """Nothing of an earlier fit is touched until this one is whole."""
+        options = self._options
+        end = deadline(options["minutes"] or (math.inf if options["steps"] else DEFAULT_MINUTES))
+        settings = Settings(
+            options["steps"],
+            options["seed"],
+            options["unordered"],
+            end,
+            formats.get("tree"),
+            progress,
+        )
+        with seeded(options["seed"], threads):
+            earlier = self._model.pretrained if self._model else None
+            pretrained = encoder_to_train(self._encoder, earlier, options["tune"])
+            model = Training(pairs, dev, settings).model(pretrained, self._device)
+        self._model, self._formats = model, formats
+        return self
+
+    def _fitted(self) -> Model | Version1Model:
         if self._model is None:
             raise TreevecError(
                 "this Transducer is not fitted: call fit(sources, trees), or use Transducer.load"
             )
         return self._model
 
-    def _pretrained(self) -> "Pretrained | None":
-        if self._model is not None or self._encoder is None:
-            return self._model.pretrained if self._model else None
-        from treevec.learning.pretrained import Pretrained
 
-        pretrained = Pretrained.named(self._encoder)
-        pretrained.model.to(self._device)
-        return pretrained
-
-
-def _states(model: "Pretrained | None", sources: Sequence[Words], progress: bool) -> list[Tensor]:
-    return model.states(sources, progress) if model else []
-
-
-def _restored(stored: Stored) -> _Model:
-    words, stemmed, stems, labels, description = (
-        unpack_labels(name, stored.tensors)
-        for name in ("words", "stemmed", "stems", "labels", "pretrained")
-    )
-    patterns = [Pattern(*pattern) for pattern in stored.parameters["patterns"]]
-    lexicon = Lexicon(dict(zip(stemmed, stems, strict=True)), patterns, labels)
-    counts = dict(zip(words, stored.tensors["counts"].tolist(), strict=True))
-    vocabulary, pretrained = Vocabulary(counts, lexicon), None
-    if description:
-        from treevec.learning.pretrained import Pretrained
-
-        pretrained = Pretrained.described(description)
-    network = Network(Design(**stored.parameters["design"]), vocabulary)
-    model = _Model(vocabulary, network, pretrained)
-    names = model.weights.state_dict()
-    model.weights.load_state_dict({name: torch.tensor(stored.tensors[name]) for name in names})
-    return model
+def _checked_dev(dev: object, are_trees: bool) -> list[Pair]:
+    if not isinstance(dev, tuple | list) or len(dev) != 2:
+        raise TreevecError("dev must be two lists: give dev=(sources, trees)")
+    try:
+        return checked_pairs(dev[0], dev[1], are_trees)
+    except ItemError as error:
+        raise ItemError(f"dev {error.noun}", error.index, error.problem) from None
+    except TreevecError as error:
+        raise TreevecError(f"dev: {error}") from None
 
 
 def _device(name: str | torch.device | None) -> torch.device:

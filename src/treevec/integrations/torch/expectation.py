@@ -4,13 +4,16 @@ import torch
 from torch import Tensor
 
 from treevec.codecs.compact import MARKER, NAME
-from treevec.integrations.torch.chooser import NEXT, Choices
 from treevec.integrations.torch.codebook import Codebook
 from treevec.integrations.torch.encoding import encoded
+from treevec.networks.pointer.head import NEXT, Choices
+from treevec.networks.pointer.offers import Offers
 from treevec.tree import Tree
 
 
-def expected_vectors(book: Codebook, choices: Choices, depth: int, most: int) -> Tensor:
+def expected_vectors(
+    book: Codebook, choices: Choices, offers: Offers, depth: int, most: int
+) -> Tensor:
     """Down to `depth` levels below the root, and as if no node went on past `most` children."""
     pointers = (choices.place[..., None] * choices.kind[..., None, :]).flatten(-2).unbind(1)
     children: list[Tensor] = []  # (batch, parents, nodes): that a node is the parent's next child
@@ -25,16 +28,16 @@ def expected_vectors(book: Codebook, choices: Choices, depth: int, most: int) ->
     arity = -torch.stack([*at_least, torch.zeros_like(choices.root)], -1).diff()
 
     dtype = book._root.dtype
-    vectors = own = _own_terms(book, choices, arity).to(dtype)
+    vectors = own = _own_terms(book, choices, offers, arity).to(dtype)
     for _ in range(depth):
         below = (child.to(dtype) @ vectors for child in children)
         vectors = sum((book.bind(child, index) for index, child in enumerate(below)), own)
     return (choices.root[:, None].to(dtype) @ vectors)[:, 0]
 
 
-def _own_terms(book: Codebook, choices: Choices, arity: Tensor) -> Tensor:
+def _own_terms(book: Codebook, choices: Choices, offers: Offers, arity: Tensor) -> Tensor:
     """The mean of `Codebook.filler` for each node, over its labels and its arities."""
-    labels, label = _by_label(choices)
+    labels, label = _by_label(choices, offers)
     inner = range(1, arity.shape[-1])
     table = [[book._alphabet.symbol_of(name, count) for count in inner] for name in labels]
     symbols = torch.tensor(table, device=arity.device)
@@ -52,14 +55,15 @@ def _own_terms(book: Codebook, choices: Choices, arity: Tensor) -> Tensor:
     )
 
 
-def _by_label(choices: Choices) -> tuple[list[str], Tensor]:
+def _by_label(choices: Choices, offers: Offers) -> tuple[list[str], Tensor]:
     """The labels that a batch can write, and each node's chance of each, as a copy or outright."""
-    numbers = {label: index for index, label in enumerate(choices.labels)}
-    for row in choices.copies:
+    numbers = {label: index for index, label in enumerate(offers.labels)}
+    for row in offers.copies:
         for offer in row:
             for label in offer:
                 numbers.setdefault(label or "", len(numbers))
-    fixed, kinds = len(choices.labels), choices.kinds
-    copied = choices.numbered_copies(numbers).clamp(min=0).repeat_interleave(kinds, 1)
+    fixed, kinds = choices.fixed, choices.kinds
+    copied = torch.from_numpy(offers.numbered(numbers, choices.place.shape[-1]))
+    copied = copied.to(choices.label.device).clamp(min=0).repeat_interleave(kinds, 1)
     outright = torch.nn.functional.pad(choices.label[..., :fixed], (0, len(numbers) - fixed))
     return list(numbers), outright.scatter_add(-1, copied, choices.label[..., fixed:])

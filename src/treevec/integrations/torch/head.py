@@ -9,12 +9,12 @@ from treevec.codecs.base import Decoded
 from treevec.codecs.compact import FAN, CompactCodec
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.integrations.torch.batches import Offer
-from treevec.integrations.torch.chooser import Choices, Chooser
 from treevec.integrations.torch.codebook import Codebook
 from treevec.integrations.torch.encoding import encoded
 from treevec.integrations.torch.expectation import expected_vectors
-from treevec.integrations.torch.likeliest import likeliest, predictions
-from treevec.integrations.torch.likelihood import log_likelihood
+from treevec.networks.pointer.head import Choices, PointerHead
+from treevec.networks.pointer.likeliest import require_finite
+from treevec.networks.pointer.offers import Offers
 from treevec.tree import Tree, each_tree
 
 
@@ -77,9 +77,9 @@ class TreeHead(nn.Module):
         self._children = whole_number("mean_children", mean_children, 1)
         if self._children > FAN:
             raise TreevecError(f"mean_children must be at most {FAN}, not {mean_children}")
-        self.chooser = Chooser(
+        self.chooser = PointerHead(
             whole_number("hidden_dim", hidden_dim, 1),
-            self.labels,
+            len(self.labels),
             kinds,
             free if self.labels else 0,
             whole_number("copies_per_token", copies_per_token, 1),
@@ -93,7 +93,7 @@ class TreeHead(nn.Module):
         gradient. After `eval()` it is the exact vector of the likeliest tree, of any size.
 
         Args:
-            hidden: The encoder's states, of shape (batch, tokens, hidden_dim).
+            hidden: The encoder's states, of shape (batch, tokens, hidden_dim), in any precision.
             mask: Of shape (batch, tokens): true or 1 at tokens, and false or 0 at padding.
             copies: For each source, what each token may copy: a label, a tuple of them, or None.
                 The codec need not know them. A row may leave out the padding at its end.
@@ -102,13 +102,13 @@ class TreeHead(nn.Module):
             A tensor of shape (batch, dim).
 
         Raises:
-            TreevecError: If the arguments' shapes disagree.
+            TreevecError: If the arguments' shapes disagree, or the states hold NaN.
         """
-        choices = self._choices(hidden, mask, copies)
+        choices, offers = self._choices(hidden, mask, copies)
         if not self.training:
-            return encoded(self.codebook, likeliest(choices))
+            return encoded(self.codebook, offers.likeliest(choices))
         with self.codebook._full_precision():
-            return expected_vectors(self.codebook, choices, self._depth, self._children)
+            return expected_vectors(self.codebook, choices, offers, self._depth, self._children)
 
     def loss(
         self, hidden: Tensor, mask: Tensor, copies: Sequence[Sequence[Offer]], trees: Iterable[Tree]
@@ -127,16 +127,18 @@ class TreeHead(nn.Module):
             A tensor with one number.
 
         Raises:
-            TreevecError: If shapes disagree, or a label is neither copyable nor in `labels`.
+            TreevecError: If shapes disagree, the states hold NaN, or a label is neither copyable
+                nor in `labels`.
         """
-        choices, wanted = self._choices(hidden, mask, copies), list(each_tree(trees))
+        choices, offers = self._choices(hidden, mask, copies)
+        wanted = list(each_tree(trees))
         if len(wanted) != len(hidden):
             raise TreevecError(f"got {len(wanted)} trees for {len(hidden)} sources: give one each")
-        for index, (tree, offers) in enumerate(zip(wanted, choices.copies, strict=True)):
-            if missing := set(tree.preorder()[0]).difference(*offers, self.labels):
+        for index, (tree, row) in enumerate(zip(wanted, offers.copies, strict=True)):
+            if missing := set(tree.preorder()[0]).difference(*row, self.labels):
                 problem = f"the head cannot write {quoted(min(missing))}"
                 raise ItemError("tree", index, f"{problem}: add it to labels=, or to the copies")
-        return -log_likelihood(choices, wanted, apart=self.training).mean()
+        return -offers.log_likelihood(choices, wanted, apart=self.training).mean()
 
     @torch.no_grad()
     def predict(
@@ -154,11 +156,14 @@ class TreeHead(nn.Module):
             `residual` the rest of the probability, and it is never `exact`.
 
         Raises:
-            TreevecError: If the arguments' shapes disagree.
+            TreevecError: If the arguments' shapes disagree, or the states hold NaN.
         """
-        return predictions(self._choices(hidden, mask, copies))
+        choices, offers = self._choices(hidden, mask, copies)
+        return offers.predictions(choices)
 
-    def _choices(self, hidden: Tensor, mask: Tensor, copies: Sequence[Sequence[Offer]]) -> Choices:
+    def _choices(
+        self, hidden: Tensor, mask: Tensor, copies: Sequence[Sequence[Offer]]
+    ) -> tuple[Choices, Offers]:
         width = self.chooser.key.in_features
         if not (isinstance(hidden, Tensor) and isinstance(mask, Tensor)):
             raise TreevecError("the states and the mask must be tensors: use torch.as_tensor")
@@ -174,8 +179,12 @@ class TreeHead(nn.Module):
             )
         mask = mask.to(hidden.device, torch.bool)
         rows = enumerate(zip(copies, mask.tolist(), strict=True))
-        choices: Choices = self.chooser(hidden, mask, [self._offers(i, *row) for i, row in rows])
-        return choices
+        offers = Offers(
+            self.labels, [self._offers(i, *row) for i, row in rows], self.chooser.copies
+        )
+        choices = self.chooser(hidden.to(self.chooser.key.weight.dtype), mask, offers.offered(mask))
+        require_finite(choices)
+        return choices, offers
 
     def _offers(
         self, index: int, row: Sequence[Offer], real: list[bool]

@@ -1,27 +1,41 @@
-"""Reading trees off `Choices`."""
+"""Reading trees off `Choices`, by following each choice's likeliest outcome."""
 
-from treevec.codecs.base import Decoded
-from treevec.integrations.torch.chooser import NEXT, Choices
-from treevec.integrations.torch.likelihood import log_likelihood
+from collections.abc import Callable, Sequence
+
+import torch
+
+from treevec.errors import ItemError
+from treevec.networks.pointer.head import NEXT, Choices
 from treevec.tree import Tree, from_layout
 
 MOST_USES = 16
 """A tree is cut off at this many times the nodes on offer: shared nodes can double each level."""
 
+Naming = Callable[[int, int, int], str]
+"""From a source's row, a place, and the number of a label choice there, to the label."""
 
-def likeliest(choices: Choices) -> list[Tree]:
-    """The trees that come of each choice's likeliest outcome."""
+
+def likeliest(choices: Choices, lengths: Sequence[int], name: Naming) -> list[Tree]:
+    """A tree for each source, given how many tokens each has."""
     kinds = choices.kinds
     chosen = choices.place.max(-1).indices * kinds + choices.kind.max(-1).indices
     targets = chosen.masked_fill(choices.stop > 0.5, -1).cpu().numpy()
     roots, labels = choices.root.argmax(-1).tolist(), choices.label.max(-1).indices.tolist()
     trees = []
     for row, (root, label, pointers) in enumerate(zip(roots, labels, targets, strict=True)):
-        limit = MOST_USES * kinds * (len(choices.copies[row]) + 8)
-        nodes, arities = _follow(root, pointers.tolist(), limit)
-        names = tuple([choices.name(row, node, label[node]) for node in nodes])
+        nodes, arities = _follow(root, pointers.tolist(), MOST_USES * kinds * (lengths[row] + 8))
+        names = tuple([name(row, node // kinds, label[node]) for node in nodes])
         trees.append(from_layout(names, tuple(arities)))
     return trees
+
+
+def require_finite(choices: Choices) -> None:
+    """Refuse NaN, from which a tree could be read like any other."""
+    parts = choices.root, choices.label, choices.stop, choices.kind
+    totals = torch.stack([part.detach().flatten(1).sum(1) for part in parts]).sum(0)
+    if bad := (~totals.isfinite()).nonzero().flatten().tolist():
+        problem = "its states or the head's weights hold NaN or infinity"
+        raise ItemError("source", bad[0], f"{problem}: check the encoder, or train again")
 
 
 def _follow(root: int, pointers: list[list[int]], limit: int) -> tuple[list[int], list[int]]:
@@ -29,7 +43,7 @@ def _follow(root: int, pointers: list[list[int]], limit: int) -> tuple[list[int]
     nodes: list[int] = []
     arities: list[int] = []
     above: set[int] = set()
-    waiting = [root]
+    waiting = [root]  # ~node marks where that node's sub-tree ends
     while waiting:
         node = waiting.pop()
         if node < 0:
@@ -47,10 +61,3 @@ def _follow(root: int, pointers: list[list[int]], limit: int) -> tuple[list[int]
         arities.append(len(children))
         waiting += [~node, *reversed(children)]
     return nodes, arities
-
-
-def predictions(choices: Choices) -> list[Decoded]:
-    """The likeliest trees, each with its probability as the confidence."""
-    trees = likeliest(choices)
-    chances = log_likelihood(choices, trees).exp().clamp(max=1).tolist()
-    return [Decoded(tree, False, 1 - p, p) for tree, p in zip(trees, chances, strict=True)]

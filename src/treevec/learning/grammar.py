@@ -1,0 +1,142 @@
+"""Which trees are well formed, and the actions that write them.
+
+A *place* is a child of some parent, such as the second child of `cityid`. A *keyword* is an inner
+label that is never copied. Each keyword has places of its own, and all copied parents share theirs.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treevec.learning.copying import Copier, Pattern
+
+ABOVE_ROOT, COPIED_PARENT, FIRST_KEYWORD = range(3)
+"""The numbers of parents."""
+
+Place = tuple[int, int]
+"""A parent's number, and the child's index. Where the arity is free, all but the first are 1."""
+
+Symbol = tuple[str, bool]
+"""A label that needs no copy, and whether it has children."""
+
+
+class Options(NamedTuple):
+    """The leaves, or else the inner nodes, that may stand at a place."""
+
+    patterns: tuple[int, ...]
+    """How they may be copied."""
+    labels: frozenset[str] | None
+    """If the place is closed, the only labels that it takes."""
+
+
+NOTHING = Options((), frozenset())
+
+
+class Rule(NamedTuple):
+    """What may happen next under an open node."""
+
+    options: tuple[Options, Options]
+    """For leaves, and for inner nodes."""
+    number: int
+    """Its row of `Grammar.allowed`."""
+
+
+@dataclass
+class Grammar:
+    """Actions are numbered: the symbols, a leaf by each pattern, an inner node by each, `close`."""
+
+    copier: Copier
+    symbols: list[Symbol]
+    outright: frozenset[str]
+    """The leaves that training wrote without a copy, at places that hold open text."""
+    keywords: list[str]
+    arities: list[tuple[int, ...] | None]
+    """For each parent, the numbers of children that it may have; None for any."""
+    places: dict[Place, tuple[Options, Options]]
+    elsewhere: tuple[Options, Options]
+    """For places that training did not show."""
+    spans_hold_blanks: bool
+
+    def __post_init__(self) -> None:
+        self.symbol_numbers = {symbol: number for number, symbol in enumerate(self.symbols)}
+        self._parents = {label: number for number, label in enumerate(self.keywords, FIRST_KEYWORD)}
+        self.close = len(self.symbols) + 2 * len(self.copier.patterns)
+        self.actions = self.close + 1
+        self._rules: dict[Place, Rule] = {}
+        numbers: dict[tuple[tuple[Options, Options], bool], int] = {}
+        for parent, arities in enumerate(self.arities):
+            for index in range(max(arities) if arities else 2):
+                options = self.places.get((parent, index), self.elsewhere)
+                may_close = index in arities if arities else index > 0
+                number = numbers.setdefault((options, may_close), len(numbers))
+                self._rules[parent, index] = Rule(options, number)
+        self.allowed = np.array([self._allowed(*each) for each in numbers])
+
+    def parent(self, label: str) -> int:
+        """The number of the parent that has this label."""
+        return self._parents.get(label, COPIED_PARENT)
+
+    def rule(self, parent: int, children: int) -> Rule | None:
+        """For a node that has so many children already; None if it can take no more."""
+        return self._rules.get((parent, children if self.arities[parent] else min(children, 1)))
+
+    def copy_action(self, pattern: int, is_inner: bool) -> int:
+        return len(self.symbols) + is_inner * len(self.copier.patterns) + pattern
+
+    def copying(self, action: int) -> tuple[int, bool]:
+        """The pattern of a copy action, and whether it opens a node."""
+        is_inner, pattern = divmod(action - len(self.symbols), len(self.copier.patterns))
+        return pattern, bool(is_inner)
+
+    def _allowed(self, options: tuple[Options, Options], may_close: bool) -> list[bool]:
+        def takes(label: str, is_inner: bool) -> bool:
+            patterns, labels = options[is_inner]
+            if labels is not None:
+                return label in labels
+            return is_inner or not patterns or label in self.outright
+
+        numbers = range(len(self.copier.patterns))
+        copies = [pattern in each.patterns for each in options for pattern in numbers]
+        return [*(takes(*symbol) for symbol in self.symbols), *copies, may_close]
+
+    def stored(self) -> dict[str, Any]:
+        """As JSON can hold it."""
+
+        def plain(options: tuple[Options, Options]) -> list[Any]:
+            return [
+                [patterns, labels if labels is None else sorted(labels)]
+                for patterns, labels in options
+            ]
+
+        return {
+            "patterns": self.copier.patterns,
+            "stems": self.copier.stems,
+            "symbols": self.symbols,
+            "outright": sorted(self.outright),
+            "keywords": self.keywords,
+            "arities": self.arities,
+            "places": [[*place, plain(options)] for place, options in self.places.items()],
+            "elsewhere": plain(self.elsewhere),
+            "spans_hold_blanks": self.spans_hold_blanks,
+        }
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> "Grammar":
+        def options(plain: list[Any]) -> tuple[Options, Options]:
+            leaves, inner = (
+                Options(tuple(patterns), None if labels is None else frozenset(labels))
+                for patterns, labels in plain
+            )
+            return leaves, inner
+
+        return cls(
+            Copier([Pattern(*pattern) for pattern in stored["patterns"]], stored["stems"]),
+            [(label, is_inner) for label, is_inner in stored["symbols"]],
+            frozenset(stored["outright"]),
+            stored["keywords"],
+            [arities and tuple(arities) for arities in stored["arities"]],
+            {(parent, index): options(plain) for parent, index, plain in stored["places"]},
+            options(stored["elsewhere"]),
+            stored["spans_hold_blanks"],
+        )

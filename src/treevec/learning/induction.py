@@ -1,0 +1,173 @@
+"""Learning a `Grammar` from pairs: which places are closed, which hold open text, and arities."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from treevec.learning.copying import Copier
+from treevec.learning.grammar import (
+    ABOVE_ROOT,
+    COPIED_PARENT,
+    FIRST_KEYWORD,
+    NOTHING,
+    Grammar,
+    Options,
+    Place,
+)
+from treevec.learning.sources import Pair
+from treevec.tree import Tree, links
+
+FEW, LEAST_USES, USES_EACH, MOST_SINGLE_SHARE = 16, 20, 10, 0.01
+"""A place is closed if it shows few labels again and again. The share of its uses that go to a
+label seen once is the Good-Turing estimate of the chance that the next one is new."""
+
+LEAST_KEYWORD_USES = 100
+"""Keywords combine in new ways far more often than leaves do, so a choice among them needs more."""
+
+FEW_ARITIES = 4
+LEAST_COPIED = 0.9
+"""An inner label that can be copied in this share of its uses may be text, and no keyword."""
+
+
+class _Use(NamedTuple):
+    """A node of a training tree."""
+
+    label: str
+    arity: int
+    parent: str | None
+    position: int
+    pattern: int | None
+    """The first that copies it."""
+    holds_blank: bool
+
+
+def induced_grammar(pairs: Sequence[Pair]) -> Grammar:
+    """A grammar that allows every one of these trees."""
+    copier = Copier.of(pairs)
+    uses = Counter(use for pair in pairs for use in _uses(pair, copier))
+    keywords = _keywords(uses)
+    parents: dict[str | None, int] = {None: ABOVE_ROOT}
+    parents |= {label: number for number, label in enumerate(keywords, FIRST_KEYWORD)}
+    arities = _arities(uses, parents)
+
+    by_place: defaultdict[tuple[Place, bool], Counter[_Use]] = defaultdict(Counter)
+    for use, count in uses.items():
+        parent = parents.get(use.parent, COPIED_PARENT)
+        place = parent, use.position if arities[parent] else min(use.position, 1)
+        is_keyword = use.arity > 0 and use.label in parents
+        by_place[place, use.arity > 0][use._replace(pattern=None) if is_keyword else use] += count
+    options = {key: _options(seen, is_inner=key[1]) for key, seen in by_place.items()}
+
+    symbols = {(label, True) for label in keywords}
+    outright: set[str] = set()
+    spans_hold_blanks = False
+    for (place, is_inner), seen in by_place.items():
+        patterns, labels = options[place, is_inner]
+        uncopied = {use.label for use in seen if use.pattern not in patterns}
+        symbols.update((label, is_inner) for label in labels or uncopied)
+        if patterns and labels is None and not is_inner:
+            outright |= uncopied
+        spans_hold_blanks |= any(use.holds_blank and use.pattern in patterns for use in seen)
+
+    def anywhere(is_inner: bool) -> Options:
+        used = {p for key, each in options.items() if key[1] == is_inner for p in each.patterns}
+        return Options(tuple(sorted(used)), None)
+
+    places = {
+        place: (options.get((place, False), NOTHING), options.get((place, True), NOTHING))
+        for place, _ in sorted(options)
+    }
+    elsewhere = anywhere(False), anywhere(True)
+    return Grammar(
+        copier,
+        sorted(symbols),
+        frozenset(outright),
+        keywords,
+        arities,
+        places,
+        elsewhere,
+        spans_hold_blanks,
+    )
+
+
+def widened(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
+    """The grammar that also allows these trees' numbers of children, and their keywords' places."""
+    arities, places = list(grammar.arities), dict(grammar.places)
+    for tree in trees:
+        labels, counts = tree.preorder()
+        for label, count, (above, index) in zip(labels, counts, links(counts), strict=True):
+            if not count:
+                continue
+            own = grammar.parent(label)
+            if (known := arities[own]) and count not in known:
+                arities[own] = tuple(sorted({*known, count}))
+            parent = grammar.parent(labels[above]) if above >= 0 else ABOVE_ROOT
+            place = parent, index if arities[parent] else min(index, 1)
+            leaves, (patterns, closed) = places.get(place, grammar.elsewhere)
+            if own != COPIED_PARENT and closed is not None and label not in closed:
+                places[place] = leaves, Options(patterns, closed | {label})
+    return replace(grammar, arities=arities, places=places)
+
+
+def _uses(pair: Pair, copier: Copier) -> Iterable[_Use]:
+    source, (labels, arities) = pair[0], pair[1].preorder()
+    index, patterns = copier.index(source), range(len(copier.patterns))
+    for label, arity, (parent, position) in zip(labels, arities, links(arities), strict=True):
+        found = ((p, spans[0]) for p in patterns if (spans := copier.spans(index, label, p)))
+        pattern, (first, last) = next(found, (None, (0, 0)))
+        holds_blank = not all(map(source.is_joined, range(first + 1, last + 1)))
+        above = labels[parent] if parent >= 0 else None
+        yield _Use(label, arity, above, position, pattern, holds_blank)
+
+
+def _keywords(uses: Counter[_Use]) -> list[str]:
+    """All inner labels, unless most of them come from the source and they are not a closed set."""
+    counts, copied = Counter[str](), Counter[str]()
+    for use, count in uses.items():
+        if use.arity:
+            counts[use.label] += count
+            copied[use.label] += count * (use.pattern is not None)
+    text = Counter({label: n for label, n in counts.items() if copied[label] >= LEAST_COPIED * n})
+    are_copied = 2 * len(text) >= len(counts) and not _is_closed(text)
+    return sorted(counts.keys() - text.keys() if are_copied else counts)
+
+
+def _arities(uses: Counter[_Use], parents: dict[str | None, int]) -> list[tuple[int, ...] | None]:
+    """A parent keeps to the arities that it had, unless those suggest that it holds a list."""
+    seen: list[Counter[int]] = [Counter() for _ in range(len(parents) + 1)]
+    for use, count in uses.items():
+        if use.arity:
+            seen[parents.get(use.label, COPIED_PARENT)][use.arity] += count
+    # Where many parents hold lists, only a common one with one arity is taken not to.
+    lists_are_common = 4 * sum(len(counts) > 2 for counts in seen) > len(seen)
+
+    def is_free(counts: Counter[int]) -> bool:
+        if lists_are_common and (len(counts) > 1 or counts.total() < LEAST_KEYWORD_USES):
+            return True
+        is_unsettled = len(counts) > 1 and _single_share(counts) > MOST_SINGLE_SHARE
+        return is_unsettled or not 0 < len(counts) <= FEW_ARITIES
+
+    return [(1,), *(None if is_free(each) else tuple(sorted(each)) for each in seen[1:])]
+
+
+def _options(uses: Counter[_Use], is_inner: bool) -> Options:
+    labels, copied = Counter[str](), Counter[str]()
+    for use, count in uses.items():
+        labels[use.label] += count
+        if use.pattern is not None:
+            copied[use.label] += count
+    # A few leaves that happen to be words of their sources are no reason to copy.
+    copies = is_inner or 2 * copied.total() >= labels.total() or 2 * len(copied) >= len(labels)
+    patterns = {use.pattern for use in uses if use.pattern is not None} if copies else set()
+    is_closed = _is_closed(labels) and (not is_inner or labels.total() >= LEAST_KEYWORD_USES)
+    return Options(tuple(sorted(patterns)), frozenset(labels) if is_closed else None)
+
+
+def _is_closed(counts: Counter[str]) -> bool:
+    often = counts.total() >= max(LEAST_USES, USES_EACH * len(counts))
+    return often and len(counts) <= FEW and _single_share(counts) <= MOST_SINGLE_SHARE
+
+
+def _single_share(counts: Counter[Any]) -> float:
+    return sum(count == 1 for count in counts.values()) / counts.total()

@@ -1,0 +1,18 @@
+import pytest
+
+from treevec import loads
+from treevec.learning.comparing import are_same, interval, node_f1
+
+
+def test_only_the_order_of_siblings_is_ignored():
+    one, reordered, other = loads("(f (g a b) c) (f c (g b a)) (f a (g b c))")
+    assert [are_same(one, reordered, unordered) for unordered in (False, True)] == [False, True]
+    assert not are_same(one, other, True)
+
+
+def test_a_node_counts_if_the_labels_down_to_it_are_right():
+    assert node_f1([loads("(f (g a) b) (f b (h a) c)")]) == pytest.approx(200 * 2 / 9)
+
+
+def test_wilson_s_interval():
+    assert interval(81, 100) == pytest.approx((0.7222, 0.8749), abs=1e-4)

@@ -1,0 +1,110 @@
+import json
+from dataclasses import replace
+
+import pytest
+import torch
+from tiny_encoders import MODELS, SIZES, tiny_encoder, transformers
+
+import treevec
+from treevec import TreevecError
+from treevec._plumbing.storage import pack_labels, read_stored, unpack_labels, write_stored
+from treevec.learning import Transducer
+from treevec.networks.pretrained import Pretrained
+from treevec.networks.words import Words
+
+PAIR = ["dogs bark"], treevec.loads("bark(dogs)")
+
+
+@pytest.fixture
+def bert(tmp_path):
+    return tiny_encoder(tmp_path / "bert")
+
+
+def edit_config(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_each_kind_trains_and_is_stored_without_what_it_does_not_use(kind, tmp_path):
+    folder = tiny_encoder(tmp_path / "encoder", kind)
+    transducer = Transducer(folder, steps=2, device="cpu").fit(*PAIR)
+    transducer.save(tmp_path / "model")
+    folder.rename(tmp_path / "gone")
+    sources = ["dogs bark", "dogs " * 19 + "\u200b \ud800"]  # too long; no tokens; a surrogate
+    loaded = Transducer.load(tmp_path / "model", device="cpu")
+    assert loaded.predict(sources) == transducer.predict(sources)
+    stored = read_stored(tmp_path / "model")
+    own = {name: value for name, value in stored.tensors.items() if ".pretrained." in name}
+    assert sum(len(value) == 9 and value.ndim == 2 for value in own.values()) == 1
+    assert not [
+        name for name in own if "pooler" in name or "encoder_attn" in name or "EncDec" in name
+    ]
+    assert str(tmp_path).encode() not in (tmp_path / "model").read_bytes()
+
+
+def test_every_word_of_a_long_source_gets_a_state(bert):
+    encoder, source = Pretrained.named(bert), Words.split("dogs " * 9)
+    assert len(windows := encoder.windows(source)) > 1
+    assert encoder([windows], 10)[0].any(-1).tolist() == [True] * 9 + [False]
+
+
+@pytest.mark.parametrize("tune", [True, False])
+def test_it_is_fine_tuned_unless_told_not_to_be(bert, tune):
+    before = Pretrained.named(bert).state_dict()
+    after = Transducer(bert, tune=tune, steps=2, device="cpu").fit(*PAIR)._model.pretrained
+    assert any(not torch.equal(before[k], v) for k, v in after.state_dict().items()) == tune
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"model_type": "mine", "auto_map": {"AutoModel": "code.Model"}},
+            "needs code from the hub",
+        ),
+        ({"model_type": "rwkv"}, "needs code from the hub"),
+        ({"model_type": None}, "names a model_type"),
+        ({"num_hidden_layers": 3}, "which its checkpoint lacks"),
+        ({"hidden_size": 16}, "cannot load the encoder"),
+        ({"hidden_size": "wide"}, "cannot load the encoder"),
+        ({"hidden_act": "magic"}, "cannot load the encoder"),
+    ],
+)
+def test_an_edited_configuration_is_explained(bert, changes, message):
+    edit_config(bert, **changes)
+    with pytest.raises(TreevecError, match=message):
+        Transducer(bert).fit(*PAIR)
+
+
+def test_a_model_of_pictures_and_text_is_refused(tmp_path):
+    transformers.CLIPConfig(text_config=SIZES, vision_config=SIZES).save_pretrained(tmp_path)
+    with pytest.raises(TreevecError, match="'clip' does not read text alone"):
+        Transducer(tmp_path).fit(*PAIR)
+
+
+def test_one_nan_weight_is_refused_before_training(tmp_path):
+    def spoil(model):
+        model.embeddings.word_embeddings.weight.data[8, 0] = torch.nan
+
+    with pytest.raises(TreevecError, match=r"word_embeddings\.weight hold NaN"):
+        Transducer(tiny_encoder(tmp_path, change=spoil)).fit(*PAIR)
+
+
+def test_a_folder_s_own_code_is_never_run(bert):
+    (bert / "code.py").write_text("raise SystemExit('it ran')")
+    edit_config(bert, auto_map={"AutoModel": "code.Model", "AutoConfig": "code.Config"})
+    assert type(Pretrained.named(bert).model) is transformers.BertModel
+
+
+@pytest.mark.parametrize("key", ["attn_implementation", "_attn_implementation"])
+def test_a_stored_configuration_cannot_name_a_kernel(bert, tmp_path, monkeypatch, key):
+    Transducer(bert, steps=1, device="cpu").fit(*PAIR).save(tmp_path / "model")
+    stored = read_stored(tmp_path / "model")
+    config, tokenizer = unpack_labels("pretrained", stored.tensors)
+    config = json.dumps(json.loads(config) | {key: "someone/kernel"})
+    tensors = stored.tensors | pack_labels("pretrained", [config, tokenizer])
+    write_stored(tmp_path / "model", replace(stored, tensors=tensors))
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("it used the network"))
+    loaded = Transducer.load(tmp_path / "model", device="cpu")
+    assert loaded._model.pretrained.model.config._attn_implementation == "eager"
