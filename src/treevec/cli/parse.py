@@ -1,22 +1,29 @@
 """The commands parse train, parse eval and parse run."""
 
+import warnings
 from typing import Annotated, Any
 
 import typer
 
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.groups import with_groups
-from treevec.cli.options import AsJson, Reading, TreePaths, check_output, one_of
-from treevec.errors import TreevecError
+from treevec.cli.options import AsJson, Reading, Running, TreePaths, check_output, one_of
+from treevec.codecs.base import Codec
+from treevec.errors import CapacityWarning, ItemError, TreevecError
 from treevec.formats import write
+from treevec.formats.lines import numbered_lines
 from treevec.formats.source import STANDARD_STREAM, source_name
 from treevec.formats.table import FORMATS
 from treevec.formats.writing import output_format
 from treevec.parsing import Parser, iter_tagged
 from treevec.parsing.states import STATES
-from treevec.parsing.tagged import escaped
+from treevec.parsing.tagged import TOKEN, escaped, escaped_tags
+from treevec.tree import Origin, Tree
 
 app = typer.Typer(no_args_is_help=True, help="Train, score and run the shift-reduce parser.")
+
+NO_SENTENCE = Tree("-NONE-", [Tree("*")])
+"""A treebank's empty element. It stands for a blank line, so that later lines keep their places."""
 
 ModelPath = Annotated[
     str, typer.Option("--model", metavar="MODEL", help="The file that `treevec parse train` wrote.")
@@ -34,6 +41,13 @@ def train(
         str, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the parser.")
     ],
     reading: Reading,
+    words: Annotated[
+        bool, typer.Option("--words", help="Learn from the words, so as to parse plain text.")
+    ] = False,
+    encoder: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="With --words: a pretrained Hugging Face model."),
+    ] = None,
     state: Annotated[str, one_of(STATES, "What a reduced phrase is")] = "compact",
     dim: Annotated[
         str | None,
@@ -50,7 +64,13 @@ def train(
     ] = False,
     epochs: Annotated[
         int | None,
-        typer.Option(min=1, help="The most passes.  [default: 3 to 30, by the treebank's size]"),
+        typer.Option(min=1, help="The most passes.  [default: by the treebank's size]"),
+    ] = None,
+    minutes: Annotated[
+        float | None,
+        typer.Option(
+            help="A ceiling on the time.  [default: under 30 with --words and no --epochs]"
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the weights and the order.")] = 0,
     threads: Annotated[int, typer.Option(min=1, help="How many threads to train on.")] = 1,
@@ -62,7 +82,16 @@ def train(
         raise typer.BadParameter("--dim and --predict-vectors need --state sraam or compact")
     width: Any = {} if dim is None else {"dim": int(dim) if dim.isdecimal() else dim}
     try:
-        parser = Parser(state, predict_vectors=predict_vectors, epochs=epochs, seed=seed, **width)
+        parser = Parser(
+            state,
+            predict_vectors=predict_vectors,
+            epochs=epochs,
+            seed=seed,
+            words=words,
+            encoder=encoder,
+            minutes=minutes,
+            **width,
+        )
     except TreevecError as error:
         raise typer.BadParameter(str(error)) from None
     parser.fit(tracked(reading.trees(paths, output), "Reading"), threads=threads, progress=True)
@@ -79,7 +108,7 @@ def evaluate(
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Parse a treebank's sentences from their tags, and score them as EVALB does."""
+    """Parse a treebank's sentences, and score them as EVALB does."""
     result = Parser.load(model).evaluate(reading.trees(paths), threads=threads, progress=True)
     score = result.trees
     percentages = {
@@ -87,6 +116,7 @@ def evaluate(
         "recall": score.recall,
         "f1": score.f1,
         "exact": score.exact,
+        "tags": result.tags,
         "decoded": result.decoded,
         "reductions_f1": result.reductions.f1,
     }
@@ -104,7 +134,9 @@ def run(
     path: Annotated[
         str,
         typer.Argument(
-            metavar="LINES", help="A sentence a line, as word/TAG; - is standard input."
+            metavar="LINES",
+            help="A sentence a line: plain text for a parser trained with --words, else word/TAG. "
+            "- is standard input.",
         ),
     ],
     model: ModelPath,
@@ -115,6 +147,9 @@ def run(
     vectors: Annotated[
         bool, typer.Option("--vectors", help="Write the final vectors in place of the trees.")
     ] = False,
+    tokenised: Annotated[
+        bool, typer.Option("--tokenised", help="Plain text is split already: split it at blanks.")
+    ] = False,
     save_codec: Annotated[
         str | None, typer.Option(metavar="CODEC", help="Also save the codec of those vectors.")
     ] = None,
@@ -124,9 +159,7 @@ def run(
     ] = None,
     threads: Threads = None,
 ) -> None:
-    """Parse tagged sentences. Exits 3 if any got a flat tree, as its vector did not decode."""
-    from treevec.vectors import save_vectors
-
+    """Parse sentences. Exits 3 if a vector that gives a tree, or is written, does not decode."""
     if vectors and (output == STANDARD_STREAM or format):
         raise typer.BadParameter("vectors are not text: give -o a file, and no --format")
     if save_codec in (output, STANDARD_STREAM):
@@ -137,18 +170,70 @@ def run(
     codec = parser.codec
     if codec is None and (vectors or save_codec):
         raise TreevecError(f"{model} has no vectors: train it with --state compact or sraam")
-    sentences = iter_tagged(path, encoding=encoding)
     in_brackets = not vectors and output_format(output, format).name == "brackets"
-    parses = parser.parse(
-        escaped(sentences) if in_brackets else sentences, threads=threads, progress=True
-    )
-    if not parses:
-        raise TreevecError(f"there are no sentences in {source_name(path)}: give word/TAG lines")
-    if codec and vectors:
-        save_vectors([parse.vector for parse in parses if parse.vector is not None], output, codec)
+    if parser.words:
+        trees, failed = _parsed_text(parser, path, encoding, tokenised, threads), False
+        if codec and vectors:
+            failed = not _encoded(codec, trees, output, threads)
     else:
-        write([parse.tree for parse in parses], output, format=format)
+        sentences = iter_tagged(path, encoding=encoding)
+        parses = parser.parse(
+            map(escaped_tags, sentences) if in_brackets else sentences,
+            threads=threads,
+            progress=True,
+        )
+        if not parses:
+            raise TreevecError(
+                f"there are no sentences in {source_name(path)}: give word/TAG lines"
+            )
+        trees, failed = [parse.tree for parse in parses], any(parse.fallback for parse in parses)
+        if codec and vectors:
+            from treevec.vectors import save_vectors
+
+            save_vectors([each.vector for each in parses if each.vector is not None], output, codec)
+    if not vectors:
+        write(escaped(trees) if in_brackets else trees, output, format=format)
     if codec and save_codec:
         codec.save(save_codec)
-    say(f"Parsed {count(len(parses), 'sentence')}")
-    raise typer.Exit(NOT_EXACT if any(parse.fallback for parse in parses) else 0)
+    say(f"Parsed {count(len(trees), 'sentence')}")
+    raise typer.Exit(NOT_EXACT if failed else 0)
+
+
+def _parsed_text(
+    parser: Parser, path: str, encoding: str | None, tokenised: bool, threads: int | None
+) -> list[Tree]:
+    """A tree for every line, which knows its line."""
+    name, lines = source_name(path), list(numbered_lines(path, encoding))
+    filled = {number: line for number, line in lines if line.strip()}
+    if not filled:
+        raise TreevecError(f"there are no sentences in {name}: give one a line")
+    sentences = [TOKEN.findall(line.strip()) if tokenised else line for line in filled.values()]
+    try:
+        # Vectors that are written are checked then.
+        with warnings.catch_warnings(action="ignore", category=CapacityWarning):
+            parses = parser.parse(sentences, threads=threads, progress=True)
+    except ItemError as error:
+        raise TreevecError(f"{name}, line {list(filled)[error.index]}: {error.problem}") from None
+    trees = {number: parse.tree for number, parse in zip(filled, parses, strict=True)}
+    if blank := [number for number, _ in lines if number not in filled]:
+        places = f"{count(len(blank), 'blank line')}, from line {blank[0]},"
+        say(f"warning: {name}: {places} got the empty tree (-NONE- *)")
+    return [trees.get(n, NO_SENTENCE).with_origin(Origin(name, n)) for n, _ in lines]
+
+
+def _encoded(codec: Codec, trees: list[Tree], output: str, threads: int | None) -> bool:
+    """Write the file that `treevec encode --verify` would. Says if every tree comes back."""
+    from treevec import corpus
+    from treevec.cli import reports
+
+    with Running(threads).workers(codec) as workers:
+        outcome = corpus.encode_to_file(
+            codec,
+            escaped(trees),
+            output,
+            workers,
+            verify=True,
+            notes=lambda: {"formats": ["brackets"]},
+        )
+    reports.say_failures(outcome, codec)
+    return not outcome.failed

@@ -29,6 +29,8 @@ NODE = np.dtype(
         ("to_left_sibling", np.int32),
         ("child_index", np.int32),
         ("is_last", np.bool_),
+        ("first_word", np.int32),
+        ("last_word", np.int32),
     ]
 )
 
@@ -39,38 +41,48 @@ class Examples:
     def __init__(
         self, skeletons: list[Tree], database: TagDatabase, state: ParseState, threads: int | None
     ) -> None:
-        self._database, self._needs_vectors = database, state.dim > 0
-        self._phrases: dict[Tree, int] = {}
-        self.tables = [self._table(tree) for tree in skeletons]
-        self.vectors = np.pad(state.encode(list(self._phrases), threads), [(1, 0), (0, 0)])
-        self._phrases.clear()
+        self.tables = [table_of(skeleton, database) for skeleton in skeletons]
+        numbers: dict[Tree, int] = {}
+        for table, skeleton in zip(self.tables, skeletons, strict=True) if state.dim else ():
+            own = [numbers.setdefault(each, len(numbers) + 1) for each in phrases_of(skeleton)]
+            table["vector"][table["symbol"] >= database.first_phrase] = own
+        self.vectors = np.pad(state.encode(list(numbers), threads), [(1, 0), (0, 0)])
 
-    def _table(self, tree: Tree) -> Table:
-        labels, arities = tree.preorder()
-        count, ends = len(labels), extents(arities)
-        numbers = self._database.tag_numbers, self._database.phrase_numbers
-        table = np.zeros(count, NODE)
-        table["symbol"] = [numbers[a > 0][label] for label, a in zip(labels, arities, strict=True)]
-        is_word = np.array(arities) == 0
-        table["look_back"] = look_back(table["symbol"][is_word])[is_word.cumsum() - is_word]
 
-        depths, left_siblings = [0] * count + [-1], [0] * count
-        parents, indices = np.array(list(links(arities))).T
-        table["is_last"] = is_last = np.take(ends, parents) == ends
-        for node in reversed(range(count)):
-            depths[node] = depths[ends[node]] + 1
-            if node and not is_last[node]:
-                left_siblings[ends[node]] = node - ends[node]
-        nodes = np.arange(count)
-        table["to_below"] = np.where(np.less(ends, count), ends - nodes, 0)
-        table["stack_depth"], table["to_left_sibling"] = depths[:count], left_siblings
-        table["to_parent"][1:], table["child_index"] = (parents - nodes)[1:], indices
+def table_of(skeleton: Tree, database: TagDatabase) -> Table:
+    """A row for each node in preorder. The vectors' numbers are left at 0."""
+    labels, arities = skeleton.preorder()
+    count, ends = len(labels), extents(arities)
+    numbers = database.tag_numbers, database.phrase_numbers
+    table = np.zeros(count, NODE)
+    table["symbol"] = [numbers[a > 0][label] for label, a in zip(labels, arities, strict=True)]
+    is_word = np.array(arities) == 0
+    table["look_back"] = look_back(table["symbol"][is_word])[is_word.cumsum() - is_word]
 
-        if self._needs_vectors:
-            for node in np.flatnonzero(~is_word).tolist():
-                phrase = from_layout(labels[node : ends[node]], arities[node : ends[node]])
-                table["vector"][node] = self._phrases.setdefault(phrase, len(self._phrases) + 1)
-        return table
+    depths, left_siblings = [0] * count + [-1], [0] * count
+    parents, indices = np.array(list(links(arities))).T
+    table["is_last"] = is_last = np.take(ends, parents) == ends
+    for node in reversed(range(count)):
+        depths[node] = depths[ends[node]] + 1
+        if node and not is_last[node]:
+            left_siblings[ends[node]] = node - ends[node]
+    nodes = np.arange(count)
+    table["to_below"] = np.where(np.less(ends, count), ends - nodes, 0)
+    table["stack_depth"], table["to_left_sibling"] = depths[:count], left_siblings
+    table["to_parent"][1:], table["child_index"] = (parents - nodes)[1:], indices
+    words_before = np.concatenate([[0], is_word.cumsum()])
+    table["first_word"], table["last_word"] = words_before[:-1], words_before[ends] - 1
+    return table
+
+
+def phrases_of(tree: Tree, least_depth: int = 1) -> list[Tree]:
+    """The sub-trees in preorder, but for leaves. With a `least_depth` of 2, but for tags too."""
+    labels, arities = tree.preorder()
+    return [
+        from_layout(labels[node:end], arities[node:end])
+        for node, end in enumerate(extents(arities))
+        if end - node > least_depth
+    ]
 
 
 def look_back(tags: NDArray[np.integer]) -> NDArray[np.integer]:

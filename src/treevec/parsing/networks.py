@@ -2,10 +2,18 @@
 
 An *item* is a word's tag or a reduced phrase. The parse stack holds what lies to the right of the
 place that the parser has reached, with the leftmost item on top.
+
+A parser that reads words is shown no tags, since its own may be wrong. It sees the states of each
+item's first and last words instead, from which the tags are predicted too.
 """
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from treevec.networks.encoder import Input, WordEncoder
 
 LOOK_BACK = 6
 """How many of the tags still on the input stack the networks see."""
@@ -15,6 +23,36 @@ MEMORY_WIDTH = 96
 HIDDEN_WIDTH = 160
 CHILDREN_SEEN = 3
 """How many of a phrase's children lend their vectors to a recogniser that outputs its vector."""
+
+
+class WordFeatures(NamedTuple):
+    """What words add to the networks' inputs. Each is of shape (sentences, words, ...)."""
+
+    first: Tensor  # to an item that starts at this word
+    last: Tensor  # to an item that ends at it
+    context: Tensor  # to the RLD's hidden layer, from this word and the one before it
+    tags: Tensor  # the log chance of each tag
+
+
+class WordReader(nn.Module):
+    """From the words of a batch of sentences to their `WordFeatures`."""
+
+    def __init__(self, encoder: WordEncoder, tags: int) -> None:
+        super().__init__()
+        self.encoder, width = encoder, encoder.sizes.width
+        self.ends, self.context = (
+            nn.Linear(width, 2 * ITEM_WIDTH),
+            nn.Linear(2 * width, HIDDEN_WIDTH),
+        )
+        self.tags = nn.Linear(width, tags)
+
+    def forward(self, inputs: Sequence[Input]) -> WordFeatures:
+        states = self.encoder.dropout(self.encoder(inputs).whole)
+        with_previous = torch.cat([nn.functional.pad(states[:, :-1], (0, 0, 1, 0)), states], -1)
+        first, last = self.ends(states).chunk(2, -1)
+        return WordFeatures(
+            first, last, self.context(with_previous), self.tags(states).log_softmax(-1)
+        )
 
 
 class RightToLeftDelimiter(nn.Module):
@@ -30,10 +68,12 @@ class RightToLeftDelimiter(nn.Module):
         self.hidden = nn.Linear(MEMORY_WIDTH + ITEM_WIDTH + LOOK_BACK * TAG_WIDTH, HIDDEN_WIDTH)
         self.starts = nn.Linear(HIDDEN_WIDTH, 1)
 
-    def forward(self, memory: Tensor, item: Tensor, look_back: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, memory: Tensor, item: Tensor, look_back: Tensor, words: Tensor | float = 0
+    ) -> tuple[Tensor, Tensor]:
         """The log odds of a start, and the context that the other two modules begin from."""
         seen = torch.cat([memory, item, self.tags(look_back).flatten(1)], dim=1)
-        context = self.hidden(seen).relu()
+        context = (self.hidden(seen) + words).relu()
         return self.starts(context)[:, 0], context
 
 
@@ -78,8 +118,11 @@ class PhraseRecogniser(nn.Module):
 class Networks(nn.Module):
     """The three modules, and the reading of an item from its label and its vector."""
 
-    def __init__(self, symbols: int, phrases: int, dim: int, predict_vectors: bool) -> None:
+    def __init__(
+        self, symbols: int, phrases: int, dim: int, predict_vectors: bool, words: WordReader | None
+    ) -> None:
         super().__init__()
+        self.words = words
         self.symbols = nn.Embedding(symbols, ITEM_WIDTH)
         self.reader = nn.Linear(dim, ITEM_WIDTH, bias=False) if dim else None
         self.rld = RightToLeftDelimiter(symbols)

@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
-import os
+import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.progress import progress_bar
-from treevec._plumbing.storage import Stored, digest, read_stored, write_stored
+from treevec._plumbing.storage import (
+    Stored,
+    digest,
+    name_of,
+    read_stored,
+    require_kind,
+    write_stored,
+)
 from treevec.codecs.base import Codec
-from treevec.errors import CapacityWarning, ItemError, TreevecError, quoted, whole_number
-from treevec.parsing.evalb import score_skeletons
+from treevec.errors import (
+    CapacityWarning,
+    TreevecError,
+    needs_extra,
+    whole_number,
+)
+from treevec.networks.options import checked_encoder, checked_minutes, deadline, encoder_to_train
 from treevec.parsing.results import Evaluation, Parse
-from treevec.parsing.states import STATES, VectorState
-from treevec.parsing.treebank import Sentence, leaves, sentences_of, with_words
+from treevec.parsing.sentences import checked_pairs, checked_words
+from treevec.parsing.states import STATES, ParseState, codec_of
+from treevec.parsing.treebank import Sentence, sentences_of
 from treevec.tree import Tree
 
 if TYPE_CHECKING:  # at run time, torch loads only once a model is needed
-    from treevec.parsing.model import Model, Outcome
+    from treevec.parsing.model import Model
+    from treevec.parsing.word_model import WordModel
 
 KIND = "parser"
+DEFAULT_MINUTES = 29
+"""For a parser that reads words."""
 
 
 class Parser:
-    """A deterministic shift-reduce parser that reads tagged sentences from right to left.
+    """A deterministic shift-reduce parser that reads tags, or words, from right to left.
 
     >>> import treevec
     >>> trees = treevec.loads("(S (NP (DT the) (NN dog)) (VP (VBZ barks)))" * 8)
@@ -36,12 +51,16 @@ class Parser:
 
     Args:
         state: What a reduced phrase is: a "symbolic" tree, or a vector of the "sraam" or "compact"
-            codec. With vectors, the parse is decoded from the last one.
+            codec.
+        words: Learn tags and phrases from the words, so as to parse plain text. Otherwise the
+            parser sees only tags, as in the paper, and decodes its parse from the last vector.
+        encoder: With `words`, the name or folder of a pretrained Hugging Face model to fine-tune.
         dim: The width of those vectors. For "sraam", "auto" keeps every component, which suits
             only a few hundred sentences.
         predict_vectors: Teach the phrase recogniser to output each vector, in place of the codec's
             constructor.
-        epochs: The most passes over the treebank; by default from 30 for a small one down to 3.
+        epochs: The most passes over the treebank; by default more for a small one.
+        minutes: A ceiling on the time of `fit`. With `words` and no `epochs`, just under 30.
         seed: Decides the first weights, the order of training and the held-out part.
 
     Raises:
@@ -56,6 +75,9 @@ class Parser:
         predict_vectors: bool = False,
         epochs: int | None = None,
         seed: int = 0,
+        words: bool = False,
+        encoder: FilePath | None = None,
+        minutes: float | None = None,
     ) -> None:
         if state not in STATES:
             raise TreevecError(f"state must be one of {', '.join(STATES)}, not {state!r}")
@@ -63,6 +85,14 @@ class Parser:
             raise TreevecError("a symbolic parser has no vectors to predict: choose another state")
         if dim == "auto" and state != "sraam":
             raise TreevecError('dim="auto" is the lossless width of the sraam state: give a number')
+        if words and (state == "sraam" or predict_vectors):
+            raise TreevecError(
+                "a parser that reads words builds compact vectors or none: "
+                "choose the compact or symbolic state, and do not predict vectors"
+            )
+        if encoder is not None and not words:
+            raise TreevecError("an encoder reads words: add --words (words=True in Python)")
+        self._encoder, self._minutes = checked_encoder(encoder), checked_minutes(minutes)
         self._options: dict[str, Any] = {
             "state": state,
             "dim": dim if dim == "auto" else whole_number("dim", dim, 1),
@@ -70,18 +100,23 @@ class Parser:
             "epochs": None if epochs is None else whole_number("epochs", epochs, 1),
             "seed": whole_number("seed", seed, 0),
         }
-        self._model: Model | None = None
+        self._options |= {"words": True} if words else {}
+        self._model: Model | WordModel | None = None
+
+    @property
+    def words(self) -> bool:
+        """Whether it reads words, and not tags."""
+        return "words" in self._options
 
     @property
     def codec(self) -> Codec | None:
         """The codec of the parser's vectors; None for the symbolic state."""
-        state = self._trained().state
-        return state.codec if isinstance(state, VectorState) else None
+        return codec_of(self._trained().state)
 
     def fit(
         self, trees: Iterable[Tree], *, threads: int | None = 1, progress: bool = False
     ) -> Self:
-        """Learn from a treebank, holding out one sentence in twenty for early stopping.
+        """Learn from a treebank, holding out up to one sentence in twenty for validation.
 
         >>> import treevec
         >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
@@ -94,26 +129,25 @@ class Parser:
         Args:
             trees: With a tag over each word.
             threads: How many to train on; None for all cores.
-            progress: Draw a bar on the terminal.
+            progress: Show progress on standard error.
 
         Returns:
             This parser.
 
         Raises:
-            TreevecError: If the trees have no phrases, or torch is not installed.
+            TreevecError: If the trees have no phrases, the encoder cannot be loaded, or torch is
+                not installed.
         """
-        from treevec.parsing.model import Model
-
-        skeletons = [skeleton for skeleton, _ in sentences_of(trees)]
-        # Training only reads its phrases' vectors; `parse` says when one does not decode.
-        with warnings.catch_warnings(action="ignore", category=CapacityWarning):
-            self._model = Model.trained(skeletons, self._options, threads, progress)
-        return self
+        return self._fit(trees, threads, progress)
 
     def parse(
-        self, sentences: Iterable[Sentence], *, threads: int | None = None, progress: bool = False
+        self,
+        sentences: Iterable[str | Sequence[str] | Sentence],
+        *,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> list[Parse]:
-        """Parse sentences, each a list of (word, tag) pairs. Every one gets a tree.
+        """Parse sentences. Every one gets a tree.
 
         >>> import treevec
         >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
@@ -122,7 +156,9 @@ class Parser:
         Tree('VP', [Tree('VBP', [Tree('purr')])])
 
         Args:
-            sentences: An unknown tag is parsed as the commonest one, with a warning.
+            sentences: For a parser that reads words, each is a str, which is split as the Penn
+                Treebank does, or a list of words. Otherwise each is a list of (word, tag) pairs,
+                and an unknown tag is parsed as the commonest one, with a warning.
             threads: How many decode vectors; by default, all cores.
             progress: Draw a bar on the terminal.
 
@@ -130,19 +166,20 @@ class Parser:
             A parse for each sentence.
 
         Raises:
-            TreevecError: If the parser is not trained, or a sentence is not such a list.
+            TreevecError: If the parser is not trained, or a sentence is empty or of the wrong kind.
         """
-        checked = [_checked(index, sentence) for index, sentence in enumerate(sentences)]
-        outcomes = self._run([[tag for _, tag in words] for words in checked], threads, progress)
-        return [
-            Parse(with_words(outcome.tree, sentence), outcome.vector, outcome.fallback)
-            for sentence, outcome in zip(checked, outcomes, strict=True)
+        if isinstance(sentences, str):
+            raise TreevecError("expected a list of sentences, not one str: put it in a list")
+        checked: list[Any] = [
+            checked_words(index, sentence) if self.words else checked_pairs(index, sentence)
+            for index, sentence in enumerate(sentences)
         ]
+        return self._trained().parse(checked, threads, progress)
 
     def evaluate(
         self, trees: Iterable[Tree], *, threads: int | None = None, progress: bool = False
     ) -> Evaluation:
-        """Parse a treebank's sentences from their tags, and score the result against it.
+        """Parse a treebank's sentences, from their words or their tags, and score the result.
 
         >>> import treevec
         >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
@@ -161,18 +198,10 @@ class Parser:
         Raises:
             TreevecError: If the parser is not trained, or no tree has words.
         """
-        gold = [skeleton for skeleton, _ in sentences_of(trees)]
-        if not gold:
+        sentences = list(sentences_of(trees))
+        if not sentences:
             raise TreevecError("there are no sentences to score: give at least one tree with words")
-        outcomes = self._run([leaves(tree) for tree in gold], threads, progress)
-        parsed, chosen = [o.tree for o in outcomes], [o.chosen() for o in outcomes]
-        decoded = [not o.fallback and o.tree == c for o, c in zip(outcomes, chosen, strict=True)]
-        return Evaluation(
-            score_skeletons(zip(gold, parsed, strict=True)),
-            score_skeletons(zip(gold, chosen, strict=True)),
-            100 * sum(decoded) / len(gold),
-            sum(outcome.fallback for outcome in outcomes),
-        )
+        return self._trained().evaluate(sentences, threads, progress)
 
     def save(self, path: FilePath) -> None:
         """Write the parser, with its codec, to one file for `Parser.load`.
@@ -188,11 +217,11 @@ class Parser:
         Raises:
             TreevecError: If the parser is not trained, or the file cannot be written.
         """
-        codec_parameters, tensors = self._trained().stored()
-        parameters = {"options": self._options, "codec": codec_parameters}
+        own, tensors = self._trained().stored()
+        parameters = {"options": self._options} | own
         fingerprint = digest({"kind": KIND, "parameters": parameters}, tensors)
-        # Version 2 is for a compact codec, which stores more than it did.
-        version = 2 if self._options["state"] == "compact" else 1
+        # Each file has the oldest version that can hold it, so that older releases open it.
+        version = 3 if self.words else 2 if self._options["state"] == "compact" else 1
         write_stored(path, Stored(KIND, parameters, fingerprint, tensors, version))
 
     @classmethod
@@ -215,57 +244,50 @@ class Parser:
         Raises:
             TreevecError: If the file is damaged, or holds something else.
         """
-        from treevec.parsing.model import Model
+        with needs_extra("torch"):
+            import torch
+
+            from treevec.parsing.model import Model
+            from treevec.parsing.word_model import WordModel
 
         stored = read_stored(path)
-        if stored.kind != KIND:
-            raise TreevecError(
-                f"{os.fspath(path)} holds {stored.kind!r}, not a parser: "
-                "give the file that `treevec parse train` or Parser.save wrote"
-            )
+        remedy = "give the file that `treevec parse train` or Parser.save wrote"
+        require_kind(path, stored.kind, KIND, "a parser", remedy)
         parser = cls(**stored.parameters["options"])
-        parser._model = Model.restored(parser._options, stored.parameters["codec"], stored.tensors)
+        restored = WordModel.restored if parser.words else Model.restored
+        with torch.random.fork_rng([]):
+            parser._model = restored(stored.parameters, stored.tensors, name_of(path))
         return parser
 
-    def _trained(self) -> Model:
+    def _fit(
+        self,
+        trees: Iterable[Tree],
+        threads: int | None,
+        progress: bool,
+        state: ParseState | None = None,
+    ) -> Self:
+        """`state` overrules that of the options, for experiments."""
+        with needs_extra("torch"):
+            from treevec.networks.training import seeded
+            from treevec.parsing.model import Model
+            from treevec.parsing.word_model import WordModel
+
+        options, has_limit = self._options, self.words and not self._options["epochs"]
+        end = deadline(self._minutes or (DEFAULT_MINUTES if has_limit else math.inf))
+        sentences = list(sentences_of(trees))
+        # Training only reads its phrases' vectors; `parse` says when one does not decode.
+        quiet = warnings.catch_warnings(action="ignore", category=CapacityWarning)
+        with seeded(options["seed"], threads), quiet:
+            if self.words:
+                earlier = self._model.pretrained if isinstance(self._model, WordModel) else None
+                encoder = encoder_to_train(self._encoder, earlier, tune=True)
+                self._model = WordModel.trained(sentences, options, encoder, end, progress, state)
+            else:
+                skeletons = [skeleton for skeleton, _ in sentences]
+                self._model = Model.trained(skeletons, options, threads, end, progress, state)
+        return self
+
+    def _trained(self) -> Model | WordModel:
         if self._model is None:
             raise TreevecError("this Parser is not trained: call fit(trees), or use Parser.load")
         return self._model
-
-    def _run(
-        self, sentences: list[list[str]], threads: int | None, progress: bool
-    ) -> list[Outcome]:
-        model = self._trained()
-        known, commonest = model.database.tag_numbers, model.database.tags[0]
-        if unknown := sorted({tag for tags in sentences for tag in tags} - known.keys()):
-            names = ", ".join(map(quoted, unknown[:5])) + ", ..." * (len(unknown) > 5)
-            warnings.warn(
-                f"unknown tags ({names}) are parsed as the commonest one, {quoted(commonest)}: "
-                "use the tag set of the training trees",
-                stacklevel=3,
-            )
-            sentences = [[t if t in known else commonest for t in tags] for tags in sentences]
-        outcomes = {}
-        with progress_bar("parsing", len(sentences), progress) as advance:
-            for index, outcome in model.run(sentences, threads):
-                outcomes[index] = outcome
-                advance(1)
-        if flat := sum(outcome.fallback for outcome in outcomes.values()):
-            warnings.warn(
-                f"{flat} of {len(sentences)} final vectors did not decode, so their sentences get "
-                "flat trees: train with a larger dim, or with the symbolic state",
-                stacklevel=3,
-            )
-        return [outcomes[index] for index in range(len(sentences))]
-
-
-def _checked(index: int, sentence: Sentence) -> Sentence:
-    pairs = list(sentence) if isinstance(sentence, Iterable) else []
-    if not pairs or not all(
-        isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(s, str) for s in pair)
-        for pair in pairs
-    ):
-        raise ItemError(
-            "sentence", index, 'give one or more (word, tag) pairs, such as [("dogs", "NNS")]'
-        )
-    return pairs

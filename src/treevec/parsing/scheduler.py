@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from treevec.parsing.examples import look_back
-from treevec.parsing.networks import CHILDREN_SEEN, ITEM_WIDTH, MEMORY_WIDTH, Networks
+from treevec.parsing.networks import CHILDREN_SEEN, ITEM_WIDTH, MEMORY_WIDTH, Networks, WordFeatures
 from treevec.parsing.states import Item, ParseState
-from treevec.parsing.tags import TagDatabase
+from treevec.parsing.tags import NOTHING, TagDatabase
 
 MAX_UNARY = 3
 """The longest chain of one-child phrases. It bounds the steps: under 8 for each word."""
@@ -23,13 +24,16 @@ class Entry(NamedTuple):
     symbol: int
     unary: int = 0
     """How many one-child reductions in a row made it."""
+    last_word: int = 0
 
 
 class InputStack:
     """The tagged sentence, last word on top. A reduced phrase is pushed back, to be read next."""
 
-    def __init__(self, tags: Sequence[str], database: TagDatabase) -> None:
-        self.entries = [Entry(tag, database.tag_numbers[tag]) for tag in tags]
+    def __init__(self, words: Sequence[Item], database: TagDatabase) -> None:
+        """Each word is its tag, or a (tag, word) pair if the networks are not to see the tag."""
+        symbols = (database.tag_numbers[w] if isinstance(w, str) else NOTHING for w in words)
+        self.entries = [Entry(words[at], symbol, 0, at) for at, symbol in enumerate(symbols)]
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -57,9 +61,12 @@ class Scheduler:
         networks: Networks,
         database: TagDatabase,
         state: ParseState,
-        sentences: Sequence[Sequence[str]],
+        sentences: Sequence[Sequence[Item]],
+        words: WordFeatures | None = None,
     ) -> None:
-        self.networks, self.database, self.state = networks, database, state
+        self.networks, self.database, self.state, self.words = networks, database, state, words
+        self.log_probabilities = torch.zeros(len(sentences))
+        """Of all the decisions for each sentence."""
         self.inputs = [InputStack(tags, database) for tags in sentences]
         self.parse_stacks: list[list[Entry]] = [[] for _ in sentences]
         self.reductions: list[list[Reduction]] = [[] for _ in sentences]
@@ -77,8 +84,9 @@ class Scheduler:
         """Parse every sentence, and give the one item that is left of each."""
         while rows := [row for row, stack in enumerate(self.inputs) if stack]:
             odds, context = self._shift(rows)
-            chosen = [i for i, odd in enumerate(odds.tolist()) if self._starts(rows[i], odd)]
-            if chosen:
+            starts = list(map(self._starts, rows, odds.tolist()))
+            self._count(torch.tensor(rows), odds, torch.tensor(starts))
+            if chosen := [i for i, start in enumerate(starts) if start]:
                 self._reduce([rows[i] for i in chosen], context[chosen])
         return [stack[0].item for stack in self.parse_stacks]
 
@@ -89,10 +97,14 @@ class Scheduler:
         at, depths = torch.tensor(rows), self._depths(rows)
         vectors = torch.from_numpy(self.state.vectors([entry.item for entry in entries]))
         items = self.networks.read(torch.tensor([entry.symbol for entry in entries]), vectors)
+        unread, from_words = torch.tensor([len(self.inputs[row]) for row in rows]), torch.zeros(())
+        if self.words is not None:
+            last = torch.tensor([entry.last_word for entry in entries])
+            items = items + self.words.first[at, unread] + self.words.last[at, last]
+            from_words = self.words.context[at, unread]
         memory = self.networks.rld.cell(items, self.memory[at, depths - 1])
         self.items[at, depths], self.memory[at, depths] = items, memory
-        unread = torch.tensor([len(self.inputs[row]) for row in rows])
-        return self.networks.rld(memory, items, self.look_back[at, unread])  # type: ignore[no-any-return]
+        return self.networks.rld(memory, items, self.look_back[at, unread], from_words)  # type: ignore[no-any-return]
 
     def _starts(self, row: int, odds: float) -> bool:
         stack = self.parse_stacks[row]
@@ -111,14 +123,17 @@ class Scheduler:
             place = depths[reading] - taken[reading]
             memory[reading] = lrd.cell(self.items[at[reading], place], memory[reading])
             taken[reading] += 1
-            ends = lrd(memory[reading], self.memory[at[reading], place - 1]) > 0
-            reading = reading[~(ends & (taken[reading] >= least[reading])) & (place > 1)]
+            odds = lrd(memory[reading], self.memory[at[reading], place - 1])
+            ends = ((odds > 0) & (taken[reading] >= least[reading])) | (place <= 1)
+            self._count(at[reading], odds, ends)
+            reading = reading[~ends]
         return taken, memory
 
     def _reduce(self, rows: list[int], context: Tensor) -> None:
         taken, phrases = self._delimit(rows, context)
         beyond = self.memory[torch.tensor(rows), self._depths(rows) - taken]
         scores, hidden = self.networks.psr(context, phrases, beyond)
+        self.log_probabilities[rows] += scores.log_softmax(1).amax(1)
         choices = zip(rows, taken.tolist(), scores.argmax(dim=1).tolist(), strict=True)
         for i, (row, count, choice) in enumerate(choices):
             entries = [self.parse_stacks[row].pop() for _ in range(count)]
@@ -129,7 +144,11 @@ class Scheduler:
                 phrase = self._recognised_vector(hidden[i], children[:CHILDREN_SEEN])
             self.reductions[row].append(Reduction(label, len(self.inputs[row]), count))
             unary = entries[0].unary + 1 if count == 1 else 0
-            self.inputs[row].push(Entry(phrase, self.database.first_phrase + choice, unary))
+            symbol = self.database.first_phrase + choice
+            self.inputs[row].push(Entry(phrase, symbol, unary, entries[-1].last_word))
+
+    def _count(self, rows: Tensor, odds: Tensor, decided: Tensor) -> None:
+        self.log_probabilities.index_add_(0, rows, logsigmoid(torch.where(decided, odds, -odds)))
 
     def _recognised_vector(self, hidden: Tensor, children: list[Item]) -> Item:
         seen = torch.zeros(1, CHILDREN_SEEN, self.state.dim)

@@ -1,6 +1,8 @@
 """What a reduced phrase is while a sentence is parsed: a symbolic tree, or a codec's vector."""
 
+import warnings
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,7 +10,8 @@ from numpy.typing import NDArray
 
 from treevec.codecs.base import Codec
 from treevec.codecs.registry import codec_class
-from treevec.tree import Tree
+from treevec.errors import CapacityWarning
+from treevec.tree import Tree, from_layout
 
 STATES = ("symbolic", "sraam", "compact")
 SRAAM_SENTENCES = 5000
@@ -16,7 +19,7 @@ SRAAM_SENTENCES = 5000
 
 Vector = NDArray[np.float32]
 Item = Any
-"""A word's tag as a str, or a phrase as its state holds it."""
+"""A word's tag as a str, a (tag, word) pair, or a phrase as its state holds it."""
 
 
 class ParseState(Protocol):
@@ -43,7 +46,10 @@ class SymbolicState:
     dim = 0
 
     def reduce(self, label: str, children: Sequence[Item]) -> Item:
-        return Tree(label, self.trees(children, None))
+        labels, arities = zip(
+            *(tree.preorder() for tree in self.trees(children, None)), strict=True
+        )
+        return from_layout((label, *chain(*labels)), (len(children), *chain(*arities)))
 
     def vectors(self, items: Sequence[Item]) -> Vector:
         return np.zeros((len(items), 0), np.float32)
@@ -52,7 +58,29 @@ class SymbolicState:
         return self.vectors(phrases)
 
     def trees(self, finals: Sequence[Item], threads: int | None) -> list[Tree]:
-        return [Tree(item) if isinstance(item, str) else item for item in finals]
+        return [_as_tree(item) for item in finals]
+
+
+class EncodedState(SymbolicState):
+    """The networks see each phrase as its vector, and its tree is kept beside that.
+
+    The vectors are those that composing would give, but a whole batch is encoded in one call. And
+    the parse needs no decoding, so a sentence too long for its vector still gets its tree.
+    """
+
+    def __init__(self, codec: Any) -> None:
+        self.codec, self.dim = codec, codec.dim
+
+    def vectors(self, items: Sequence[Item]) -> Vector:
+        rows = [row for row, item in enumerate(items) if isinstance(item, Tree)]
+        vectors = np.zeros((len(items), self.dim), np.float32)
+        vectors[rows] = self.encode([items[row] for row in rows], 1)
+        return vectors
+
+    def encode(self, phrases: list[Tree], threads: int | None) -> Vector:
+        # These vectors are only read by the networks, and need not decode.
+        with warnings.catch_warnings(action="ignore", category=CapacityWarning):
+            return self.codec.encode(phrases, threads=threads)  # type: ignore[no-any-return]
 
 
 class VectorState:
@@ -87,10 +115,21 @@ class VectorState:
         ]
 
 
-def fitted_codec(kind: str, skeletons: list[Tree], dim: int | str, seed: int) -> Codec:
+def codec_of(state: ParseState) -> Codec | None:
+    """The codec of a state's vectors, if it has any."""
+    return state.codec if isinstance(state, VectorState | EncodedState) else None
+
+
+def _as_tree(item: Item) -> Tree:
+    if isinstance(item, tuple):
+        return from_layout(item, (1, 0))
+    return Tree(item) if isinstance(item, str) else item
+
+
+def fitted_codec(kind: str, trees: list[Tree], dim: int | str, seed: int) -> Codec:
     """The codec behind a vector state. It has to take any tree that the parser may build."""
     options: dict[str, Any] = {"dim": dim, "seed": seed}
     if kind == "sraam":
         options |= {"lossy": True, "weighted": True}
-        skeletons = skeletons if dim == "auto" else skeletons[:SRAAM_SENTENCES]
-    return codec_class(kind)(**options).fit(skeletons)
+        trees = trees if dim == "auto" else trees[:SRAAM_SENTENCES]
+    return codec_class(kind)(**options).fit(trees)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
-from treevec.formats.limits import Malformed
-from treevec.formats.source import open_source, source_name
+from treevec.formats.lines import numbered_lines
+from treevec.formats.source import source_name
 from treevec.parsing.treebank import Sentence
+from treevec.tree import Tree, from_layout
 
 # As in the brackets format, a no-break space may stand inside a word.
 TOKEN = re.compile(r"[^ \t\f\v]+")
@@ -34,32 +35,36 @@ def iter_tagged(path: FilePath, *, encoding: str | None = None) -> Iterator[list
     Raises:
         TreevecError: If the file cannot be read, or a token has no tag.
     """
-    try:
-        with open_source(path, encoding) as source:
-            for number, line in source.lines():
-                if line.strip():
-                    yield [_word_and_tag(token, number) for token in TOKEN.findall(line.strip())]
-    except Malformed as error:
-        place = f", line {error.line}" if error.line else ""
-        raise TreevecError(f"{source_name(path)}{place}: {error}") from None
+    for number, line in numbered_lines(path, encoding):
+        if line.strip():
+            place = f"{source_name(path)}, line {number}"
+            yield [_word_and_tag(token, place) for token in TOKEN.findall(line.strip())]
 
 
-def escaped(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    """The sentences with round brackets spelt as treebanks do, so that brackets can hold them."""
+def escaped_tags(sentence: Sentence) -> Sentence:
+    """With round brackets in its tags spelled as a treebank in the brackets format has them."""
+    return [(word, tag.translate(ESCAPES)) for word, tag in sentence]
+
+
+def escaped(trees: Iterable[Tree]) -> Iterator[Tree]:
+    """The trees as the brackets format can hold them: round brackets spelled as treebanks do."""
     changed = 0
-    for sentence in sentences:
-        spelt = [(word.translate(ESCAPES), tag.translate(ESCAPES)) for word, tag in sentence]
-        changed += spelt != sentence
-        yield spelt
+    for tree in trees:
+        labels, arities = tree.preorder()
+        spelled = tuple(label.translate(ESCAPES) for label in labels)
+        changed += spelled != labels
+        yield from_layout(spelled, arities, tree.origin)
     if changed:
         logging.getLogger("treevec").info(
             "( and ) are written -LRB- and -RRB- in %d of the sentences; jsonl keeps them", changed
         )
 
 
-def _word_and_tag(token: str, line: int) -> tuple[str, str]:
+def _word_and_tag(token: str, place: str) -> tuple[str, str]:
     word, _, tag = token.rpartition("/")
     if not word or not tag:
-        problem = f"{quoted(token)} is not word/TAG: write each sentence like dogs/NNS bark/VBP"
-        raise Malformed(problem, line)
+        raise TreevecError(
+            f"{place}: {quoted(token)} is not word/TAG: write each sentence like "
+            "dogs/NNS bark/VBP, or for plain text train a parser with --words"
+        )
     return word, tag

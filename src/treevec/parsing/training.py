@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from treevec._plumbing.parallel import batches
-from treevec._plumbing.progress import progress_bar
+from treevec.networks.training import Trainer
 from treevec.parsing.examples import Examples, Table
-from treevec.parsing.networks import CHILDREN_SEEN, MEMORY_WIDTH, Networks
+from treevec.parsing.networks import CHILDREN_SEEN, MEMORY_WIDTH, Networks, WordFeatures
 
 HELD_OUT_SHARE = 0.05
 LEARNING_RATE = 6e-3
@@ -26,43 +26,42 @@ def default_epochs(sentences: int) -> int:
     return int(np.clip(round(300 / sentences**0.5), 3, 30))
 
 
-def train(networks: Networks, examples: Examples, epochs: int, progress: bool) -> None:
+def train(
+    networks: Networks, examples: Examples, epochs: int, seconds: float, progress: bool
+) -> None:
     """Train in place, on shuffled examples, keeping the epoch that does best on the last few."""
     split = len(examples.tables) - int(HELD_OUT_SHARE * len(examples.tables))
     taught, held_out = examples.tables[:split], examples.tables[split:] or examples.tables
     vectors = torch.from_numpy(examples.vectors)
     size = int(np.clip(split // 40, 4, 64))
-    steps = epochs * -(-split // size)
-    optimiser = torch.optim.AdamW(
-        networks.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
-    )
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (0.05 * steps + 1), 1 - step / steps)
-    )
+    trainer = Trainer(networks, epochs * -(-split // size), LEARNING_RATE, WEIGHT_DECAY, seconds)
     best_loss, best_epoch, best = float("inf"), 0, copy.deepcopy(networks.state_dict())
-    with progress_bar("training", steps, progress) as advance:
-        for epoch in range(epochs):
-            for batch in _joined([taught[i] for i in torch.randperm(split).tolist()], size):
-                optimiser.zero_grad()
-                torch.autograd.backward(loss(networks, batch, vectors) / len(batch))
-                nn.utils.clip_grad_norm_(networks.parameters(), 1.0)
-                optimiser.step()
-                schedule.step()
-                advance(1)
-            with torch.no_grad():
-                total = sum(float(loss(networks, b, vectors)) for b in _joined(held_out, 256))
-            if total < best_loss:
-                best_loss, best_epoch, best = total, epoch, copy.deepcopy(networks.state_dict())
-            if epoch - best_epoch >= PATIENCE:
-                break
+    for epoch in range(epochs):
+        shuffled = _joined([taught[i] for i in torch.randperm(split).tolist()], size)
+        trainer.run((loss(networks, each, vectors) / len(each) for each in shuffled), progress)
+        with torch.no_grad():
+            total = sum(float(loss(networks, b, vectors)) for b in _joined(held_out, 256))
+        if total < best_loss:
+            best_loss, best_epoch, best = total, epoch, copy.deepcopy(networks.state_dict())
+        if epoch - best_epoch >= PATIENCE or trainer.done == 1:
+            break
     networks.load_state_dict(best)
 
 
-def loss(networks: Networks, nodes: Table, vectors: Tensor) -> Tensor:
-    """The summed loss of every decision in some sentences' joined tables."""
+def loss(
+    networks: Networks, nodes: Table, vectors: Tensor, words: WordFeatures | None = None
+) -> Tensor:
+    """The summed loss of every decision in some sentences' joined tables.
+
+    Any `words` have a row for each word of the batch, by the numbers in the table.
+    """
     here = np.arange(len(nodes))
     symbols, seen = _tensor(nodes["symbol"]), vectors[_tensor(nodes["vector"])]
-    items = networks.read(symbols, seen)
+    items, from_words = networks.read(symbols, seen), torch.zeros(())
+    if words is not None:
+        first, last = _tensor(nodes["first_word"]), _tensor(nodes["last_word"])
+        items = items + words.first.index_select(0, first) + words.last.index_select(0, last)
+        from_words = words.context.index_select(0, first)
     is_child = nodes["to_parent"] != 0
     is_first = is_child & (nodes["child_index"] == 0)
 
@@ -70,7 +69,7 @@ def loss(networks: Networks, nodes: Table, vectors: Tensor) -> Tensor:
     blank = torch.zeros(len(nodes), MEMORY_WIDTH)
     memory = _unrolled(networks.rld.cell, items, blank, below, nodes["stack_depth"])
     beyond = functional.pad(memory, (0, 0, 0, 1))[below]
-    start_odds, context = networks.rld(memory, items, _tensor(nodes["look_back"]))
+    start_odds, context = networks.rld(memory, items, _tensor(nodes["look_back"]), from_words)
 
     begun = blank.index_put((_tensor(here[is_first]),), networks.lrd.begin(context[is_first]))
     left = here + nodes["to_left_sibling"]

@@ -61,6 +61,14 @@ def with_words(skeleton: Tree, sentence: Sentence) -> Tree:
     return from_layout(tuple(labels), tuple(arities))
 
 
+def without_words(tree: Tree) -> Tree:
+    """What `with_words` was given: the tree with its tags as leaves."""
+    labels, arities = tree.preorder()
+    kept = [node for node, arity in enumerate(arities) if arity]
+    new_arities = tuple(arities[node] if arities[node + 1] else 0 for node in kept)
+    return from_layout(tuple(labels[node] for node in kept), new_arities)
+
+
 def extents(arities: Sequence[int]) -> list[int]:
     """For each node in preorder, the first node after its sub-tree."""
     ends = list(range(1, len(arities) + 1))
