@@ -37,9 +37,9 @@ check-install:
 # It has an environment of its own, since .venv's torch may be built without CUDA.
 check-gpu:
 	$(PYTHON) -m venv .venv/gpu
-	.venv/gpu/bin/python -m pip install -q ".[cuda$(CUDA)]" "$(TORCH_FOR_$(CUDA))" hypothesis pytest torch-hd
+	.venv/gpu/bin/python -m pip install -q ".[cuda$(CUDA),transformers]" "$(TORCH_FOR_$(CUDA))" hypothesis pytest torch-hd
 	.venv/gpu/bin/treevec roundtrip examples/treebank.mrg --device cuda
-	.venv/gpu/bin/pytest -q -rs tests/codecs/compact/test_gpu.py
+	.venv/gpu/bin/pytest -q -rs $(shell grep -rl --include="test_*.py" cuda tests) -k "cuda or gpu or card or device"
 	.venv/gpu/bin/python benchmarks/gpu.py $(MASC)
 
 $(BIN)/python:

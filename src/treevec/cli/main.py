@@ -134,6 +134,8 @@ def main() -> None:
             signal.signal(number, lambda number, frame: sys.exit(128 + number))
     # Trees are tuples without cycles, and starting up makes only lasting objects.
     gc.set_threshold(100_000)
+    # Threads that come back from the core should not wait long while this one reads or writes.
+    sys.setswitchinterval(0.001)
     try:
         app(prog_name="treevec")
     finally:

@@ -11,7 +11,7 @@ from treevec.codecs.compact.capacity.suggestions import WIDTHS
 from treevec.codecs.compact.cores.interface import AS_ENCODED
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import LEAST_ROWS
-from treevec.codecs.compact.fitting.builder import ModelBuilder
+from treevec.codecs.compact.fitting.builder import ModelBuilder, filler_dim_of, gains_of
 from treevec.codecs.compact.fitting.counting import count_symbols, familiar_alphabet
 from treevec.codecs.compact.fitting.gains import FAILING_SHARE, SAFE_CROWDING, Gains
 from treevec.codecs.compact.fitting.gains_for_noise import predicted_losses
@@ -79,7 +79,8 @@ def _model_if_it_holds(
     settings, extreme = builders[0].settings, summary.extreme()
     if dim < LEAST_ROWS * (settings.filler_dim or 0):
         return None
-    gains, filler_dim = builders[0].choose([(hardest, 10.0 * len(extreme))], dim)
+    gains = gains_of(settings, [(hardest, 10.0 * len(extreme))], dim)
+    filler_dim = filler_dim_of(settings, dim)
     if not _looks_safe(hardest, dim, gains):
         return None
     if settings.snr is not None:

@@ -17,6 +17,9 @@ that would come back, and higher ones miss lost ones. Chosen with benchmarks/cap
 LARGE_TREE = 0.32
 """Symbols for each dimension, up to 1,024. A larger tree gives the decoder many places to stall."""
 
+CROWDING_MARGIN = 2
+"""`treevec encode` checks the trees that would be at risk if they were this much more crowded."""
+
 SHARE_MARGIN = 3.0
 """The lightest node must be this much heavier than the certificate needs at best: it needs more
 where nodes of one weight have similar roles."""
@@ -52,7 +55,7 @@ def is_worth_checking(model: Model, trees: list[Tree]) -> NDArray[np.bool_]:
     With 16 rows or fewer, two paths of any tree may share a role, so all trees are checked.
     """
     strains = model.core.encode(model.core.symbols_of(trees), None, safe_crowding(model) / 4)
-    strains["crowding"] *= 3
+    strains["crowding"] *= CROWDING_MARGIN
     strains["share"] /= 10
     return is_at_risk(model, strains) | (model.geometry.shape[0] <= 16)
 

@@ -1,6 +1,7 @@
 """From the summary of a corpus to a model. Vectors' bits depend on the choices made here."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from treevec.codecs.compact.fitting.gains import (
     choose_gains,
     filler_dim_for,
 )
-from treevec.codecs.compact.fitting.gains_for_noise import choose_for_noise
+from treevec.codecs.compact.fitting.gains_for_noise import choose_for_noise, filler_dim_for_noise
 from treevec.codecs.compact.fitting.settings import Settings
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 from treevec.codecs.compact.fitting.summary import Summary
@@ -23,39 +24,54 @@ from treevec.codecs.compact.state.model import Model
 
 def fit_model(summary: Summary, settings: Settings, dim: int) -> Model:
     """The model of a given width for a corpus."""
-    alphabet, familiar = Alphabet.of(summary.nodes()), familiar_alphabet(summary)
-    builder = ModelBuilder(alphabet, count_symbols(summary, alphabet, familiar), settings)
-    # New trees will have new labels, so the gains allow for those too.
-    typical = summary.typical()
-    samples = [(WeightProfiles(alphabet, typical), 0.6), (WeightProfiles(familiar, typical), 0.4)]
-    return builder.model(dim, *builder.choose(samples, dim))
+    alphabet = Alphabet.of(summary.nodes())
+    filler_dim = filler_dim_of(settings, dim)
+    with ThreadPoolExecutor(1) as pool:
+        # Measuring the fillers' separation takes as long as all the rest, and leaves the GIL free.
+        drawing = pool.submit(draw_fillers, alphabet, filler_dim, settings.seed)
+        familiar = familiar_alphabet(summary)
+        counts = count_symbols(summary, alphabet, familiar)
+        # New trees will have new labels, so the gains allow for those too.
+        typical = summary.typical()
+        known, new = WeightProfiles(alphabet, typical), WeightProfiles(familiar, typical)
+        gains = gains_of(settings, [(known, 0.6), (new, 0.4)], dim)
+        fillers, separation = drawing.result()
+    geometry = Geometry.draw(fillers, dim // filler_dim, *gains, settings.seed)
+    return Model(dim, alphabet, geometry, counts, separation)
+
+
+def filler_dim_of(settings: Settings, dim: int) -> int:
+    """The user's filler width, or else the usual one."""
+    usual = filler_dim_for(dim) if settings.snr is None else filler_dim_for_noise(dim)
+    return settings.filler_dim or usual
+
+
+def gains_of(
+    settings: Settings, samples: Sequence[tuple[WeightProfiles, float]], dim: int
+) -> Gains:
+    """The user's gains, or else the best for some samples, each with its importance."""
+    if settings.snr is None:
+        return choose_gains(samples, dim, settings.decay, settings.sibling)
+    given = settings.decay, settings.sibling
+    return choose_for_noise(samples, dim, settings.snr, given, filler_dim_of(settings, dim))
+
+
+def draw_fillers(alphabet: Alphabet, filler_dim: int, seed: int) -> tuple[Floats, float]:
+    """A filler for each symbol, and their separation."""
+    fillers = hashed_fillers(alphabet.keys(), filler_dim, seed).astype(np.float32)
+    return fillers, separation_of(fillers)
 
 
 class ModelBuilder:
-    """Makes models of any width for one alphabet."""
+    """Makes models of many widths for one alphabet, drawing each set of fillers only once."""
 
     def __init__(self, alphabet: Alphabet, counts: Counts, settings: Settings) -> None:
         self.alphabet, self.counts, self.settings = alphabet, counts, settings
         self._fillers: dict[int, tuple[Floats, float]] = {}
 
-    def choose(
-        self, samples: Sequence[tuple[WeightProfiles, float]], dim: int
-    ) -> tuple[Gains, int]:
-        """The gains and the filler width. Each sample comes with its importance."""
-        asked = self.settings
-        if asked.snr is None:
-            gains = choose_gains(samples, dim, asked.decay, asked.sibling)
-            return gains, asked.filler_dim or filler_dim_for(dim)
-        return choose_for_noise(
-            samples, dim, asked.snr, (asked.decay, asked.sibling), asked.filler_dim
-        )
-
     def model(self, dim: int, gains: Gains, filler_dim: int) -> Model:
         if filler_dim not in self._fillers:
-            drawn = hashed_fillers(self.alphabet.keys(), filler_dim, self.settings.seed).astype(
-                np.float32
-            )
-            self._fillers[filler_dim] = drawn, separation_of(drawn)
+            self._fillers[filler_dim] = draw_fillers(self.alphabet, filler_dim, self.settings.seed)
         fillers, separation = self._fillers[filler_dim]
         geometry = Geometry.draw(fillers, dim // filler_dim, *gains, self.settings.seed)
         return Model(dim, self.alphabet, geometry, self.counts, separation)

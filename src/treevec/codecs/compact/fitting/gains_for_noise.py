@@ -32,16 +32,19 @@ CLEAN_LOSS_PENALTY = 2.0
 """A tree that is lost even without noise counts this much more."""
 
 
+def filler_dim_for_noise(dim: int) -> int:
+    """As long as may be, but narrow vectors need their rows more than their columns."""
+    return min(max(dim // 12 // 8 * 8, 8), LONGEST_FILLER)
+
+
 def choose_for_noise(
     samples: Sequence[tuple[WeightProfiles, float]],
     dim: int,
     snr: float,
     gains: tuple[float | None, float | None],
-    filler_dim: int | None,
-) -> tuple[Gains, int]:
-    """The gains and the filler width, unless given. Each sample comes with its importance."""
-    # Narrow vectors need their rows more than their columns.
-    filler_dim = filler_dim or min(max(dim // 12 // 8 * 8, 8), LONGEST_FILLER)
+    filler_dim: int,
+) -> Gains:
+    """The gains that the user left open. Each sample comes with its importance."""
     usual, ratio = usual_steepness(dim) / 4, 10 ** (snr / 10)
 
     def gains_at(steps: tuple[int, ...]) -> Gains:
@@ -57,7 +60,7 @@ def choose_for_noise(
             total += importance * float(lost.mean())
         return total
 
-    return gains_at(descend(cost)), filler_dim
+    return gains_at(descend(cost))
 
 
 def predicted_losses(

@@ -16,7 +16,7 @@ import numpy as np
 
 from treevec._plumbing.forest import Forest, Integers, mapped_labels
 from treevec._plumbing.hashing import utf8
-from treevec._plumbing.parallel import batches
+from treevec._plumbing.parallel import batches, map_ahead
 from treevec.codecs.compact.encoding.slots import FAN
 from treevec.codecs.compact.priors.counts import NOBODY, Rows, tally
 from treevec.tree import Tree
@@ -61,8 +61,13 @@ class Summary:
     @classmethod
     def of(cls, trees: Iterable[Tree]) -> Self:
         summary = cls()
-        for batch in batches(trees, TYPICAL):
-            summary._add_trees(batch)
+        for batch, nodes, edges, reaches in map_ahead(_counted, batches(trees, TYPICAL)):
+            summary._add_edges(nodes, edges)
+            summary._keep(
+                Sampled(tree, summary.trees + row, _lot(tree), tree.size, reaches[row])
+                for row, tree in enumerate(batch)
+            )
+            summary.trees += len(batch)
         return summary
 
     def __iadd__(self, other: Self) -> Self:
@@ -117,20 +122,6 @@ class Summary:
         furthest = nlargest(EXTREME, self._sample.values(), key=attrgetter("reach", "lot"))
         return list(dict.fromkeys(sampled.lot for sampled in largest + furthest))
 
-    def _add_trees(self, trees: list[Tree]) -> None:
-        layouts = [tree.preorder() for tree in trees]
-        forest = Forest.of([arities for _, arities in layouts])
-        nodes, numbers = _numbered([labels for labels, _ in layouts], forest)
-        self._add_edges(nodes, _edges_of(forest, numbers))
-
-        steps = np.where(forest.parents < 0, 0, forest.child_indices + 1)
-        reaches = np.maximum.reduceat(forest.path_sums(steps), forest.starts[:-1]).tolist()
-        self._keep(
-            Sampled(tree, self.trees + row, _lot(*layout), len(layout[0]), reach)
-            for row, (tree, layout, reach) in enumerate(zip(trees, layouts, reaches, strict=True))
-        )
-        self.trees += len(trees)
-
     def _add_edges(self, nodes: list[Node], edges: Rows) -> None:
         """Take in edges that number their nodes by `nodes`."""
         own = [self._numbers.setdefault(node, len(self._numbers)) for node in nodes]
@@ -148,8 +139,19 @@ class Summary:
         self._sample = {lot: self._sample[lot] for lot in kept}
 
 
-def _lot(labels: tuple[str, ...], arities: tuple[int, ...]) -> bytes:
+def _lot(tree: Tree) -> bytes:
+    labels, arities = tree.preorder()
     return blake2b(utf8("\0".join([*labels, str(arities)])), digest_size=16).digest()
+
+
+def _counted(trees: list[Tree]) -> tuple[list[Tree], list[Node], Rows, list[int]]:
+    """The trees, their distinct nodes, their edges between those, and each tree's reach."""
+    layouts = [tree.preorder() for tree in trees]
+    forest = Forest.of([arities for _, arities in layouts])
+    nodes, numbers = _numbered([labels for labels, _ in layouts], forest)
+    steps = np.where(forest.parents < 0, 0, forest.child_indices + 1)
+    reaches = np.maximum.reduceat(forest.path_sums(steps), forest.starts[:-1])
+    return trees, nodes, _edges_of(forest, numbers), reaches.tolist()
 
 
 def _numbered(labels: list[tuple[str, ...]], forest: Forest) -> tuple[list[Node], Integers]:
