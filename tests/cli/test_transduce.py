@@ -40,8 +40,9 @@ def test_a_tree_that_the_format_cannot_carry_keeps_its_place(model):
     assert "line 1: wrote ?" in result.stderr
 
 
-def test_a_line_that_gets_no_tree_of_its_own_is_named(model):
-    result = run(f"run - --model {model}", 3, "hens cluck\n( (\n")
+@pytest.mark.parametrize("options", ["", "--top 1"])
+def test_a_line_that_gets_no_tree_of_its_own_is_named(model, options):
+    result = run(f"run - --model {model} {options}", 3, "hens cluck\n( (\n")
     assert len(result.stdout.splitlines()) == 2
     assert "line 2: no well-formed tree was found" in result.stderr
 

@@ -7,7 +7,7 @@ import pytest
 
 import treevec
 from treevec import TreevecError
-from treevec.learning.pairs import read_pairs
+from treevec.learning.pairs import read_pairs, read_sources
 
 SOURCES = ['play "hey jude", loud', "stop it", "play more"]
 TREES = ['{"play": "hey jude", "level": 1.50}', '{"stop": true}', '{"play": "a", "play": "b"}']
@@ -88,8 +88,21 @@ def test_quotes_in_plain_tsv_are_text():
     assert read('"hi"\tf(a)\nc d\tf(c)').sources[0] == '"hi"'
 
 
+@pytest.mark.parametrize("heading", ["", "text\tintent\n"])
+def test_trees_that_are_single_words(heading):
+    Path("pairs").write_text(heading + "phone mum\tmake_call\nstop it\tstop\n")
+    assert read_pairs("pairs", tree_format="terms").sources == ["phone mum", "stop it"]
+
+
+def test_sources_may_look_like_ids():
+    rows = [(f"2020-01-1{day}", f"date({day})", "ab"[day % 2]) for day in range(6)]
+    assert read(tsv(rows)).sources[0] == "2020-01-10"
+
+
 def test_a_json_array_of_strings_is_a_list_of_words():
     assert read('{"q": ["new york", "?"], "a": "f(x)"}').sources == [["new york", "?"]]
+    Path("lines").write_text('["new york", "?"]\n')
+    assert read_sources("lines", "sentence", None) == ([1], [["new york", "?"]])
 
 
 TWO_LANGUAGES = [

@@ -147,3 +147,12 @@ def test_training_does_not_warn_of_phrases_that_it_never_decodes():
     deep = loads("(S (NN dog) " * 80 + "(NN dog)" + ")" * 80)
     parser = Parser(dim=64, epochs=1).fit(TREES + deep * 4)
     assert not parser.codec.will_return(deep)[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_round_brackets_as_tags_are_the_treebank_s_own():
+    trees = loads("(NP (NN a) (PRN (-LRB- -LRB-) (NN b) (-RRB- -RRB-)))" * 8)
+    sentence = [("a", "NN"), ("(", "("), ("b", "NN"), (")", ")")]
+    assert (
+        Parser("symbolic", epochs=10).fit(trees).parse([sentence])[0].tree.at((1,)).label == "PRN"
+    )

@@ -17,7 +17,7 @@ from treevec.formats.table import FORMATS
 from treevec.formats.writing import output_format
 from treevec.parsing import Parser, iter_tagged
 from treevec.parsing.states import STATES
-from treevec.parsing.tagged import TOKEN, escaped, escaped_tags
+from treevec.parsing.tagged import TOKEN, escaped
 from treevec.tree import Origin, Tree
 
 app = typer.Typer(no_args_is_help=True, help="Train, score and run the shift-reduce parser.")
@@ -176,12 +176,7 @@ def run(
         if codec and vectors:
             failed = not _encoded(codec, trees, output, threads)
     else:
-        sentences = iter_tagged(path, encoding=encoding)
-        parses = parser.parse(
-            map(escaped_tags, sentences) if in_brackets else sentences,
-            threads=threads,
-            progress=True,
-        )
+        parses = parser.parse(iter_tagged(path, encoding=encoding), threads=threads, progress=True)
         if not parses:
             raise TreevecError(
                 f"there are no sentences in {source_name(path)}: give word/TAG lines"

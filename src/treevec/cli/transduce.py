@@ -160,22 +160,31 @@ def run(
 
     transducer = Transducer.load(model, device=device)
     lines, sources = read_sources(path, source_format or _known_format(transducer), encoding)
-    if top is not None:
-        format = format or transducer._formats.get("tree", "jsonl")
-        rows = []
+    usual_format = transducer._formats.get("tree", "")
+    if top is None:
+        with _naming_lines(path, lines):
+            results = transducer.predict(sources, threads=threads, progress=True)
+        format = output_format(output, format, [usual_format]).name
+        is_whole = _write_trees([result.tree for result in results], output, format, path, lines)
+    else:
+        found = []
         for line, source in zip(lines, tracked(sources, "Writing trees", len(lines)), strict=True):
             with _naming_lines(path, [line]):
-                found = transducer.candidates(source, top, threads=threads)
-            for rank, each in enumerate(found, 1):
-                rows.append(
-                    [str(line), str(rank), f"{each.confidence:.4f}", _text(each.tree, format)]
-                )
-        _write_rows(rows, output)
-        return
-    with _naming_lines(path, lines):
-        results = transducer.predict(sources, threads=threads, progress=True)
-    format = output_format(output, format, [transducer._formats.get("tree", "")]).name
-    trees = [result.tree for result in results]
+                found.append(transducer.candidates(source, top, threads=threads))
+        _write_rows(_top_rows(lines, found, format or usual_format or "jsonl"), output)
+        results, is_whole = [candidates[0] for candidates in found], True
+    lost = [line for line, each in zip(lines, results, strict=True) if NO_TREE in each.reasons]
+    for line in lost:
+        say(f"warning: {source_name(path)}, line {line}: {NO_TREE}")
+    unsure = sum(result.confidence <= SURE for result in results)
+    say(f"Wrote {count(len(results), 'tree')}, {unsure:,} with a confidence of {SURE} or less")
+    raise typer.Exit(0 if is_whole and not lost else NOT_EXACT)
+
+
+def _write_trees(
+    trees: list[Tree], output: str, format: str, path: str, lines: Sequence[int]
+) -> bool:
+    """Says if the format carried them all. If it carries none, it is the wrong one: an error."""
     refused = _refused(trees, format)
     if len(refused) < len(trees):
         for row, problem in refused.items():
@@ -183,12 +192,15 @@ def run(
             trees[row] = STAND_IN
     with _naming_lines(path, lines):
         write(trees, output, format=format)
-    lost = [line for line, each in zip(lines, results, strict=True) if NO_TREE in each.reasons]
-    for line in lost:
-        say(f"warning: {source_name(path)}, line {line}: {NO_TREE}")
-    unsure = sum(result.confidence <= SURE for result in results)
-    say(f"Wrote {count(len(trees), 'tree')}, {unsure:,} with a confidence of {SURE} or less")
-    raise typer.Exit(NOT_EXACT if refused or lost else 0)
+    return not refused
+
+
+def _top_rows(
+    lines: Sequence[int], found: "Sequence[Sequence[Prediction]]", format: str
+) -> Iterator[list[str]]:
+    for line, candidates in zip(lines, found, strict=True):
+        for rank, each in enumerate(candidates, 1):
+            yield [str(line), str(rank), f"{each.confidence:.4f}", _text(each.tree, format)]
 
 
 @app.command("eval")

@@ -116,7 +116,7 @@ def _moves(
 
     moves: dict[int, list[_Move]] = defaultdict(list)
     for number, row in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-        # At a closed place the best move may be a copy that is refused, so all are kept.
+        # At a closed place the best move may be a copy that is refused, so the margin is waived.
         rule = live[number].state.rule
         is_closed = rule and any(each.patterns and each.labels for each in rule.options)
         moves[live[number].row] += [

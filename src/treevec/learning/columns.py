@@ -17,9 +17,13 @@ from treevec.learning.table import SAMPLE, Table
 ROLES = SOURCE, TREE, CATEGORY = "source", "tree", "category"
 CLOSERS = tuple(")]};>")
 
-_NAME_OF_TREES = re.compile(
-    r"(?:.*[ _-])?(?:tree|target|tgt|output|meaning|parse|form|lf|mr|program|call|label)s?", re.I
+_NAME = re.compile(
+    r"(?:\w+[ _-])?(?:source|src|input|text|sentence|question|query|request|utterance"
+    r"|tree|target|tgt|output|meaning|parse|form|lf|mr|program|call|label)s?",
+    re.I,
 )
+"""What people call a column of sources or of trees."""
+
 _NAME_OF_IDS = re.compile(r"(?:.*[ _-])?(?:id|index)", re.I)
 _ID = re.compile(r"[\w.:#/-]*\d[\w.:#/-]*|[0-9a-f-]{8,}", re.ASCII)
 
@@ -130,11 +134,12 @@ def _is_heading(first: list[str], columns: list[Column], remembered: Layout | No
     """A name such as `logical_form` would also read as a tree of one node."""
     if remembered and remembered.names and remembered.names[remembered.numbers[TREE]] in first:
         return True
-    cells = zip(first, columns, strict=True)
+    cells = list(zip(first, columns, strict=True))
     holds_a_tree = any(column.format and likeliest_format([cell]) for cell, column in cells)
     if holds_a_tree or len(set(filter(None, first))) < 2:
         return False
-    if any(map(_NAME_OF_TREES.fullmatch, first[1:])):
+    is_a_sentence = any(" " in cell and not _NAME.fullmatch(cell) for cell in first)
+    if not is_a_sentence and any(map(_NAME.fullmatch, first)):
         return True
     # A word above a column in which every tree has brackets.
     return any(
@@ -177,8 +182,9 @@ def _tree_columns(left: dict[int, Column], taken: dict[str, int]) -> list[int]:
 def _source_columns(left: dict[int, Column], taken: dict[str, int]) -> list[int]:
     plain = {number: column for number, column in left.items() if not column.holds_ids}
     texts = [n for n, column in plain.items() if column.holds_text and not column.repeats]
-    if taken[TREE] == 1 and plain.keys() == {0, 2} and texts != [2]:
-        return [0]
+    is_usual_order = taken[TREE] == 1 and left.keys() == {0, 2} and texts != [2]
+    if is_usual_order and (0 in plain or left[2].repeats):
+        return [0]  # source, tree, category: so sources may look like ids, as dates do
     return texts or [n for n, column in plain.items() if not column.repeats] or list(plain or left)
 
 

@@ -139,7 +139,11 @@ def _families(tree: Derivation) -> Iterator[Family]:
 
 
 def _word_pairs(tree: Derivation) -> Iterator[tuple[str, ...]]:
-    """Values can be anything, and so count as one word. Words right under the root frame them."""
+    """Neighbouring words, with COPY for each copied value, since a value can be anything.
+
+    Leaves right under the root stay as they are: where a tree holds every word, as in TOP, those
+    are the wording of the request.
+    """
     words = [word.lower() for word in tree.source.words]
     for node, parent in zip(tree.nodes, tree.parents(), strict=True):
         if node.span and (parent != 0 or tree.source.is_tree):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
-from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
+from treevec._plumbing.storage import NEWEST_VERSIONS, Tensors, pack_labels, unpack_labels
 from treevec.errors import ItemError
 from treevec.formats import dumps
 from treevec.learning.comparing import canonical
@@ -39,7 +39,7 @@ class Model:
     format: str | None
     """That of the training pairs' trees, if they came from a file."""
 
-    version = 2
+    version = NEWEST_VERSIONS["transducer"]
     split = staticmethod(Words.split)
 
     @property

@@ -77,7 +77,10 @@ class Network(nn.Module):
         return Reading(states, source, self.pointer(states.local, states.mask, offered, links))
 
     def loss(self, inputs: Sequence[Input], wanted: Sequence[Derivation], apart: bool) -> Tensor:
-        """The sum of the heads' mean negative log probabilities."""
+        """The sum of the heads' mean negative log probabilities.
+
+        `apart` adds the pointer head's penalty for two sub-trees on one node.
+        """
         reading = self.read(inputs, all(map(self.suits_pointer, wanted)))
         return -self.scores(reading, wanted, range(len(wanted)), apart).sum(1).mean()
 

@@ -96,7 +96,7 @@ def read_pairs(
 def read_sources(
     path: FilePath, format: str | None, encoding: str | None
 ) -> tuple[list[int], list[Source]]:
-    """The numbers of a file's lines, and the source on each."""
+    """The numbers of a file's lines, and on each text, a JSON array of words or a tree."""
     name, lines = source_name(path), read_lines(path, encoding)
     for number, line in lines:
         if "\t" in line.strip():
@@ -104,8 +104,9 @@ def read_sources(
                 f"{name}, line {number}: it has a tab, as a pair does: "
                 "give the sources alone, such as from cut -f1, or use transduce eval"
             )
+    words = _word_lists(name, lines) if format == SENTENCE else None
     format = format or likeliest_format(_sample(lines)) or SENTENCE
-    return [number for number, _ in lines], _sources(name, lines, format)
+    return [number for number, _ in lines], words or _sources(name, lines, format)
 
 
 def _sources(name: str, lines: Lines, format: str) -> list[Source]:
@@ -115,6 +116,8 @@ def _sources(name: str, lines: Lines, format: str) -> list[Source]:
 def _word_lists(name: str, cells: Lines) -> list[Source] | None:
     """The sources as lists of words, if every one is a JSON array of strings."""
     if not all(text.startswith('["') and text.endswith('"]') for _, text in cells):
+        return None
+    if share_read(_sample(cells), "json") < 1:
         return None
     arrays = [one_tree(name, number, text, "json").preorder()[0] for number, text in cells]
     if not all(array == ARRAY and all(w[0] == '"' for w in words) for array, *words in arrays):

@@ -195,7 +195,7 @@ def _fragments(
     for node in reversed(range(1, len(own))):
         ends[parents[node]] = max(ends[parents[node]], ends[node])
     uses = Counter(place for places in own for place in places)
-    # Such a word may belong to a fragment beside it, whose span would then be cut short.
+    # A content word that no node owns may really be part of the fragment beside it.
     words = enumerate(map(str.lower, pair.source.words))
     unexplained = {place for place, word in words if not uses[place] and word not in function_words}
     for parent, end in enumerate(ends):

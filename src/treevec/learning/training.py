@@ -70,13 +70,13 @@ few times in each pass, since only they may show some word or label."""
 
 RECOMBINED_SHARE, MOST_RECOMBINED = 0.3, 10_000
 TRAINING_TIME, VALIDATION_TIME = 0.85, 0.1
-"""Shares of the time that is left when training starts."""
+"""Each gets this share of the time that remains when training starts."""
 
 ALL_HEADS = HeadScores(0.25, 0.5, 0.25)
 POINTER_LEADS, NO_POINTER = HeadScores(0.5, 0.4, 0.1), HeadScores(0, 0.7, 0.3)
 POINTER_SUFFICES = 0.98
-"""If the pointer head alone gets this share right, it leads. Validation cannot show how much
-better it carries over to new structures."""
+"""If ranking by the pointer head gets this share right, it leads. Validation cannot show how
+much better it carries over to new structures."""
 
 
 @dataclass(frozen=True)
@@ -161,8 +161,9 @@ class Training:
             for batch in shuffled_batches(rows, lengths, *sizes, self._chance):
                 for row in set(batch) - inputs.keys():
                     inputs[row] = network.encoder.prepare(everything[row].source)
+                is_early = trainer.done < 0.5  # later, nodes have settled on their sub-trees
                 wanted = [everything[row] for row in batch]
-                yield network.loss([inputs[row] for row in batch], wanted, trainer.done < 0.5)
+                yield network.loss([inputs[row] for row in batch], wanted, is_early)
 
     def _validated(self, search: Search, deadline: float) -> tuple[Judge, list[bool]]:
         """A calibrated judge, and whether each pair that there was time for came out right."""

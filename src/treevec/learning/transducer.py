@@ -93,6 +93,8 @@ class Transducer:
         >>> Transducer(steps=1).fit(["red fox"], [Tree("fox", [Tree("red")])]).predict([])
         []
 
+        A transducer that was loaded from a file starts from the pretrained encoder in that file.
+
         Args:
             sources: All texts, each a str or a list of words; or all trees.
             trees: The tree to write for each.
@@ -206,6 +208,7 @@ class Transducer:
         transducer = cls(**stored.parameters["options"], device=device)
         parts = stored.parameters, stored.tensors, name_of(path)
         with torch.random.fork_rng([]):
+            # Each format version needs a branch here: every stored model must go on opening.
             model = Version1Model(*parts) if stored.version == 1 else Model.restored(*parts)
         model.network.to(transducer._device).eval()
         transducer._model, transducer._formats = model, stored.parameters["formats"]

@@ -26,7 +26,10 @@ Memory = list[tuple[Tensor, Tensor]]
 
 
 class Context(NamedTuple):
-    """What is known before each step. Each is of shape (batch, steps)."""
+    """What is known before each step. Each is of shape (batch, steps).
+
+    `State.context` in learning/derivation.py gives these numbers, in this order.
+    """
 
     previous: Tensor  # the action before
     parent: Tensor  # the action that opened the open node

@@ -30,6 +30,7 @@ from treevec.parsing.states import (
     codec_of,
     fitted_codec,
 )
+from treevec.parsing.tagged import ESCAPES
 from treevec.parsing.tags import TagDatabase
 from treevec.parsing.training import default_epochs, train
 from treevec.parsing.treebank import Sentence, leaves, with_words
@@ -37,7 +38,7 @@ from treevec.tree import Tree
 
 WORDS_IN_LOCKSTEP = 2**14
 TRAINING_TIME = 0.9
-"""The share of the time that is left when training starts."""
+"""Training gets this share of the time that remains when it starts."""
 
 Result = TypeVar("Result")
 
@@ -126,6 +127,10 @@ class Model:
         self, sentences: list[list[str]], threads: int | None, progress: bool
     ) -> list[Outcome]:
         known, commonest = self.database.tag_numbers, self.database.tags[0]
+        # A treebank in brackets spells the tags ( and ) as -LRB- and -RRB-.
+        sentences = [
+            [t if t in known else t.translate(ESCAPES) for t in tags] for tags in sentences
+        ]
         if unknown := sorted({tag for tags in sentences for tag in tags} - known.keys()):
             names = ", ".join(map(quoted, unknown[:5])) + ", ..." * (len(unknown) > 5)
             warnings.warn(

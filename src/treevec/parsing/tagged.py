@@ -8,7 +8,6 @@ from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
 from treevec.formats.lines import numbered_lines
 from treevec.formats.source import source_name
-from treevec.parsing.treebank import Sentence
 from treevec.tree import Tree, from_layout
 
 # As in the brackets format, a no-break space may stand inside a word.
@@ -39,11 +38,6 @@ def iter_tagged(path: FilePath, *, encoding: str | None = None) -> Iterator[list
         if line.strip():
             place = f"{source_name(path)}, line {number}"
             yield [_word_and_tag(token, place) for token in TOKEN.findall(line.strip())]
-
-
-def escaped_tags(sentence: Sentence) -> Sentence:
-    """With round brackets in its tags spelled as a treebank in the brackets format has them."""
-    return [(word, tag.translate(ESCAPES)) for word, tag in sentence]
 
 
 def escaped(trees: Iterable[Tree]) -> Iterator[Tree]:

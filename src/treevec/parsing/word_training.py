@@ -83,7 +83,7 @@ def _loss(
     inputs: list[Input],
     vectors: Tensor,
 ) -> Tensor:
-    """For each node. `vectors` has a row of zeros, and then any of the phrases' in order."""
+    """The mean loss per node. `vectors` has a row of zeros, then one for each phrase, if any."""
     assert networks.words is not None
     by_sentence: WordFeatures = networks.words(inputs)
     words = WordFeatures(*(part.flatten(0, 1) for part in by_sentence))
