@@ -1,6 +1,6 @@
 """How fast each format is read, how it scales, the commands' memory, and real corpora.
 
-    python benchmarks/formats.py reading PATH... [--release d909069]
+    python benchmarks/formats.py reading PATH... [--release PYTHON]
     python benchmarks/formats.py scaling
     python benchmarks/formats.py memory TREES
     python benchmarks/formats.py files PATH... [--suffix .java] [--functions] [--most 500]
@@ -35,7 +35,6 @@ from treevec.formats.reading import Reader, options
 
 warnings.simplefilter("ignore", treevec.CapacityWarning)  # what is lost is counted
 
-PROJECT = Path(__file__).parent.parent
 SMALL = 150  # nodes
 
 
@@ -122,11 +121,9 @@ print(nodes, min(times) / number)
 """
 
 
-def time_reading(path, source_folder):
-    """The number of nodes and the seconds to read them, with the treevec in `source_folder`."""
-    command = [sys.executable, "-c", TIME_READING, path]
-    environment = os.environ | {"PYTHONPATH": str(source_folder)} if source_folder else None
-    nodes, seconds = subprocess.check_output(command, env=environment).split()
+def time_reading(path, python):
+    """The number of nodes and the seconds to read them, with this interpreter's treevec."""
+    nodes, seconds = subprocess.check_output([python, "-c", TIME_READING, path]).split()
     return int(nodes), float(seconds)
 
 
@@ -140,27 +137,23 @@ def time_nltk(path):
 
 
 def reading(arguments):
-    """This code against an earlier commit and, for brackets, nltk: the best of alternating runs."""
+    """This code against a release and, for brackets, nltk: the best of alternating runs."""
     logging.disable(logging.WARNING)
-    with TemporaryDirectory() as release:
-        archive = subprocess.check_output(["git", "archive", arguments.release, "src"], cwd=PROJECT)
-        subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
-        for path in arguments.paths:
-            reader = Reader(None, None, False, options((), False, False))
-            next(reader.trees(path))
-            [format] = reader.formats
-            sources = [None, f"{release}/src"] * arguments.rounds
-            runs = [time_reading(path, source) for source in sources]
-            (nodes, ours), (old_nodes, old) = min(runs[::2]), min(runs[1::2])
+    pythons = [sys.executable, *filter(None, [arguments.release])]
+    for path in arguments.paths:
+        reader = Reader(None, None, False, options((), False, False))
+        next(reader.trees(path))
+        [format] = reader.formats
+        rounds = [[time_reading(path, each) for each in pythons] for _ in range(arguments.rounds)]
+        (nodes, ours), *releases = map(min, zip(*rounds, strict=True))
+        line = f"{format:9}{path.name:24}{nodes:10,} nodes{ours / nodes * 1e6:6.2f} µs each"
+        for old_nodes, old in releases:
             if nodes != old_nodes:
-                sys.exit(f"{path}: {nodes:,} nodes now, but {old_nodes:,} in {arguments.release}")
-            line = f"{format:9}{path.name:24}{nodes:10,} nodes{ours / nodes * 1e6:6.2f} µs each"
-            line += f"{old / ours:6.1f} x {arguments.release}"
-            if format == "brackets":
-                line += (
-                    f"{min(time_nltk(path) for _ in range(arguments.rounds)) / ours:6.1f} x nltk"
-                )
-            print(line, flush=True)
+                sys.exit(f"{path}: {nodes:,} nodes now, but {old_nodes:,} in the release")
+            line += f"{old / ours:6.1f} x the release"
+        if format == "brackets":
+            line += f"{min(time_nltk(path) for _ in range(arguments.rounds)) / ours:6.1f} x nltk"
+        print(line, flush=True)
 
 
 def run(*command):
@@ -264,7 +257,7 @@ def main():
     parser.add_argument("part", choices=parts)
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--functions", action="store_true")
-    parser.add_argument("--release", default="d909069", help="the commit to compare with")
+    parser.add_argument("--release", metavar="PYTHON", help="an interpreter with an older treevec")
     parser.add_argument("--rounds", type=int, default=2, help="how often to time each reader")
     parser.add_argument("--suffix", default="")
     parser.add_argument("--most", type=int, default=500, help="how many files to try")

@@ -1,6 +1,6 @@
 """The hybrid parser on MASC, with every tenth file held out.
 
-    python benchmarks/parser.py MASC [--words] [--encoder NAME] [--states compact control symbolic]
+    python benchmarks/parsing.py MASC [--words] [--encoder NAME] [--states compact control symbolic]
 
 The control is a symbolic stack that is shown each phrase's children and its first and last leaves.
 It runs on one thread, and times are the processor's. The time limit is lifted, so that a busy

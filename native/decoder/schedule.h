@@ -1,7 +1,10 @@
 // How boldly each attempt at a vector goes. Most vectors need only the first.
 //
 // Bolder settings are quicker, and more often settle on a wrong symbol. These gave the most trees
-// for the time in `benchmarks/noise.py --development`.
+// for the time in `benchmarks/noise.py --development`. No stored file depends on them, and the
+// NumPy decoder has schedules of its own, which need not follow. After a change, run test_floors.py
+// and test_twin_decoders.py. LATER_ATTEMPTS and WORK in cores/native.py bound all attempts
+// together.
 #pragma once
 
 namespace treevec::TEAM {
