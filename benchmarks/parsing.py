@@ -3,8 +3,8 @@
     python benchmarks/parsing.py MASC [--words] [--encoder NAME] [--states compact control symbolic]
 
 The control is a symbolic stack that is shown each phrase's children and its first and last leaves.
-It runs on one thread, and times are the processor's. The time limit is lifted, so that a busy
-machine changes no result.
+It runs on one thread, and times are the processor's. Unless --minutes is given, the time limit is
+lifted, so that a busy machine changes no result.
 """
 
 import time
@@ -108,14 +108,16 @@ def main():
     arguments.add_argument("--encoder")
     arguments.add_argument("--states", nargs="+", default=["compact"])
     arguments.add_argument("--epochs", type=int)
+    arguments.add_argument("--minutes", type=float, default=1000)
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--save", help="where to keep the last parser")
     options = arguments.parse_args()
     warnings.simplefilter("ignore")  # fallbacks and mistagged punctuation are scored
     training, test = split(options.masc, options.development)
-    settings = {name: getattr(options, name) for name in ("words", "encoder", "epochs", "seed")}
+    names = "words", "encoder", "epochs", "minutes", "seed"
+    settings = {name: getattr(options, name) for name in names}
     for state in options.states:
-        parser = Parser("compact" if state == "compact" else "symbolic", minutes=1000, **settings)
+        parser = Parser("compact" if state == "compact" else "symbolic", **settings)
         control = state == "control" and Control(ChildrenAndLeaves(training, options.words))
         start = time.process_time()
         parser._fit(training, 1, True, control or None)

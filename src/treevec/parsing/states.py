@@ -1,6 +1,5 @@
 """What a reduced phrase is while a sentence is parsed: a symbolic tree, or a codec's vector."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, Protocol
@@ -8,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.parallel import thread_count
 from treevec.codecs.base import Codec
 from treevec.codecs.registry import codec_class
-from treevec.errors import CapacityWarning
 from treevec.tree import Tree, from_layout
 
 STATES = ("symbolic", "sraam", "compact")
@@ -78,9 +77,8 @@ class EncodedState(SymbolicState):
         return vectors
 
     def encode(self, phrases: list[Tree], threads: int | None) -> Vector:
-        # These vectors are only read by the networks, and need not decode.
-        with warnings.catch_warnings(action="ignore", category=CapacityWarning):
-            return self.codec.encode(phrases, threads=threads)  # type: ignore[no-any-return]
+        # These vectors need not decode, and `encode` would spend time on warning that they may not.
+        return self.codec._encode(phrases, thread_count(threads))  # type: ignore[no-any-return]
 
 
 class VectorState:

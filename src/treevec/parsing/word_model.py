@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from treevec.networks.features import Features
 from treevec.networks.training import batches_by_length
 from treevec.networks.words import Words
 from treevec.parsing import word_training
+from treevec.parsing.beam import MOST_WORDS_FOR_BEAM, BeamSearch
 from treevec.parsing.evalb import score_skeletons
 from treevec.parsing.model import (
     TRAINING_TIME,
@@ -166,25 +168,31 @@ class WordModel:
         """Each sentence's index and outcome, shortest first."""
         lengths = [len(words) for words in sentences]
         order = sorted(range(len(lengths)), key=lengths.__getitem__)
-        for batch in batches_by_length(order, lengths, len(order), WORDS_IN_LOCKSTEP):
-            with torch_threads(threads):
-                features = self._features([sentences[index] for index in batch])
-            if broken := (~features.tags.flatten(1).sum(1).isfinite()).nonzero().tolist():
-                problem = "the network gives NaN or infinity for it: train the parser again"
-                raise ItemError("sentence", batch[broken[0][0]], problem)
-            tagged = [
-                [
-                    (self.database.tags[tag], word)
-                    for tag, word in zip(tags, sentences[i], strict=False)
-                ]
-                for i, tags in zip(batch, features.tags.argmax(-1).tolist(), strict=True)
-            ]
-            with torch_threads(1):
-                scheduler = Scheduler(self.networks, self.database, self.state, tagged, features)
-                trees = self.state.trees(scheduler.run(), 1)
-            yield from zip(
-                batch, map(WordOutcome, trees, scheduler.log_probabilities.tolist()), strict=True
-            )
+        for _, rows in groupby(order, lambda row: lengths[row] > MOST_WORDS_FOR_BEAM):
+            for batch in batches_by_length(rows, lengths, len(order), WORDS_IN_LOCKSTEP):
+                with torch_threads(threads):
+                    features = self._features([sentences[index] for index in batch])
+                if broken := (~features.tags.flatten(1).sum(1).isfinite()).nonzero().tolist():
+                    problem = "the network gives NaN or infinity for it: train the parser again"
+                    raise ItemError("sentence", batch[broken[0][0]], problem)
+                with torch_threads(1):
+                    outcomes = self._outcomes([sentences[index] for index in batch], features)
+                yield from zip(batch, outcomes, strict=True)
+
+    def _outcomes(
+        self, sentences: list[Sequence[str]], features: WordFeatures
+    ) -> list[WordOutcome]:
+        tagged = [
+            [(self.database.tags[tag], word) for tag, word in zip(tags, words, strict=False)]
+            for words, tags in zip(sentences, features.tags.argmax(-1).tolist(), strict=True)
+        ]
+        parts = self.networks, self.database, self.state, tagged, features
+        if max(map(len, sentences)) > MOST_WORDS_FOR_BEAM:
+            scheduler = Scheduler(*parts)
+            items, scores = scheduler.run(), scheduler.log_probabilities.tolist()
+        else:
+            items, scores = BeamSearch(*parts).run()
+        return list(map(WordOutcome, self.state.trees(items, 1), scores))
 
     @torch.no_grad()
     def _features(self, sentences: list[Sequence[str]]) -> WordFeatures:

@@ -23,11 +23,11 @@ FROM_SCRATCH = EncoderSizes(
     local_layers=1,
     width=128,
     recurrent_layers=2,
-    dropout=0.1,
-    hiding=0.25,
+    dropout=0.2,
+    hiding=0.5,
     embedding_gain=5,
 )
-ON_PRETRAINED = replace(FROM_SCRATCH, local_width=64, recurrent_layers=1)
+ON_PRETRAINED = replace(FROM_SCRATCH, local_width=64, recurrent_layers=1, dropout=0.1, hiding=0.25)
 
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
 WORDS_PER_SENTENCE = 30
@@ -36,7 +36,7 @@ WORDS_PER_SENTENCE = 30
 
 def default_epochs(sentences: int, is_pretrained: bool) -> int:
     """A small treebank needs more passes than a large one, and a pretrained model far fewer."""
-    return int(np.clip(round((400 if is_pretrained else 1500) / sentences**0.5), 2, 40))
+    return int(np.clip(round((400 if is_pretrained else 2500) / sentences**0.5), 2, 40))
 
 
 def train_on_words(
