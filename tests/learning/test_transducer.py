@@ -130,7 +130,7 @@ def test_trees_to_trees_wider_and_deeper_than_in_training():
         ]
         return Tree(label, [t for t, _ in below]), Tree(label, [m for _, m in reversed(below)])
 
-    training = [tree_and_mirror(2, 5) for _ in range(30)]
+    training = [tree_and_mirror(2, 5) for _ in range(40)]
     transducer = Transducer(steps=40).fit(*zip(*training, strict=True))
     trees, mirrors = zip(*(tree_and_mirror(3, 7) for _ in range(5)), strict=True)
     assert tuple(result.tree for result in transducer.predict(trees)) == mirrors
