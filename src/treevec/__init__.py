@@ -15,7 +15,7 @@ from treevec.errors import CapacityWarning, TreevecError
 from treevec.scoring import Score, score
 from treevec.tree import Origin, Tree
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "RAAM",
