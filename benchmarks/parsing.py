@@ -38,7 +38,7 @@ class ChildrenAndLeaves:
             for each in counts
         )
 
-    def encode(self, phrases, threads=None):
+    def _encode(self, phrases, threads):
         vectors = np.zeros((len(phrases), self.SLOTS, self.CODES), np.float32)
         for vector, phrase in zip(vectors, phrases, strict=True):
             labels, arities = phrase.preorder()
