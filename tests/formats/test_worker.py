@@ -58,7 +58,7 @@ def test_a_parse_that_takes_too_much_memory_is_stopped(monkeypatch):
 
 def test_ctrl_c_ends_the_parse_and_its_worker(monkeypatch):
     limit(monkeypatch, code, seconds=3)
-    signal.siginterrupt(signal.SIGINT, True)  # Python's default, which a loaded library may undo
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell or a library may change it
     loads("x", language="python")
     process = worker._idle[-1].process
     main = threading.main_thread().ident

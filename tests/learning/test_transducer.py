@@ -89,7 +89,8 @@ def test_a_file_with_a_nan_weight_is_refused(transducer, tmp_path):
     "model", sorted(FIXTURES.glob("*/transducer*.model")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
 def test_stored_transducers_still_write_the_same_trees(model, tmp_path):
-    rows = [line.split("\t") for line in model.with_suffix(".tsv").read_text().splitlines()]
+    lines = model.with_suffix(".tsv").read_text(encoding="utf-8").splitlines()
+    rows = [line.split("\t") for line in lines]
     Transducer.load(model).save(tmp_path / "again")
     for path in model, tmp_path / "again":
         results = Transducer.load(path).predict([row[0] for row in rows])
