@@ -39,6 +39,7 @@ def test_it_is_not_taken_for_json_or_newick(text):
         ("[IN:A c ] ]", "closes nothing"),
         ("wake me\t[IN:A c ]", "'wake' is outside"),
         ("[IN:A [ ] ]", "no label"),
+        ("[IN:A\u00a0b\u00a0]", "no-break"),
     ],
 )
 def test_a_bad_line_is_named_and_costs_only_itself(line, cause):

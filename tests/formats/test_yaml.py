@@ -58,6 +58,7 @@ def test_nothing_is_constructed_or_expanded():
         ("a: 1\n{% if x %}\nb: 1", "line 2: '{%' suggests"),
         ("a:\n\tb: 1", "line 2: .*indented with a tab"),
         ("a:\n  - 1\n  \t- 2", "line 3: .*indented with a tab"),
+        ("a: 1\nb:\u00a02\n", "line 2: a no-break space"),
         ("a: \x07", "#x0007"),
         ("[" * 1100, "1,000 deep.*limit"),
     ],

@@ -72,6 +72,10 @@ def _parse(text: str, origin: Origin) -> list[Tree]:
         if token[0] == "[":
             if not (label := token[1:].lstrip(_BLANKS)):
                 raise Malformed("a '[' has no label: add one, as in [IN:GET_TIME or [SL:PLACE")
+            if any(map(str.isspace, label)):
+                raise Malformed(
+                    f"{quoted(label)} holds a no-break or other unusual space: use ordinary ones"
+                )
             builder.open(label)
         elif not builder.unclosed:
             raise _stray(token)
@@ -103,12 +107,13 @@ def write(tree: Tree) -> str:
     for label, arity, ended in steps(tree):
         if not label:
             raise Unwritable("a label is empty")
-        if arity:
-            tokens.append(f"[{label}")
-        elif not tokens or _INTENT_OR_SLOT.match(label):
-            tokens.append(f"[{label} ]")
-        else:
+        is_word = tokens and not arity and not _INTENT_OR_SLOT.match(label)
+        if is_word:
             tokens.append(label)
+        elif any(map(str.isspace, label)):
+            raise Unwritable(f"{quoted(label)} holds a space")
+        else:
+            tokens.append(f"[{label}" if arity else f"[{label} ]")
         tokens += "]" * ended
     return " ".join(tokens) + "\n"
 

@@ -91,8 +91,11 @@ def _explained(error: Any, text: str) -> Malformed:
     if _TAB_INDENT.match(lines.get(number, "")):
         return Malformed("this line is indented with a tab, which YAML forbids: use spaces", number)
     for mark in filter(None, [error.problem_mark, error.context_mark]):
-        if found := _TEMPLATE_MARK.search(lines.get(mark.line + 1, "")):
+        line = lines.get(mark.line + 1, "")
+        if found := _TEMPLATE_MARK.search(line):
             return _template(found[0]).at(mark.line + 1)
+        if ":\N{NO-BREAK SPACE}" in line:
+            return Malformed("a no-break space follows a key: use an ordinary one", mark.line + 1)
     cause = ", ".join(filter(None, [error.context, error.problem]))
     return Malformed(f"{cause}: correct the YAML", number)
 
