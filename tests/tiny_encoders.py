@@ -2,6 +2,7 @@
 
 import pytest
 
+torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "dog", "##s", "bark", "the"]
@@ -22,7 +23,9 @@ MODELS = {
 def tiny_encoder(folder, kind="bert", change=lambda model: None):
     name, settings = MODELS[kind]
     model_class = getattr(transformers, name)
-    model = model_class(model_class.config_class(vocab_size=len(PIECES), **settings))
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        model = model_class(model_class.config_class(vocab_size=len(PIECES), **settings))
     change(model)
     model.save_pretrained(folder)
     vocabulary = {piece: number for number, piece in enumerate(PIECES)}

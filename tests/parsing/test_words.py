@@ -100,7 +100,7 @@ def test_training_by_command_with_a_pretrained_encoder(command):
     trees = treevec.dumps(TREES)
     command("parse train - -o own --words --encoder bert --state symbolic --epochs 1", trees)
     Path("bert").rename("gone")
-    assert 0 < json.loads(command("parse eval - --model own --json", trees).stdout)["tags"] < 100
+    assert json.loads(command("parse eval - --model own --json", trees).stdout)["tags"] > 50
 
 
 def test_a_parser_of_tags_says_how_to_get_one_of_words(command):
