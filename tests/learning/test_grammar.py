@@ -82,3 +82,12 @@ def test_a_function_needs_no_trigger_word_and_is_never_made_up(pairs_of):
 
 def test_a_grammar_survives_json(grammar):
     assert Grammar.restored(json.loads(json.dumps(grammar.stored()))) == grammar
+
+
+def test_a_place_where_parents_are_copied_takes_a_new_one():
+    def pair(parent, child):
+        source = Words.split(f"{parent} {child} x")
+        return source, Tree("call", [Tree(parent, [Tree(child, [Tree("x")])])])
+
+    grammar = induced_grammar([pair("ab"[n % 2], f"name{n}") for n in range(200)])
+    assert Derivation.of(grammar, *pair("c", "other")).tree == pair("c", "other")[1]

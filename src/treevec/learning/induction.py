@@ -160,7 +160,9 @@ def _options(uses: Counter[_Use], is_inner: bool) -> Options:
     # A few leaves that happen to be words of their sources are no reason to copy.
     copies = is_inner or 2 * copied.total() >= labels.total() or 2 * len(copied) >= len(labels)
     patterns = {use.pattern for use in uses if use.pattern is not None} if copies else set()
-    is_closed = _is_closed(labels) and (not is_inner or labels.total() >= LEAST_KEYWORD_USES)
+    # Inner labels are copied only if they are open-ended as a whole, however few one place shows.
+    may_be_closed = not is_inner or (not patterns and labels.total() >= LEAST_KEYWORD_USES)
+    is_closed = may_be_closed and _is_closed(labels)
     return Options(tuple(sorted(patterns)), frozenset(labels) if is_closed else None)
 
 
