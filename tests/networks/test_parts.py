@@ -73,6 +73,7 @@ def test_the_rate_falls_to_zero_by_the_time_limit_and_lines_say_so(monkeypatch, 
     assert (trainer.taken, max(rates) > 0.8, rates[-1] < 0.06) == (40, True, True)
     lines = capsys.readouterr().err.splitlines()
     assert (len(lines), lines[-1][:26]) == (4, "Training: 100% after 40 s,")
+    assert "after 10 s, about 30 s left" in lines[0]
 
 
 def test_nan_stops_training():

@@ -91,7 +91,8 @@ class Trainer:
         return loss.item()
 
     def _line(self, loss: float) -> str:
-        left = self._spent * (1 - self.done) / self.done
+        at_this_pace = self._spent * (1 - self.done) / self.done
+        left = max(min(at_this_pace, self._seconds - self._spent), 0)
         return (
             f"Training: {self.done:.0%} after {self._spent:.0f} s, about {left:.0f} s left; "
             f"step {self.taken:,}, loss {loss:.3f}"
