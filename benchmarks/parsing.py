@@ -3,8 +3,8 @@
     python benchmarks/parsing.py MASC [--words] [--encoder NAME] [--states compact control symbolic]
 
 The control is a symbolic stack that is shown each phrase's children and its first and last leaves.
-It runs on one thread, and times are the processor's. Unless --minutes is given, the time limit is
-lifted, so that a busy machine changes no result.
+It runs on one thread, or trains on --threads, and times are the processor's. Unless --minutes is
+given, the time limit is lifted, so that a busy machine changes no result.
 """
 
 import time
@@ -109,6 +109,7 @@ def main():
     arguments.add_argument("--states", nargs="+", default=["compact"])
     arguments.add_argument("--epochs", type=int)
     arguments.add_argument("--minutes", type=float, default=1000)
+    arguments.add_argument("--threads", type=int, default=1, help="how many to train on")
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--save", help="where to keep the last parser")
     options = arguments.parse_args()
@@ -120,7 +121,7 @@ def main():
         parser = Parser("compact" if state == "compact" else "symbolic", **settings)
         control = state == "control" and Control(ChildrenAndLeaves(training, options.words))
         start = time.process_time()
-        parser._fit(training, 1, True, control or None)
+        parser._fit(training, options.threads, True, control or None)
         print(f"{state}\n{time.process_time() - start:9.0f}  seconds of training")
         if options.save:
             parser.save(options.save)

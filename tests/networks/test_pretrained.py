@@ -49,6 +49,23 @@ def test_every_word_of_a_long_source_gets_a_state(bert):
     assert encoder([windows], 10)[0].any(-1).tolist() == [True] * 9 + [False]
 
 
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("is_fast", [True, False])
+def test_bfloat16_is_only_for_training_where_it_is_fast(kind, is_fast, tmp_path, monkeypatch):
+    encoder, tokens = Pretrained.named(tiny_encoder(tmp_path, kind)), [[5, 6, 7], [8]]
+    exact = encoder.token_states(tokens)
+    capabilities = {"avx512_bf16": is_fast}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities, raising=False)
+    encoder.train_in_bfloat16_if_fast()
+    assert torch.equal(encoder.token_states(tokens), exact)
+
+    encoder.training = True  # and not its layers, whose dropout would change the states too
+    states = encoder.token_states(tokens)
+    states.sum().backward()
+    assert torch.equal(states, exact) != is_fast
+    assert torch.allclose(states, exact, atol=0.05)
+
+
 @pytest.mark.parametrize("tune", [True, False])
 def test_it_is_fine_tuned_unless_told_not_to_be(bert, tune):
     before = Pretrained.named(bert).state_dict()

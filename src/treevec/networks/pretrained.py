@@ -49,6 +49,7 @@ class Pretrained(nn.Module):
     def __init__(self, settings: dict[str, Any], model: Any, tokenizer: Any) -> None:
         super().__init__()
         self._settings, self.tokenizer = settings, tokenizer
+        self._trains_in_bfloat16 = False
         self.had_decoder = _has_decoder(settings)
         self.model = (model.get_encoder() if self.had_decoder else model).float()
         if hasattr(self.model, "pooler"):
@@ -99,6 +100,11 @@ class Pretrained(nn.Module):
         self.requires_grad_(tuned)
         self.model.get_input_embeddings().requires_grad_(False)
 
+    def train_in_bfloat16_if_fast(self) -> None:
+        """Use mixed precision in training, if the processor has instructions for it."""
+        if hasattr(torch.cpu, "get_capabilities"):  # older versions of torch cannot say
+            self._trains_in_bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
     def windows(self, source: Words) -> list[Window]:
         """The source's text as tokens."""
         # The tokenizer refuses lone surrogates. A question mark keeps the offsets.
@@ -132,16 +138,17 @@ class Pretrained(nn.Module):
         """The mean of the upper half of the layers, which hold more syntax than the last alone."""
         device = next(self.parameters()).device
         tokens = pad_sequence([torch.tensor(row) for row in rows], True, -1).to(device)
-        layers = self.model(
-            input_ids=tokens.clamp(min=0),
-            attention_mask=(tokens >= 0).long(),
-            output_hidden_states=True,
-        ).hidden_states
+        with torch.autocast("cpu", enabled=self.training and self._trains_in_bfloat16):
+            layers = self.model(
+                input_ids=tokens.clamp(min=0),
+                attention_mask=(tokens >= 0).long(),
+                output_hidden_states=True,
+            ).hidden_states
         upper = layers[len(layers) // 2 :]
         if upper[0].shape[:2] != tokens.shape:
             raise ValueError("it does not give a state for each token")
         # Some models project their last layer to another width.
-        stacked = torch.stack([layer for layer in upper if layer.shape == upper[0].shape])
+        stacked = torch.stack([layer.float() for layer in upper if layer.shape == upper[0].shape])
         return torch.layer_norm(stacked, stacked.shape[-1:]).mean(0)
 
     def _check(self, whole: Any, missing: Sequence[str]) -> None:

@@ -36,7 +36,7 @@ WORDS_PER_SENTENCE = 30
 
 def default_epochs(sentences: int, is_pretrained: bool) -> int:
     """A small treebank needs more passes than a large one, and a pretrained model far fewer."""
-    return int(np.clip(round((400 if is_pretrained else 2500) / sentences**0.5), 2, 40))
+    return int(np.clip(round((700 if is_pretrained else 2500) / sentences**0.5), 2, 40))
 
 
 def train_on_words(
@@ -53,7 +53,7 @@ def train_on_words(
     assert reader is not None
     tables = [table_of(skeleton, database) for skeleton, _, _ in sentences]
     inputs = [reader.encoder.prepare(words) for _, _, words in sentences]
-    lengths = [len(words) for _, _, words in sentences]
+    lengths = [_length(each) for each in inputs]
     size = int(np.clip(len(sentences) // 40, 4, 24 if reader.encoder.pretrained else 32))
 
     def one_pass() -> list[list[int]]:
@@ -70,10 +70,17 @@ def train_on_words(
                 batch = [tables[row] for row in rows], [inputs[row] for row in rows]
                 yield _loss(networks, database, *batch, vectors)
 
+    if reader.encoder.pretrained:
+        reader.encoder.pretrained.train_in_bfloat16_if_fast()
     trainer = Trainer(networks, epochs * len(one_pass()), LEARNING_RATE, WEIGHT_DECAY, seconds)
     networks.train()
     trainer.run(losses(), progress)
     networks.eval()
+
+
+def _length(sentence: Input) -> int:
+    """In a pretrained model's tokens, if there is one. One URL would pad a whole batch."""
+    return max(len(sentence.features), sum(len(window.tokens) for window in sentence.windows))
 
 
 def _loss(
