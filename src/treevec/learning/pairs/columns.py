@@ -12,7 +12,7 @@ from treevec.errors import TreevecError, quoted
 from treevec.formats import loads
 from treevec.formats.source import Source
 from treevec.formats.table import candidates
-from treevec.learning.table import SAMPLE, Table
+from treevec.learning.pairs.table import SAMPLE, Table
 
 ROLES = SOURCE, TREE, CATEGORY = "source", "tree", "category"
 CLOSERS = tuple(")]};>")

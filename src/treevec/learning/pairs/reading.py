@@ -8,7 +8,7 @@ from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
 from treevec.formats.json import ARRAY
 from treevec.formats.source import source_name
-from treevec.learning.columns import (
+from treevec.learning.pairs.columns import (
     CATEGORY,
     SOURCE,
     TREE,
@@ -19,8 +19,8 @@ from treevec.learning.columns import (
     sample_of,
     share_read,
 )
+from treevec.learning.pairs.table import Lines, one_tree, read_lines, read_table
 from treevec.learning.sources import Source
-from treevec.learning.table import Lines, one_tree, read_lines, read_table
 from treevec.tree import Tree
 
 SENTENCE = "sentence"
