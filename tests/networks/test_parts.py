@@ -66,13 +66,15 @@ def test_the_rate_falls_to_zero_by_the_time_limit_and_lines_say_so(monkeypatch, 
 
     def losses():
         while True:
-            rates.append(trainer._optimizer.param_groups[0]["lr"])
+            before = network.weight.item()
             yield network.weight.sum()
+            rates.append(before - network.weight.item())  # Adam moves by its rate
 
     trainer.run(losses(), progress=True)
     assert (trainer.taken, max(rates) > 0.8, rates[-1] < 0.06) == (40, True, True)
     lines = capsys.readouterr().err.splitlines()
-    assert (len(lines), lines[-1][:26]) == (4, "Training: 100% after 40 s,")
+    assert (len(lines), lines[-2][:26]) == (5, "Training: 100% after 40 s,")
+    assert lines[-1] == "The time limit allowed 40 of 1,000 steps"
     assert "after 10 s, about 30 s left" in lines[0]
 
 

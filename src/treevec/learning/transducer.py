@@ -24,7 +24,7 @@ from treevec.learning.sources import Pair, Source, checked_pairs, checked_source
 from treevec.learning.training import Settings, Training
 from treevec.learning.version1 import Version1Model
 from treevec.networks.options import checked_encoder, checked_minutes, deadline, encoder_to_train
-from treevec.networks.training import seeded
+from treevec.networks.torch_state import seeded
 from treevec.tree import Tree
 
 KIND = "transducer"

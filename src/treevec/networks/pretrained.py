@@ -3,6 +3,7 @@
 A model's configuration can name code or kernels on the hub. Nothing here fetches or runs those.
 """
 
+import copy
 import json
 import os
 from bisect import bisect_left, bisect_right
@@ -15,6 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, needs_extra, quoted
 from treevec.networks.words import Words
 
@@ -161,6 +163,14 @@ class Pretrained(nn.Module):
         known = self.model.get_input_embeddings().weight.shape[0]
         if self.tokenizer.get_vocab_size() > known:
             raise ValueError(f"its tokenizer has more tokens than the {known:,} that it knows")
+
+
+def to_train(name: FilePath | None, earlier: Pretrained | None, tune: bool) -> Pretrained | None:
+    """The named encoder. A loaded model has no name for its own, and starts from a copy of it."""
+    encoder = copy.deepcopy(earlier) if name is None else Pretrained.named(name)
+    if encoder is not None:
+        encoder.tune(tune)
+    return encoder
 
 
 def _safe(settings: Any) -> Any:

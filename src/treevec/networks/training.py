@@ -5,16 +5,16 @@ import math
 import random
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from treevec._plumbing.progress import progress_bar
-from treevec._plumbing.torch_threads import torch_threads
 from treevec.errors import TreevecError
+from treevec.networks.torch_state import give_way
 
 WARM_UP = 0.05
 PRETRAINED_RATE = 2.5e-4
@@ -43,11 +43,7 @@ class Trainer:
         self.steps, self.taken, self._seconds, self._spent = steps, 0, max(seconds, 1e-3), 0.0
         self._last_line = 0.0
         self._weights = [weights for weights in network.parameters() if weights.requires_grad]
-        groups = _groups(network, rate)
-        self._rates = [group["lr"] for group in groups]
-        self._optimizer = torch.optim.AdamW(
-            groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True
-        )
+        self._optimizers = _optimizers(network, rate, weight_decay)
 
     @property
     def done(self) -> float:
@@ -72,13 +68,14 @@ class Trainer:
                         print(self._line(sum(recent) / len(recent)), file=sys.stderr, flush=True)
                     recent, self._last_line = [], self._spent
                 if self.done >= until:
-                    return
+                    break
+        if self.done == 1 and self.taken < self.steps:
+            report(f"The time limit allowed {self.taken:,} of {self.steps:,} steps", progress)
 
     def _step(self, loss: Tensor) -> float:
         warmed = (self.done * self.steps + 1) / (WARM_UP * self.steps + 1)
-        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * min(warmed, 1 - self.done)
-        self._optimizer.zero_grad()
+        for weights in self._weights:
+            weights.grad = None
         torch.autograd.backward(loss)
         norm = nn.utils.clip_grad_norm_(self._weights, 1.0)
         if not (loss + norm).isfinite():
@@ -86,8 +83,10 @@ class Trainer:
                 f"training gave NaN or infinity at step {self.taken + 1}: "
                 "try another seed, or another encoder"
             )
-        self._optimizer.step()
+        for optimizer in self._optimizers:
+            optimizer.step(min(warmed, 1 - self.done))
         self.taken += 1
+        give_way()
         return loss.item()
 
     def _line(self, loss: float) -> str:
@@ -99,19 +98,35 @@ class Trainer:
         )
 
 
-def _groups(network: nn.Module, rate: float) -> list[dict[str, Any]]:
-    """The weights to train. A pretrained model's get a lower rate."""
-    pretrained = next(
-        (m for name, m in network.named_modules() if name.endswith("pretrained")), None
-    )
+class _AdamW:
+    """Weights that learn at one rate. torch's own class starts CUDA, even for a CPU's weights."""
+
+    def __init__(self, weights: list[nn.Parameter], rate: float, decay: float) -> None:
+        self.rate, self._decay = rate, decay
+        self._moments = {
+            each: (torch.zeros_like(each), torch.zeros_like(each), each.new_zeros(()))
+            for each in weights
+        }
+
+    @torch.no_grad()
+    def step(self, share_of_rate: float) -> None:
+        if rows := [(w, w.grad, *m) for w, m in self._moments.items() if w.grad is not None]:
+            weights, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
+            settings: dict[str, Any] = {"beta1": 0.9, "beta2": 0.98, "eps": 1e-8, "fused": True}
+            settings |= {"lr": self.rate * share_of_rate, "weight_decay": self._decay}
+            settings |= {"amsgrad": False, "maximize": False}
+            adamw(weights, gradients, means, squares, [], steps, **settings)
+
+
+def _optimizers(network: nn.Module, rate: float, decay: float) -> list[_AdamW]:
+    """A pretrained model's weights get a lower rate."""
+    modules = network.named_modules()
+    pretrained = next((module for name, module in modules if name.endswith("pretrained")), None)
     gentle = [each for each in pretrained.parameters() if each.requires_grad] if pretrained else []
     taken = set(gentle)
     own = [each for each in network.parameters() if each.requires_grad and each not in taken]
-    groups: list[dict[str, Any]] = [{"params": own, "lr": rate}]
-    if pretrained and gentle:
-        scale = min(1, (384 / pretrained.width) ** 2)
-        groups.append({"params": gentle, "lr": PRETRAINED_RATE * scale})
-    return groups
+    scale = min(1, (384 / pretrained.width) ** 2) if pretrained else 1
+    return [_AdamW(own, rate, decay), _AdamW(gentle, PRETRAINED_RATE * scale, decay)]
 
 
 def report(message: str, progress: bool) -> None:
@@ -120,15 +135,6 @@ def report(message: str, progress: bool) -> None:
     if progress and not log.isEnabledFor(logging.INFO):
         print(message, file=sys.stderr, flush=True)
     log.info("%s", message)
-
-
-@contextmanager
-def seeded(seed: int, threads: int | None) -> Iterator[None]:
-    """Train from this seed on so many threads, and leave torch's own state as it was."""
-    gpus = range(torch.cuda.device_count())
-    with torch_threads(threads), torch.random.fork_rng(gpus), torch.enable_grad():
-        torch.manual_seed(seed % 2**63)
-        yield
 
 
 def batches_by_length(

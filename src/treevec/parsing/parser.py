@@ -268,7 +268,7 @@ class Parser:
     ) -> Self:
         """`state` overrules that of the options, for experiments."""
         with needs_extra("torch"):
-            from treevec.networks.training import seeded
+            from treevec.networks.torch_state import seeded
             from treevec.parsing.model import Model
             from treevec.parsing.word_model import WordModel
 

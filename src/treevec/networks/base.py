@@ -1,0 +1,204 @@
+"""What the transducer and the parser have in common: options, files, pickles and devices.
+
+Importing it needs no torch, since an exported model runs without.
+"""
+
+import math
+import os
+import pkgutil
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+
+from treevec._plumbing.atomic import FilePath
+from treevec._plumbing.storage import (
+    Source,
+    Stored,
+    Tensors,
+    damaged,
+    digest,
+    name_of,
+    read_stored,
+    require_kind,
+    too_new,
+    write_stored,
+)
+from treevec.errors import TreevecError, needs_extra, whole_number
+
+if TYPE_CHECKING:
+    import torch
+
+    from treevec.networks.pretrained import Pretrained
+
+
+class Learned(Protocol):
+    """All that `fit` makes."""
+
+    @property
+    def pretrained(self) -> "Pretrained | None": ...
+
+    def stored(self) -> tuple[dict[str, Any], Tensors]: ...
+
+
+Model = TypeVar("Model", bound=Learned)
+
+
+class Fitting(NamedTuple):
+    """What a run of training starts from."""
+
+    pretrained: "Pretrained | None"
+    device: "torch.device"
+    deadline: float
+    """By `time.monotonic`."""
+
+
+class TrainedModel(ABC, Generic[Model]):
+    """A model's public face. `_options` holds the constructor's arguments that its file keeps."""
+
+    _kind: ClassVar[str]
+    _format_version: ClassVar[int]
+    _command: ClassVar[str]
+    """The one that trains it."""
+
+    def __init__(
+        self, encoder: FilePath | None, minutes: float | None, seed: int, device: object
+    ) -> None:
+        if not isinstance(encoder, str | os.PathLike | None):
+            raise TreevecError(
+                f"encoder must be a model's name or folder, not a {type(encoder).__name__}: "
+                "write the model and its tokenizer to a folder with save_pretrained"
+            )
+        if minutes is not None and (
+            isinstance(minutes, bool) or not isinstance(minutes, Real) or not 0 < minutes < math.inf
+        ):
+            raise TreevecError(f"minutes must be a number above 0, not {minutes!r}")
+        self._encoder, self._device_name = encoder, None if device is None else str(device)
+        self._options: dict[str, Any] = {
+            "minutes": None if minutes is None else float(minutes),
+            "seed": whole_number("seed", seed, 0),
+        }
+        self._model: Model | None = None
+        if self._device_name not in (None, "cpu"):
+            self._device()
+
+    def save(self, path: FilePath) -> None:
+        """Write the model, with any pretrained encoder, to one file for `treevec.load`.
+
+        Args:
+            path: The file, which is replaced whole or not at all.
+
+        Raises:
+            TreevecError: If the model is not trained, or the file cannot be written.
+        """
+        write_stored(path, self._stored())
+
+    @classmethod
+    def load(cls, path: Source, *, device: "str | torch.device | None" = None) -> Self:
+        """Open a file that `save` or a command wrote. It fetches and runs no code.
+
+        Args:
+            path: The file, or its bytes.
+            device: Where to run. By default a GPU, if there is one.
+
+        Returns:
+            The trained model.
+
+        Raises:
+            TreevecError: If the file is missing or damaged, or holds something else.
+        """
+        return cls._from_stored(read_stored(path), name_of(path), device)
+
+    @classmethod
+    def _from_stored(cls, stored: Stored, name: str, device: object = None) -> Self:
+        remedy = f"give the file that `treevec {cls._command}` or {cls.__name__}.save wrote"
+        require_kind(name, stored.kind, cls._kind, f"a {cls._kind}", remedy)
+        if stored.version > cls._format_version:
+            raise too_new(name, stored.version, cls._format_version)
+        try:
+            model = cls(**stored.parameters["options"], device=device)
+            with _torch_state().seeded(0, 1):  # a network is built with random weights
+                model._model = model._restored(stored, name)
+        except KeyError as error:
+            raise damaged(name, f"it lacks {error}") from error
+        return model
+
+    @abstractmethod
+    def _restored(self, stored: Stored, name: str) -> Model:
+        """The model in a file of any format version so far, on `_device()`."""
+
+    def _stored(self) -> Stored:
+        model = self._trained()
+        own, tensors = model.stored()
+        parameters = {"options": self._options} | own
+        fingerprint = digest({"kind": self._kind, "parameters": parameters}, tensors)
+        # A model whose network is that of an earlier format says so, and is stored as it was.
+        version = getattr(model, "version", self._format_version)
+        return Stored(self._kind, parameters, fingerprint, tensors, version)
+
+    def _trained(self) -> Model:
+        if self._model is None:
+            name = type(self).__name__
+            raise TreevecError(f"this {name} is not trained: call fit, or use {name}.load")
+        return self._model
+
+    def _device(self) -> "torch.device":
+        return _torch_state().usable_device(self._device_name)  # type: ignore[no-any-return]
+
+    @contextmanager
+    def _fitting(
+        self, threads: int | None, default_minutes: float, tune: bool = True
+    ) -> Iterator[Fitting]:
+        """Start the clock, seed torch, and load the encoder: the named one, or this model's own."""
+        deadline = time.monotonic() + 60 * (self._options["minutes"] or default_minutes)
+        device, earlier = self._device(), self._model.pretrained if self._model else None
+        with _torch_state().seeded(self._options["seed"], threads, device):
+            pretrained = None
+            if self._encoder is not None or earlier is not None:
+                from treevec.networks.pretrained import to_train
+
+                pretrained = to_train(self._encoder, earlier, tune)
+            yield Fitting(pretrained, device, deadline)
+
+    @contextmanager
+    def _running(self, threads: int | None) -> Iterator[Model]:
+        """The trained model, to use on so many threads."""
+        model = self._trained()
+        with _torch_state().running(threads):
+            yield model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the stored form and the manual's name for the class, and so lasts."""
+        home, kind = type(self).__module__.split("."), type(self)
+        maker = _Public(f"treevec.{home[1]}:{kind.__name__}") if home[0] == "treevec" else kind
+        arguments = self._options | {"encoder": self._encoder, "device": self._device_name}
+        return maker, (), (arguments, vars(self._stored()) if self._model else None)
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any] | None]) -> None:
+        arguments, stored = state
+        self.__init__(**arguments)  # type: ignore[misc]
+        if stored is not None:
+            loaded = self._from_stored(Stored(**stored), "the pickle", self._device_name)
+            vars(self).update(vars(loaded), _encoder=self._encoder)
+
+
+@dataclass(frozen=True)
+class _Public:
+    """Stands for a class, and pickles as its public name."""
+
+    name: str
+
+    def __call__(self) -> Any:
+        return pkgutil.resolve_name(self.name)()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (self.name,)
+
+
+def _torch_state() -> Any:
+    with needs_extra("torch"):
+        from treevec.networks import torch_state
+    return torch_state
