@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from treevec import Tree
-from treevec.learning.copying import Copier
+from treevec.learning.grammar.copying import Copier
 from treevec.networks.words import Words
 from treevec.tree import links
 

@@ -7,9 +7,9 @@ from torch import nn
 
 import treevec
 from treevec.integrations.torch import TreeHead, collate
-from treevec.learning.alignment import Aligner
-from treevec.learning.derivation import Derivation
-from treevec.learning.induction import induced_grammar
+from treevec.learning.grammar.alignment import Aligner
+from treevec.learning.grammar.derivation import Derivation
+from treevec.learning.grammar.induction import induced_grammar
 from treevec.networks.training import Trainer, shuffled_batches
 from treevec.networks.words import Words
 

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from treevec import Tree
-from treevec.learning import derivation
-from treevec.learning.copying import Copier, Pattern
-from treevec.learning.derivation import Derivation, Unwritable
-from treevec.learning.grammar import Grammar
-from treevec.learning.induction import induced_grammar
+from treevec.learning.grammar import derivation
+from treevec.learning.grammar.copying import Copier, Pattern
+from treevec.learning.grammar.derivation import Derivation, Unwritable
+from treevec.learning.grammar.induction import induced_grammar
+from treevec.learning.grammar.rules import Grammar
 from treevec.networks.words import Words
 
 CALLS = [

@@ -4,11 +4,11 @@ from itertools import product
 import pytest
 
 import treevec
-from treevec.learning.alignment import Aligner
-from treevec.learning.derivation import Derivation
-from treevec.learning.experience import Experience
-from treevec.learning.induction import induced_grammar
-from treevec.learning.recombination import recombined
+from treevec.learning.confidence.experience import Experience
+from treevec.learning.grammar.alignment import Aligner
+from treevec.learning.grammar.derivation import Derivation
+from treevec.learning.grammar.induction import induced_grammar
+from treevec.learning.grammar.recombination import recombined
 
 NOUNS = [f"n{number}" for number in range(20)]
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
 
-from treevec.learning.copying import Copier
+from treevec.learning.grammar.copying import Copier
 from treevec.networks.words import Words
 from treevec.tree import Tree, from_layout, links
 

@@ -10,12 +10,12 @@ from treevec._plumbing.storage import NEWEST_VERSIONS, Tensors, pack_labels, unp
 from treevec.errors import ItemError
 from treevec.formats import dumps
 from treevec.learning.comparing import canonical
-from treevec.learning.confidence import Judge
-from treevec.learning.experience import Experience
-from treevec.learning.grammar import Grammar
-from treevec.learning.network import Network, PointerSizes
+from treevec.learning.confidence.experience import Experience
+from treevec.learning.confidence.judge import Judge
+from treevec.learning.grammar.rules import Grammar
+from treevec.learning.neural.network import Network, PointerSizes
 from treevec.learning.prediction import Prediction, prediction
-from treevec.learning.search import Candidate, HeadScores, Search
+from treevec.learning.search.candidates import Candidate, HeadScores, Search
 from treevec.networks import weights
 from treevec.networks.words import Words
 from treevec.tree import Tree

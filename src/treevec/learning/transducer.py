@@ -19,10 +19,10 @@ from treevec._plumbing.storage import (
 from treevec._plumbing.torch_threads import torch_threads
 from treevec.errors import ItemError, TreevecError, whole_number
 from treevec.learning.model import Model
+from treevec.learning.neural.training import Settings, Training
+from treevec.learning.neural.version1 import Version1Model
 from treevec.learning.prediction import Prediction
 from treevec.learning.sources import Pair, Source, checked_pairs, checked_sources
-from treevec.learning.training import Settings, Training
-from treevec.learning.version1 import Version1Model
 from treevec.networks.options import checked_encoder, checked_minutes, deadline, encoder_to_train
 from treevec.networks.torch_state import seeded
 from treevec.tree import Tree

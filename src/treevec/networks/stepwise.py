@@ -28,7 +28,7 @@ Memory = list[tuple[Tensor, Tensor]]
 class Context(NamedTuple):
     """What is known before each step. Each is of shape (batch, steps).
 
-    `State.context` in learning/derivation.py gives these numbers, in this order.
+    `State.context` in learning/grammar/derivation.py gives these numbers, in this order.
     """
 
     previous: Tensor  # the action before

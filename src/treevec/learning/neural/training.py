@@ -15,18 +15,18 @@ import torch
 from torch import Tensor
 
 from treevec._plumbing.parallel import batches
-from treevec.learning.alignment import Aligner
 from treevec.learning.comparing import are_same, in_source_order, interval
-from treevec.learning.confidence import Judge
-from treevec.learning.copying import Copier
-from treevec.learning.derivation import Derivation, Unwritable
-from treevec.learning.experience import Experience
-from treevec.learning.grammar import Grammar
-from treevec.learning.induction import induced_grammar, widened
+from treevec.learning.confidence.experience import Experience
+from treevec.learning.confidence.judge import Judge
+from treevec.learning.grammar.alignment import Aligner
+from treevec.learning.grammar.copying import Copier
+from treevec.learning.grammar.derivation import Derivation, Unwritable
+from treevec.learning.grammar.induction import induced_grammar, widened
+from treevec.learning.grammar.recombination import recombined
+from treevec.learning.grammar.rules import Grammar
 from treevec.learning.model import Model, ranked
-from treevec.learning.network import Network, PointerSizes
-from treevec.learning.recombination import recombined
-from treevec.learning.search import Candidate, HeadScores, Search
+from treevec.learning.neural.network import Network, PointerSizes
+from treevec.learning.search.candidates import Candidate, HeadScores, Search
 from treevec.learning.sources import Pair
 from treevec.networks.encoder import EncoderSizes, Input, WordEncoder
 from treevec.networks.features import Features

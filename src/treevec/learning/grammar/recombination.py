@@ -12,8 +12,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate, product
 from typing import NamedTuple
 
-from treevec.learning.alignment import Aligner
-from treevec.learning.derivation import Derivation
+from treevec.learning.grammar.alignment import Aligner
+from treevec.learning.grammar.derivation import Derivation
 from treevec.learning.sources import Pair
 from treevec.networks.words import Span
 from treevec.tree import from_layout

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from treevec.learning.copying import SpanIndex
-from treevec.learning.derivation import State, Unwritable, copied_words
-from treevec.learning.grammar import Grammar
-from treevec.learning.network import Network
+from treevec.learning.grammar.copying import SpanIndex
+from treevec.learning.grammar.derivation import State, Unwritable, copied_words
+from treevec.learning.grammar.rules import Grammar
+from treevec.learning.neural.network import Network
 from treevec.networks.stepwise import NEVER, Context, Memory, Scores, Source
 from treevec.networks.words import Span, Words
 from treevec.tree import Tree, from_layout

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from treevec.errors import ItemError
-from treevec.learning.beam import beam_search
-from treevec.learning.derivation import Derivation, Unwritable
-from treevec.learning.experience import Experience
-from treevec.learning.network import Network, Reading
+from treevec.learning.confidence.experience import Experience
+from treevec.learning.grammar.derivation import Derivation, Unwritable
+from treevec.learning.neural.network import Network, Reading
+from treevec.learning.search.beam import beam_search
 from treevec.learning.sources import MOST_NODES
 from treevec.networks.pointer.likeliest import likeliest
 from treevec.networks.training import batches_by_length

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
 
-from treevec.learning.alignment import Aligner
-from treevec.learning.derivation import Derivation
+from treevec.learning.grammar.alignment import Aligner
+from treevec.learning.grammar.derivation import Derivation
 
 LEAST_USES, LEAST_USED_SHARE = 5, 0.97
 """A word is needed if training has it this often, and its trees use it this much of the time."""

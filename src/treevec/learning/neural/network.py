@@ -14,8 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from treevec.learning.derivation import Derivation
-from treevec.learning.grammar import ABOVE_ROOT, Grammar
+from treevec.learning.grammar.derivation import Derivation
+from treevec.learning.grammar.rules import ABOVE_ROOT, Grammar
 from treevec.networks.encoder import Input, States, WordEncoder, padded
 from treevec.networks.pointer.head import Choices, PointerHead
 from treevec.networks.pointer.likelihood import TINY, LabelSources, levels, log_likelihood

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treevec.learning.derivation import Derivation
+from treevec.learning.grammar.derivation import Derivation
 
 ROUNDS = 8
 NONE_WEIGHT = 2

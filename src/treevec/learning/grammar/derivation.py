@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treevec.errors import quoted
-from treevec.learning.copying import SpanIndex
-from treevec.learning.grammar import ABOVE_ROOT, COPIED_PARENT, Grammar, Rule
+from treevec.learning.grammar.copying import SpanIndex
+from treevec.learning.grammar.rules import ABOVE_ROOT, COPIED_PARENT, Grammar, Rule
 from treevec.networks.words import Span, Words
 from treevec.tree import Tree, links
 

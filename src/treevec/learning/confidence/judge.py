@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from treevec.errors import quoted
-from treevec.learning.experience import COPY, Experience
-from treevec.learning.search import Candidate, HeadScores
+from treevec.learning.confidence.experience import COPY, Experience
+from treevec.learning.search.candidates import Candidate, HeadScores
 from treevec.networks.calibration import Calibration
 
 LEFT_OUT, MADE_UP, DISAGREEMENT, NEW_CHILDREN, UNFAMILIAR = SIGNS = (

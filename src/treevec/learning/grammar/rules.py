@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treevec.learning.copying import Copier, Pattern
+from treevec.learning.grammar.copying import Copier, Pattern
 
 ABOVE_ROOT, COPIED_PARENT, FIRST_KEYWORD = range(3)
 """The numbers of parents."""

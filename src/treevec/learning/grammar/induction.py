@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from treevec.learning.copying import Copier
-from treevec.learning.grammar import (
+from treevec.learning.grammar.copying import Copier
+from treevec.learning.grammar.rules import (
     ABOVE_ROOT,
     COPIED_PARENT,
     FIRST_KEYWORD,
