@@ -1,0 +1,63 @@
+"""The numbers, times, dates and durations that a source's words give. Nothing here needs torch.
+
+>>> words = Words.split("Wake me at half past six tomorrow")
+>>> for value in values_in(words, datetime(2027, 6, 10), conversions=["time", "date"]):
+...     print(words.typed(value.first, value.last), "is", value.text)
+half past six is 06:30
+tomorrow is 2027-06-11
+
+`phrases` has each language's words, from Babel, with which text becomes `tokens`. text2num reads
+numbers in words. `numbers` and `times` find values among the tokens, and `conversions` spells them.
+"""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from decimal import Context, localcontext
+from typing import NamedTuple
+
+from treevec.learning.values.conversions import CONVERSIONS, Converter
+from treevec.learning.values.phrases import LANGUAGES
+from treevec.learning.values.tokens import Tokens
+from treevec.networks.words import Words
+
+__all__ = ["CONVERSIONS", "Value", "language_of", "values_in"]
+
+_SAMPLE = 100
+
+
+class Value(NamedTuple):
+    """What one conversion makes of the words from `first` to `last`."""
+
+    first: int
+    last: int
+    conversion: str
+    text: str
+
+
+def values_in(
+    words: Words, now: datetime, language: str = "en", conversions: Collection[str] | None = None
+) -> list[Value]:
+    """Every value of the named conversions, or of all. One conversion's spans do not nest."""
+    converter, values = Converter(words.text, now, language), []
+    with localcontext(Context(prec=200)):
+        for name in CONVERSIONS if conversions is None else conversions:
+            for (start, end, _), text in converter.convert(name):
+                first, last = (bisect_right(words.starts, at) - 1 for at in (start, end - 1))
+                values.append(Value(first, last, name, text))
+    return values
+
+
+def language_of(sources: Iterable[Words]) -> str:
+    """The language that knows most of the sources' words: English, unless they show another."""
+    texts = [source.text[:500] for source in sources]
+    texts = texts[:: len(texts) // _SAMPLE + 1]
+
+    def known_letters(language: str) -> int:
+        pieces = [(t, piece) for t in texts for piece in Tokens(t, language, True).pieces]
+        known = {t[piece.start : piece.end].lower() for t, piece in pieces if piece.tokens != "_"}
+        return sum(
+            len(word.encode()) for word in known if word[0].isalpha() and len(word.encode()) > 2
+        )
+
+    return max(LANGUAGES, key=lambda name: known_letters(name) + 10 * (name == "en"))
