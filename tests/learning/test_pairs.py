@@ -1,13 +1,15 @@
 import csv
 import io
 import json
+import tracemalloc
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 import treevec
 from treevec import TreevecError
-from treevec.learning.pairs import read_pairs, read_sources
+from treevec.learning.pairs import read_pairs, read_source
 
 SOURCES = ['play "hey jude", loud', "stop it", "play more"]
 TREES = ['{"play": "hey jude", "level": 1.50}', '{"stop": true}', '{"play": "a", "play": "b"}']
@@ -19,9 +21,9 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def read(text, remembered=None, **columns):
-    Path("pairs").write_text(text, encoding="utf-8", newline="")
-    return read_pairs("pairs", columns=columns, remembered=remembered)
+def read(text, remembered=None, name="pairs", **columns):
+    Path(name).write_text(text, encoding="utf-8", newline="")
+    return read_pairs(name, columns=columns, remembered=remembered)
 
 
 def tsv(rows):
@@ -90,8 +92,8 @@ def test_quotes_in_plain_tsv_are_text():
 
 @pytest.mark.parametrize("heading", ["", "text\tintent\n"])
 def test_trees_that_are_single_words(heading):
-    Path("pairs").write_text(heading + "phone mum\tmake_call\nstop it\tstop\n")
-    assert read_pairs("pairs", tree_format="terms").sources == ["phone mum", "stop it"]
+    Path("pairs").write_text(heading + "phone mum\tmake_call\nring dad\tmake_call\n")
+    assert read_pairs("pairs", tree_format="terms").sources == ["phone mum", "ring dad"]
 
 
 def test_sources_may_look_like_ids():
@@ -101,8 +103,8 @@ def test_sources_may_look_like_ids():
 
 def test_a_json_array_of_strings_is_a_list_of_words():
     assert read('{"q": ["new york", "?"], "a": "f(x)"}').sources == [["new york", "?"]]
-    Path("lines").write_text('["new york", "?"]\n')
-    assert read_sources("lines", "sentence", None) == ([1], [["new york", "?"]])
+    assert read_source('[ "new york", "?"] ', "sentence") == ["new york", "?"]
+    assert read_source('["new york"] please', "sentence") == '["new york"] please'
 
 
 TWO_LANGUAGES = [
@@ -130,11 +132,22 @@ def test_columns_in_doubt_are_listed_and_named_ones_are_remembered():
         (tsv(TWO_LANGUAGES), {"source": "fr"}, "--source-column is 'fr', but there is no such"),
         (tsv(TWO_LANGUAGES), {"source": "0"}, "no such column"),
         (tsv(TWO_LANGUAGES), {"source": "1", "tree": "en"}, "given twice"),
-        ("text,tree\na b,f(a)\nc d,f(c, d)\n", {}, "line 3: it has more cells than line 1"),
+        ("text,tree\na b,f(a)\nc d,f(c, d)\n", {}, "line 3: it has more cells than the heading"),
         ('a b,"f(a)\nc,f(c)\n', {}, "line 1, read as CSV"),
         ("text\ttree\na b\tf(a)\nc\td\tf(c)\n", {}, "line 3: it has more cells than the heading"),
         ("id,tree\n1,f(a)\n2,f(b)\n", {}, "which column holds the sources"),
-        ('[\n{"q": "a b", "t": "f(a)"}\n]', {}, "not JSON Lines"),
+        ("stop it\thalt\na b\tf(a)\n", {}, "line 1: cannot tell whether it is a heading"),
+        ("Frage,Baum\na b,f(a)\nstop it,halt\nc,f(c)\n", {}, "line 1: .* a heading"),
+        ("text,tree\na b,f(a)\nc d,f(c)\nTotal,2\n", {}, "line 4: it looks like a total"),
+        ("text,tree\na b,f(a)\nc d,f(c)\nGesamt,2\n", {}, "line 4: it looks like a total"),
+        ("text,call\na b,[]\nTotal:,\n", {}, "line 3: it looks like a total"),
+        ("a, b;f(a)\nc, d;f(c)\n", {}, "whether its separator is ',' or ';'"),
+        ('a b\tplay\t{"x": 1}\nc d\tplay\t{"x": 2}\n', {}, "which column holds the sources"),
+        ("Frage\tBaum\tNotiz\na\t[1]\told one\n", {}, "which column holds the sources"),
+        ('text\ttool\targs\na b\t\t{"x": 1}\nc\tf\t{}\n', {}, "line 2: a call has no function"),
+        ("text,tree,now\na b,f(a),Friday\n", {}, "line 2: now is 'Friday'"),
+        ('{"messages": [{"role": "user", "content": "a"}]}', {}, "line 1: .* assistant's reply"),
+        ('[\n{"q": "a b", "t": "f(a)"},\n{"q": "c",\n"t": "f("}]', {}, "line 3, read as terms"),
         ("text\ttree\n", {}, "a heading and no pairs"),
         ("a b\tf(a)\n\tf(b)\n", {}, "line 2: it has no source"),
         ("text\ttree\na b\tf(a)\ntext\ttree\nc d\tf(c)\n", {}, "line 3: the heading comes again"),
@@ -144,3 +157,167 @@ def test_columns_in_doubt_are_listed_and_named_ones_are_remembered():
 def test_mistakes(text, columns, message):
     with pytest.raises(TreevecError, match=message):
         read(text, **columns)
+
+
+OWLS = [("owls hunt", "hunt(owls, mice)"), ("bats fly", "fly(bats, home)"), ("rest", "rest")]
+RECORDS = [{"question": source, "answer": tree} for source, tree in OWLS]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.csv", spreadsheet([("note", "source", "tree"), *(("an old one", *r) for r in OWLS)])),
+        (
+            "p.csv",
+            spreadsheet([("", "prompt", "completion"), *((n, *r) for n, r in enumerate(OWLS))]),
+        ),
+        ("p.csv", spreadsheet([("Birds", "May"), (), ("Question", "Logical form"), *OWLS])),
+        ("p.csv", spreadsheet([("text", "tree"), *((*row, "") for row in OWLS)])),
+        ("p.csv", spreadsheet(OWLS, delimiter=";")),
+        ("p.csv", "sep=|\r\n" + spreadsheet(OWLS, delimiter="|")),
+        ("p.csv", tsv(OWLS)),
+        ("p.tsv", spreadsheet(OWLS)),
+        ("p.json", json.dumps(RECORDS)),
+        ("p.txt", json.dumps(RECORDS, indent=2)),
+        ("p.txt", json.dumps([("text", "tree"), *OWLS])),
+    ],
+)
+def test_only_the_pairs_are_read(name, text):
+    pairs = read(text, name=name)
+    written = [treevec.dumps(tree, format="terms").strip() for tree in pairs.trees]
+    assert list(zip(pairs.sources, written, strict=True)) == OWLS
+
+
+@pytest.mark.parametrize("source", ["[cough] a b", "{a} b", "a\tb", "a" * 200_000])
+def test_the_first_source_does_not_change_the_kind_of_file(source):
+    text = spreadsheet([(source, "f(a)"), ("c d", "f(c)")], quoting=csv.QUOTE_ALL)
+    for each in (text, spreadsheet([(source, "f(a)"), ("c d", "f(c)")])):
+        assert read(each, name="p.csv").sources == [source, "c d"]
+
+
+def test_cells_of_several_lines_between_semicolons():
+    rows = [(f"a, b\nc\n{number}", "f(a)") for number in range(150)]
+    assert read(spreadsheet(rows, delimiter=";")).lines[-1] == 448
+
+
+def test_a_stray_cell_far_to_the_right_costs_no_memory():
+    tracemalloc.start()
+    with pytest.raises(TreevecError, match="line 1: it has more cells than the other rows"):
+        read("a\tf(a)" + "\t" * 20_000 + "x\n" + "a\tf(a)\n" * 2000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6
+
+
+def test_a_file_s_own_heading_comes_before_training_s_order():
+    first = read(tsv((*row, "kind") for row in OWLS))
+    numbered = [(f"q{number}", *row) for number, row in enumerate(OWLS)]
+    for rows in ([("id", "question", "logical_form"), *numbered], numbered):
+        assert read(tsv(rows), first.remembered()).trees == first.trees
+
+
+@pytest.mark.parametrize("tree", ["(wake (now) soon)", '(say "good day" twice)'])
+def test_s_expressions_are_not_taken_for_brackets(tree):
+    pairs = read(f"a b\t(f a)\nc d\t{tree}\n")
+    assert (pairs.tree_format, pairs.trees[1:]) == ("sexp", treevec.loads(tree, format="sexp"))
+
+
+DIM = {"name": "dim", "arguments": {"room": "hall", "softly": True}}
+AS_TEXT = DIM | {"arguments": json.dumps(DIM["arguments"])}
+TOOLS = [{"type": "function", "function": {"name": "dim", "parameters": {"type": "object"}}}]
+
+
+def chat(*replies, **more):
+    """A row with that call, after a system turn, and a row with none."""
+    first = [{"role": "system", "content": "Help."}, {"role": "user", "content": "dim it"}]
+    second = [{"role": "user", "content": [{"type": "text", "text": "sing"}]}]
+    rows = (
+        [*first, *replies],
+        [*second, {"role": "assistant", "content": "No.", "tool_calls": None}],
+    )
+    return "".join(json.dumps({"messages": row} | more) + "\n" for row in rows)
+
+
+def reply(**fields):
+    return {"role": "assistant"} | fields
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        chat(reply(tool_calls=[{"id": "1", "type": "function", "function": AS_TEXT}]), tools=TOOLS),
+        chat(
+            reply(content=None, tool_calls=[DIM]),
+            {"role": "tool", "content": "ok"},
+            reply(content="Done."),
+            source="logs",
+        ),
+        chat(reply(function_call=AS_TEXT), functions=TOOLS),
+        chat(reply(content=[{"type": "tool_use", "name": "dim", "input": DIM["arguments"]}])),
+        spreadsheet(
+            [("text", "function", "arguments"), ("dim it", *AS_TEXT.values()), ("sing", "", "")]
+        ),
+        spreadsheet(
+            [
+                ("args", "tool_name", "query"),
+                (DIM["arguments"], "dim", "dim it"),
+                ("{}", "", "sing"),
+            ]
+        ),
+        spreadsheet([("dim it", DIM), ("sing", "")]),
+        tsv([("dim it", json.dumps([AS_TEXT])), ("sing", "[]")]),
+        json.dumps([{"text": "dim it"} | DIM, {"text": "sing"}]),
+    ],
+)
+def test_calls_as_people_have_them(text):
+    pairs = read(text)
+    assert (pairs.sources, pairs.are_calls) == (["dim it", "sing"], True)
+    assert pairs.trees == treevec.loads(f"{json.dumps([DIM])}\n[]", format="json")
+    assert pairs.tools == (TOOLS if "parameters" in text else None)
+
+
+def test_single_calls_stay_so_unless_training_had_lists():
+    text = tsv([("dim it", json.dumps(AS_TEXT))])
+    assert read(text).trees == treevec.loads(json.dumps(DIM))
+    listed = read(chat(reply(tool_calls=[DIM])))
+    assert read(text, listed.remembered()).trees == listed.trees[:1]
+
+
+def test_a_longer_conversation_is_used_up_to_its_first_call():
+    turns = [
+        reply(content="Where?"),
+        {"role": "user", "content": "the hall"},
+        reply(tool_calls=[DIM]),
+    ]
+    pairs = read(chat(*turns, *turns[1:], now="2027-06-10T09:00"))
+    assert (pairs.sources[0], len(pairs.trees[0].children)) == ("dim it the hall", 1)
+    assert "longer conversations (1)" in pairs.described
+    assert pairs.now == [datetime(2027, 6, 10, 9)] * 2
+
+
+def test_tools_that_differ_under_one_name_are_refused():
+    call = reply(tool_calls=[DIM])
+    with pytest.raises(TreevecError, match="line 3: the tool 'dim' differs"):
+        read(chat(call, tools=TOOLS) + chat(call, tools=[{"name": "dim"}]))
+
+
+CASES = Path(__file__).parents[3] / "shared/inputs/pair-cases.jsonl"
+
+
+@pytest.mark.parametrize(
+    "line", CASES.read_text().splitlines() if CASES.exists() else [], ids=lambda line: line[10:50]
+)
+def test_shared_cases(line):
+    case = json.loads(line)
+    try:
+        pairs = read(case["text"], name=case["file"])
+    except TreevecError as error:
+        causes = case.get("or_error", [])
+        assert any(
+            cause in str(error) for cause in ([causes] if isinstance(causes, str) else causes)
+        )
+    else:
+        wanted = [
+            (text, *treevec.loads(tree, format=case["format"])) for text, tree in case["pairs"]
+        ]
+        assert list(zip(pairs.sources, pairs.trees, strict=True)) == wanted

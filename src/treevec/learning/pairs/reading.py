@@ -1,50 +1,60 @@
-"""Files of pairs, and files of sources, one a line."""
+"""A table's rows as pairs."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, TypeVar
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
 from treevec.formats.json import ARRAY
-from treevec.formats.source import source_name
-from treevec.learning.pairs.columns import (
-    CATEGORY,
-    SOURCE,
-    TREE,
-    Column,
-    Layout,
-    layout_of,
-    likeliest_format,
-    sample_of,
-    share_read,
-)
-from treevec.learning.pairs.table import Lines, one_tree, read_lines, read_table
+from treevec.formats.lines import numbered_lines
+from treevec.learning.pairs import calls, cells
+from treevec.learning.pairs.cells import SENTENCE, one_tree, read_source
+from treevec.learning.pairs.columns import CATEGORY, FUNCTION, SOURCE, TREE, Layout, layout_of
+from treevec.learning.pairs.table import Row, Table, read_table
 from treevec.learning.sources import Source
 from treevec.tree import Tree
 
-SENTENCE = "sentence"
-"""Stands for a format where the sources are not trees."""
+T = TypeVar("T")
+
+_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|count):?(?: [\d,.]+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """A file's columns, and how they were read."""
+    """A file's pairs, and how they were read.
 
-    lines: list[int]
-    texts: list[str]
-    """The sources as the file has them."""
+    Attributes:
+        sources: Each a text, a list of words or a tree.
+        trees: The tree for each source.
+        lines: The line on which each pair starts.
+        texts: The sources as the file has them.
+        categories: Each pair's category, or "".
+        now: Each pair's present time, if the file has a column `now`.
+        tools: The file's own tools, as plain JSON, if it has any.
+        are_calls: Whether each tree is a JSON list of function calls.
+        described: What was read from where, in words.
+    """
+
     sources: list[Source]
     trees: list[Tree]
+    lines: list[int]
+    texts: list[str]
     categories: list[str]
+    now: list[datetime | None] | None
+    tools: list[dict[str, Any]] | None
+    are_calls: bool
+    described: str
     source_format: str
     tree_format: str
     layout: Layout
 
     def remembered(self) -> dict[str, Any]:
         """What a model keeps, to read further files in the same way."""
-        layout = self.layout.stored()
-        return {"source": self.source_format, "tree": self.tree_format, "columns": layout}
+        formats = {"source": self.source_format, "tree": self.tree_format}
+        return formats | {"columns": vars(self.layout), "calls": self.are_calls}
 
 
 def read_pairs(
@@ -55,38 +65,77 @@ def read_pairs(
     columns: Mapping[str, str | None] | None = None,
     remembered: Mapping[str, Any] | None = None,
 ) -> Pairs:
-    """A file's pairs. What is not given is detected, or else as training `remembered` it."""
-    table, remembered = read_table(path, encoding), remembered or {}
-    earlier = Layout(**remembered["columns"]) if "columns" in remembered else None
-    layout = layout_of(table, columns or {}, earlier)
-    rows = table.rows[1:] if layout.names and not table.is_json else table.rows
-    if not rows:
-        raise TreevecError(f"{table.name} has a heading and no pairs: add some")
-    sources, trees = ([(n, cells[layout.numbers[r]]) for n, cells in rows] for r in (SOURCE, TREE))
-    for role, cells in ((SOURCE, sources), (TREE, trees)):
-        if empty := [number for number, text in cells if not text]:
-            problem = f"it has no {role} in column {layout.name(role)}"
-            raise TreevecError(f"{table.name}, line {empty[0]}: {problem}: add one, or remove it")
-    if layout.names and (again := [n for n, cells in rows if cells == layout.names]):
-        raise TreevecError(f"{table.name}, line {again[0]}: the heading comes again: remove it")
+    """The pairs in a chat file, or in a table as TSV, CSV or JSON.
 
-    words = _word_lists(table.name, sources) if table.is_json else None
-    source_format = source_format or (SENTENCE if words else _source_format(sources))
-    tree_format = tree_format or _tree_format(trees, remembered.get("tree"))
-    if tree_format is None:
-        raise TreevecError(
-            f"{table.name}: cannot tell the format of its trees, such as {quoted(trees[0][1])}: "
-            "say it with --format"
-        )
-    category = layout.numbers.get(CATEGORY)
+    >>> pairs = read_pairs("examples/requests.csv")
+    >>> pairs.sources[0], pairs.trees[0].label
+    ('how cold is it this weekend in Graz', '{}')
+
+    Args:
+        path: A file, compressed or not, or "-" for standard input.
+        source_format: "sentence", or the format of sources that are trees. By default detected.
+        tree_format: Any that `treevec.read` takes. By default detected.
+        encoding: That of text that is not UTF-8 and has no byte order mark.
+        columns: For "source", "tree" or "category", a column's name, or its number from 1.
+        remembered: What `Pairs.remembered` gave for a file that this one is like.
+
+    Returns:
+        The pairs, with their `sources` and `trees`.
+
+    Raises:
+        TreevecError: If a row is no pair, or it is in doubt how to read the file.
+    """
+    table, remembered, columns = read_table(path, encoding), remembered or {}, columns or {}
+    described = ""
+    if "messages" in (table.keys or []) and not columns.get(TREE):
+        table, described = calls.chat_table(table)
+        source_format, tree_format = SENTENCE, "json"
+    earlier = Layout(**remembered["columns"]) if "columns" in remembered else None
+    layout, rows = layout_of(table, columns, earlier)
+    _refuse_other_rows(table, layout, rows)
+
+    def column(role: str) -> list[str]:
+        return [row.cells.get(layout.numbers.get(role, -1), "") for row in rows]
+
+    def each(read: Callable[..., T], *columns: list[Any]) -> list[T]:
+        results: list[T] = []
+        try:
+            results.extend(map(read, *columns))
+        except TreevecError as error:
+            raise table.error(rows[len(results)].line, error) from None
+        return results
+
+    texts, wanted = column(SOURCE), column(TREE)
+    if FUNCTION in layout.numbers:
+        trees, tree_format = each(calls.from_cells, column(FUNCTION), wanted), "json"
+    else:
+        tree_format = tree_format or _tree_format(table, wanted, remembered.get("tree"))
+        trees = each(lambda text: one_tree(text, tree_format) if text else Tree(ARRAY), wanted)
+    answers = each(calls.calls_in, trees) if tree_format == "json" else [None]
+    is_listed = remembered.get("calls") or "tools" in layout.numbers
+    are_calls = None not in answers and bool(is_listed or any(t.label == ARRAY for t in trees))
+    if None not in answers:
+        trees = [Tree(ARRAY, a) if are_calls else a[0] for a in answers if a is not None]
+    for role, filled in ((SOURCE, texts), (TREE, [] if are_calls else wanted)):
+        if "" in filled:
+            problem = f"it has no {role} in column {layout.name(role)}: add one, or remove it"
+            raise table.error(rows[filled.index("")].line, problem)
+    *firsts, last = (
+        layout.name(role) for role in (SOURCE, FUNCTION, TREE) if role in layout.numbers
+    )
+    tools: dict[str, Any] = {}
+    each(lambda text: calls.add_tools(tools, text or ARRAY), column("tools"))
+    source_format = source_format or _source_format(texts)
     return Pairs(
-        [number for number, _ in rows],
-        [text for _, text in sources],
-        words
-        if words and source_format == SENTENCE
-        else _sources(table.name, sources, source_format),
-        [one_tree(table.name, number, text, tree_format) for number, text in trees],
-        ["" if category is None else cells[category] for _, cells in rows],
+        each(lambda text: read_source(text, source_format), texts),
+        trees,
+        [row.line for row in rows],
+        texts,
+        column(CATEGORY),
+        each(_moment, column("now")) if "now" in layout.numbers else None,
+        list(tools.values()) or None,
+        are_calls,
+        described or f"columns {', '.join(firsts)} and {last}",
         source_format,
         tree_format,
         layout,
@@ -97,46 +146,53 @@ def read_sources(
     path: FilePath, format: str | None, encoding: str | None
 ) -> tuple[list[int], list[Source]]:
     """The numbers of a file's lines, and on each text, a JSON array of words or a tree."""
-    name, lines = source_name(path), read_lines(path, encoding)
-    for number, line in lines:
-        if "\t" in line.strip():
-            raise TreevecError(
-                f"{name}, line {number}: it has a tab, as a pair does: "
-                "give the sources alone, such as from cut -f1, or use transduce eval"
-            )
-    words = _word_lists(name, lines) if format == SENTENCE else None
-    format = format or likeliest_format(_sample(lines)) or SENTENCE
-    return [number for number, _ in lines], words or _sources(name, lines, format)
+    lines = {number: line for number, line in numbered_lines(path, encoding) if line.strip()}
+    for number in (number for number, line in lines.items() if "\t" in line.strip()):
+        raise TreevecError(f"line {number}: it has a tab, as a pair does: give the sources alone")
+    return list(lines), [read_source(line, format) for line in lines.values()]
 
 
-def _sources(name: str, lines: Lines, format: str) -> list[Source]:
-    return [text if format == SENTENCE else one_tree(name, n, text, format) for n, text in lines]
+def _refuse_other_rows(table: Table, layout: Layout, rows: list[Row]) -> None:
+    """A row of one cell, a second heading, or a total under the pairs."""
+    if lone := next((row for row in rows if not row.is_split), None):
+        problem = f"{quoted(lone.cells[0])} is not a pair: put a separator after the source"
+        raise table.error(lone.line, f"{problem}, or remove it")
+    heading = {at: name for at, name in enumerate(layout.names or []) if name}
+    if again := [line for line, row, _ in rows if row == heading]:
+        raise table.error(again[0], "the heading comes again: remove it")
+    *others, last = (row.cells.get(layout.numbers[TREE], "") for row in rows)
+    is_number = re.compile(r"[\d,.]+").fullmatch
+    is_lone_number = is_number(last) and others and not any(map(is_number, others))
+    is_called_one = any(map(_TOTAL.fullmatch, rows[-1].cells.values()))
+    if is_lone_number or (is_called_one and not cells.formats_of(last)):
+        raise table.error(
+            rows[-1].line, "it looks like a total: remove it, or move it up if it is a pair"
+        )
 
 
-def _word_lists(name: str, cells: Lines) -> list[Source] | None:
-    """The sources as lists of words, if every one is a JSON array of strings."""
-    if not all(text.startswith('["') and text.endswith('"]') for _, text in cells):
-        return None
-    if share_read(_sample(cells), "json") < 1:
-        return None
-    arrays = [one_tree(name, number, text, "json").preorder()[0] for number, text in cells]
-    if not all(array == ARRAY and all(w[0] == '"' for w in words) for array, *words in arrays):
-        return None
-    return [[word[1:-1] for word in words] for _, *words in arrays]
+def _moment(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if text else None
+    except ValueError:
+        raise TreevecError(f"now is {quoted(text)}: write it as 2027-06-10T09:00") from None
 
 
-def _sample(lines: Lines) -> list[str]:
-    return sample_of([text for _, text in lines])
+def _source_format(texts: list[str]) -> str:
+    """Sources are trees if nearly all read as one, and most have brackets."""
+    sample = cells.sample_of(texts)
+    if cells.share_of_trees(sample) < 0.5 or all(map(cells.words_of, sample)):
+        return SENTENCE
+    format = cells.likeliest_format(texts) or SENTENCE
+    return (
+        format if sum(cells.reads_as(t, format) for t in sample) >= 0.9 * len(sample) else SENTENCE
+    )
 
 
-def _source_format(lines: Lines) -> str:
-    """Sources are trees if most end as trees do, and nearly all read as one."""
-    format = Column(_sample(lines)).format
-    return format if format and share_read(_sample(lines), format) >= 0.9 else SENTENCE
-
-
-def _tree_format(lines: Lines, usual: str | None) -> str | None:
+def _tree_format(table: Table, texts: list[str], usual: str | None) -> str:
     """The evident format. Where the trees show none, or could be in either, training's."""
-    evident = likeliest_format(_sample(lines))
-    looks_alike = evident is None or {usual, evident} == {"sexp", "brackets"}
-    return usual if usual and looks_alike else evident
+    evident = cells.likeliest_format(texts)
+    format = usual if evident is None or {usual, evident} == {"sexp", "brackets"} else evident
+    if format is None:
+        problem = f"cannot tell the format of its trees, such as {quoted(max(texts[:9]))}"
+        raise TreevecError(f"{table.name}: {problem}: say it with --format")
+    return format

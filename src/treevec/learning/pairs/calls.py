@@ -1,0 +1,111 @@
+"""Function calls, as chat files and tables hold them."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from treevec.errors import TreevecError, quoted
+from treevec.formats.json import ARRAY, OBJECT
+from treevec.learning.pairs.cells import as_json, one_tree
+from treevec.learning.pairs.table import Table, cell_of
+from treevec.tree import Tree
+
+NOTHING = Tree("null")
+_USED = ("messages", "tools", "functions", "now", "category")
+
+
+def call(name: str, arguments: Tree) -> Tree:
+    """The arguments may be an object, its JSON in a string, or nothing."""
+    if not name:
+        raise TreevecError("a call has no function's name: add it, or leave out its arguments")
+    if arguments.label != OBJECT:
+        arguments = one_tree(cell_of(arguments) or OBJECT, "json")
+    if arguments.label != OBJECT:
+        raise TreevecError(f"the arguments of {quoted(name)} are not a JSON object: name each one")
+    return Tree(OBJECT, [Tree("name", [Tree(f'"{name}"')]), Tree("arguments", [arguments])])
+
+
+def calls_in(tree: Tree) -> list[Tree] | None:
+    """The calls, if the tree is one, bare or in OpenAI's wrapper, or a list of them."""
+    found = []
+    for item in tree.children if tree.label == ARRAY else [tree]:
+        fields = _fields(_fields(item).get("function", item))
+        if fields.keys() != {"name", "arguments"}:
+            return None
+        found.append(call(cell_of(fields["name"]), fields["arguments"]))
+    return found
+
+
+def from_cells(function: str, arguments: str) -> Tree:
+    """The list of one call, or of none if both cells are blank."""
+    is_blank = not function and arguments in ("", OBJECT)
+    return Tree(ARRAY, [] if is_blank else [call(function, Tree(f'"{arguments}"'))])
+
+
+def chat_table(table: Table) -> tuple[Table, str]:
+    """The table with columns for the source and the tree, and what was used, in words."""
+    keys = [key if key in _USED else "?" for key in table.keys or []]
+    messages, longer = keys.index("messages"), 0
+    for line, cells, _ in table.rows:
+        try:
+            request, calls, is_longer = _conversation(one_tree(cells.pop(messages, ARRAY), "json"))
+        except TreevecError as error:
+            raise table.error(line, error) from None
+        cells |= {len(keys): request, len(keys) + 1: cell_of(Tree(ARRAY, calls))}
+        longer += is_longer
+    used = (
+        f". Of its longer conversations ({longer:,}), the user's turns up to the first call are "
+        "used, or the first turn where there is no call"
+    )
+    return Table(table.name, table.rows, [*keys, "source", "tree"]), "a chat file" + used * bool(
+        longer
+    )
+
+
+def _conversation(messages: Tree) -> tuple[str, list[Tree], bool]:
+    """The request, the calls that answer it, and whether there was more than one user's turn.
+
+    The request is all that the user says up to the first call, or else the first turn.
+    """
+    turns: list[str] = []
+    calls: list[Tree] = []
+    roles = [cell_of(_fields(message).get("role", NOTHING)) for message in messages.children]
+    if "user" not in roles or "assistant" not in roles[roles.index("user") :]:
+        raise TreevecError("its messages lack a user's turn, or the assistant's reply: add both")
+    for role, fields in zip(roles, map(_fields, messages.children), strict=True):
+        content = fields.get("content", NOTHING)
+        parts = (
+            list(map(_fields, content.children)) if content.label == ARRAY else [{"text": content}]
+        )
+        if role == "user" and (said := [cell_of(part["text"]) for part in parts if "text" in part]):
+            if calls:
+                break
+            turns.append(" ".join(said))
+        elif role == "assistant" and turns:
+            calls += [
+                call(cell_of(p.get("name", NOTHING)), p["input"]) for p in parts if "input" in p
+            ]
+            for key in ("tool_calls", "function_call"):
+                if text := cell_of(fields.get(key, NOTHING)):
+                    if (found := calls_in(one_tree(text, "json"))) is None:
+                        raise TreevecError(f"its {key} lack a name or arguments: give each both")
+                    calls += found
+    return " ".join(turns if calls else turns[:1]), calls, roles.count("user") > 1
+
+
+def add_tools(tools: dict[str, Any], text: str) -> None:
+    """Add a row's tools, by name, to those of the rows before."""
+    try:
+        listed: Iterable[Any] = json.loads(as_json(text))
+        named = {str(tool.get("function", tool)["name"]): tool for tool in listed}
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise TreevecError(
+            "its tools are not a JSON list of named functions: correct them"
+        ) from None
+    for name, tool in named.items():
+        if tools.setdefault(name, tool) != tool:
+            raise TreevecError(f"the tool {quoted(name)} differs from an earlier line's: keep one")
+
+
+def _fields(tree: Tree) -> dict[str, Tree]:
+    return {key.label: key.children[0] for key in tree.children} if tree.label == OBJECT else {}
