@@ -37,7 +37,7 @@ ROWS = {
 
 
 def report(name, codec, trees, damage="As encoded"):
-    results, seconds = timed(lambda: codec.decode(DAMAGE[damage](codec.encode(trees))))
+    results, seconds = timed(lambda: codec.decode(DAMAGE[damage](codec.encode(trees, lossy=True))))
     exact = np.mean([result.exact for result in results])
     print(
         f"{codec.dim:>6} {name:<22} {damage:<12} {len(trees):>5} trees: "
@@ -56,7 +56,9 @@ def plot(codecs, trees, path):
     ]
     figure, axes = plt.subplots(figsize=(7, 3.6), layout="constrained")
     for (name, codec), marker in zip(codecs.items(), "osD^x", strict=True):
-        shares = [100 * share_whole(part, codec.decode(codec.encode(part))) for part in bins]
+        shares = [
+            100 * share_whole(part, codec.decode(codec.encode(part, lossy=True))) for part in bins
+        ]
         sizes = [np.mean([tree.size for tree in part]) for part in bins]
         style = {"color": "black", "linestyle": "--"} if marker == "x" else {}
         axes.plot(sizes, shares, marker=marker, label=name, **style)

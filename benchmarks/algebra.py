@@ -18,12 +18,15 @@ from treevec.integrations.torch import Child, Codebook, Compose, Encode
 
 def measure(codec, tree, chance):
     """For a random node and child: label right, share of the label's paths found, and cosine."""
-    vector, nodes = codec.encode([tree])[0], list(tree.walk())
+    vector, nodes = codec.encode([tree], lossy=True)[0], list(tree.walk())
     path, node = chance.choice(nodes)
     paths = {place for place, other in nodes if other.label == node.label}
     found = set(codec.paths_of(vector, node.label, linear=True))
     index = chance.randrange(len(tree.children))
-    guess, child = codec.child(vector, index, linear=True), codec.encode([tree.children[index]])[0]
+    guess, child = (
+        codec.child(vector, index, linear=True),
+        codec.encode([tree.children[index]], lossy=True)[0],
+    )
     cosine = guess @ child / np.linalg.norm(guess) / np.linalg.norm(child)
     return (
         codec.label_at(vector, path, linear=True) == node.label,
@@ -57,7 +60,7 @@ def encoding_time(codec, trees, size=256):
     torch.set_num_threads(1)
     batches = [trees[start : start + size] for start in range(0, len(trees), size)]
     encoders = {
-        "NumPy": lambda batch: codec.encode(batch, threads=1),
+        "NumPy": lambda batch: codec.encode(batch, lossy=True, threads=1),
         "Encode": Encode(codec),
         "Encode, learning fillers": Encode(Codebook(codec, learn=True)),
     }

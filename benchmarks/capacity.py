@@ -22,7 +22,7 @@ from treevec import Tree
 
 def is_warned_of(codec, tree):
     with warnings.catch_warnings(record=True, action="always") as caught:
-        codec.encode([tree])
+        codec.encode([tree], lossy=True)
     return bool(caught)
 
 

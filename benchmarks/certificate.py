@@ -124,7 +124,9 @@ def main():
         if chance.random() < 0.25:
             codec = with_near_fillers(codec, chance.choice([2e-4, 1e-3, 1e-2]), seed)
         trees, kind = chance.sample(pool, BATCH), chance.choice(["f2", "f4", "f4", "f8"])
-        vectors = codec.encode(trees, threads=1) * np.float64(chance.choice([1, 1, 0.013, 7.7]))
+        vectors = codec.encode(trees, lossy=True, threads=1) * np.float64(
+            chance.choice([1, 1, 0.013, 7.7])
+        )
         batch = codec.decode_arrays(vectors.astype(kind), effort=0)
         fits = batch.residual < (5e-4 if kind == "f2" else 4e-7)
         tally.update(

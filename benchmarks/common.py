@@ -2,13 +2,10 @@
 
 import argparse
 import time
-import warnings
 
 import numpy as np
 
 import treevec
-
-warnings.simplefilter("ignore", treevec.CapacityWarning)  # the benchmarks count what is lost
 
 
 def masc_parser(description):

@@ -29,7 +29,7 @@ def faded(codec, trees, factors, whole_node):
     rows = []
     for tree, factor in zip(trees, factors, strict=True):
         [whole, child, rest] = codec.encode(
-            [tree, tree.children[-1], Tree(tree.label, tree.children[:-1])]
+            [tree, tree.children[-1], Tree(tree.label, tree.children[:-1])], lossy=True
         )
         added = whole - rest if whole_node else codec.bind(child, len(tree.children) - 1)
         rows.append(whole - (1 - factor) * added)
@@ -54,7 +54,7 @@ def main():
     training, held_out, _ = split(options.masc, options.development)
     fit, trees = fitter(training), sample(held_out, 1000)
     codec = fit(1024)
-    vectors, nothing = codec.encode(trees), np.zeros(len(trees), bool)
+    vectors, nothing = codec.encode(trees, lossy=True), np.zeros(len(trees), bool)
     print(
         f"{'1,000 vectors at width 1,024':<44}  right  wrong and over 0.9; of the right, over 0.9"
     )
@@ -62,13 +62,13 @@ def main():
         results = codec.decode(with_noise(vectors, decibels))
         report(f"Noise at {decibels} dB", are_whole(trees, results), results)
     others = trees[1:] + trees[:1]
-    results = codec.decode((vectors + codec.encode(others)) / 2)
+    results = codec.decode((vectors + codec.encode(others, lossy=True)) / 2)
     report(
         "Even blends of two trees", are_whole(trees, results) | are_whole(others, results), results
     )
     report("Negated", nothing, codec.decode(-vectors))
-    report("Another seed's codec", nothing, codec.decode(fit(1024, 1).encode(trees)))
-    results = codec.decode(fitter(held_out[::20])(1024).encode(trees))
+    report("Another seed's codec", nothing, codec.decode(fit(1024, 1).encode(trees, lossy=True)))
+    results = codec.decode(fitter(held_out[::20])(1024).encode(trees, lossy=True))
     report("Another corpus's codec, of the same seed", are_whole(trees, results), results)
     branching = sample([tree for tree in held_out if 2 <= len(tree.children) <= 32], 1000)
     for name, whole_node in (

@@ -66,7 +66,7 @@ def main():
         treevec.CompactCodec(1024).fit(training),
         (held_out * (1 + BATCH // len(held_out)))[:BATCH],
     )
-    vectors = codec.encode(trees)
+    vectors = codec.encode(trees, lossy=True)
     clean, noisy = (torch.from_numpy(rows).cuda() for rows in (vectors, with_noise(vectors, 20)))
     print(
         f"The first call: {timed(lambda: codec.decode(clean[:1]))[1]:.1f} s on",
@@ -84,7 +84,7 @@ def main():
     some = sample(held_out, 2000)
     peer = torchhd_seconds(TorchhdCodec(training + held_out + large, some), some)
     print(f"decode_arrays: {peer * BATCH / arrays:.1f} x torchhd on the same card")
-    same = codec.encode(trees, device="cuda").get().tobytes() == vectors.tobytes()
+    same = codec.encode(trees, lossy=True, device="cuda").get().tobytes() == vectors.tobytes()
     print(f"Encoding gives the CPU's bits: {same}")
 
 

@@ -29,7 +29,7 @@ def main():
     options = tuning_parser(__doc__).parse_args()
     training, held_out, _ = split(options.masc, options.development)
     codec, trees = fitter(training)(1024), sample(held_out, 1000)
-    vectors, own = codec.encode(trees), [set(tree.preorder()[0]) for tree in trees]
+    vectors, own = codec.encode(trees, lossy=True), [set(tree.preorder()[0]) for tree in trees]
     compare("Own labels, clean", codec, trees, vectors, 3, labels=own)
     compare("Own labels, 5 dB", codec, trees, with_noise(vectors, 5), 1, labels=own)
 
@@ -44,11 +44,18 @@ def main():
             f"{name}, clean, {len(kept)} trees that keep it",
             codec,
             kept,
-            codec.encode(kept),
+            codec.encode(kept, lossy=True),
             3,
             **guidance,
         )
-        compare(f"{name}, 7 dB", codec, kept, with_noise(codec.encode(kept), 7), 1, **guidance)
+        compare(
+            f"{name}, 7 dB",
+            codec,
+            kept,
+            with_noise(codec.encode(kept, lossy=True), 7),
+            1,
+            **guidance,
+        )
 
     blends = (vectors[:200] + vectors[200:400]) / 2
     for labels in (None, "known"):

@@ -30,11 +30,13 @@ CHUNK = 250
 def table(fit, trees):
     """Each case takes turns with the clean one, so that both meet the same load on the machine."""
     plain = fit(1024)
-    clean = plain.encode(trees)
+    clean = plain.encode(trees, lossy=True)
     for dim, snr, decibels in CASES:
         codec = fit(dim, snr=snr)
         vectors = (
-            codec.encode(trees) if decibels is None else with_noise(codec.encode(trees), decibels)
+            codec.encode(trees, lossy=True)
+            if decibels is None
+            else with_noise(codec.encode(trees, lossy=True), decibels)
         )
         for each in (codec, plain):
             each.decode(np.ones(each.dim))  # builds the tables
@@ -59,7 +61,7 @@ def table(fit, trees):
 def by_effort(fit, trees):
     codec = fit(64)
     for effort in (0, 0.2, 1, 3):
-        results = codec.decode(codec.encode(trees), effort=effort)
+        results = codec.decode(codec.encode(trees, lossy=True), effort=effort)
         print(
             f"   64 effort {effort}: {share_whole(trees, results):.2%} of {len(trees)} right",
             flush=True,
@@ -73,7 +75,7 @@ def growth(training, trees):
     for generation in range(11):
         if generation:
             codec = codec.extend(training[generation * size :][:size])
-        vectors = codec.encode(trees[generation::11])
+        vectors = codec.encode(trees[generation::11], lossy=True)
         stored += zip(vectors, codec.decode(vectors), strict=True)
     results = codec.decode([vector for vector, _ in stored])
     pairs = [(then, now) for (_, then), now in zip(stored, results, strict=True) if then.exact]
@@ -100,7 +102,10 @@ def plot(fit, trees, path):
                 shares.append(
                     100
                     * share_whole(
-                        trees, codec.decode(with_noise(codec.encode(trees), level), effort=0.2)
+                        trees,
+                        codec.decode(
+                            with_noise(codec.encode(trees, lossy=True), level), effort=0.2
+                        ),
                     )
                 )
             color = f"C{[curve[0] for curve in curves].index(dim)}"

@@ -35,7 +35,7 @@ def sentences(trees):
 
 def whole(codec, trees):
     """How many trees come back, and how many of those are called exact."""
-    results = codec.decode(codec.encode(trees, threads=1), threads=1)
+    results = codec.decode(codec.encode(trees, lossy=True, threads=1), threads=1)
     right = [result for result, tree in zip(results, trees, strict=True) if result.tree == tree]
     return len(right), sum(result.exact for result in right)
 
@@ -60,7 +60,7 @@ def measure(trees, unseen, options):
     if unseen:
         line += f"; of {len(unseen):,} unseen, {len(predicted)} predicted to come back"
         line += f" and {whole(codec, predicted)[0]} of those did"
-    return line, seconds, codec.encode(checked[:50], threads=1)
+    return line, seconds, codec.encode(checked[:50], lossy=True, threads=1)
 
 
 def report(name, trees, unseen=(), **options):
@@ -124,7 +124,7 @@ def codecs(trees):
 
 def takes(codec, tree):
     try:
-        codec.encode([tree], threads=1)
+        codec.encode([tree], lossy=True, threads=1)
     except treevec.TreevecError:
         return False
     return True

@@ -35,7 +35,9 @@ def more_trees(codec, trees, folder):
         treevec.write(trees * times, folder / "trees.mrg")
         encoding = command(folder, "encode", "trees.mrg", "--codec", "codec", "-o", "vectors")
         decoding = command(folder, "decode", "vectors", "--codec", "codec", "-o", "back.mrg")
-        _, in_python = timed(lambda times=times: codec.decode(codec.encode(trees * times)))
+        _, in_python = timed(
+            lambda times=times: codec.decode(codec.encode(trees * times, lossy=True))
+        )
         costs.append(np.r_[encoding, decoding, in_python])
     ratios = costs[1] / costs[0]
     print(f"Ten times {len(trees)} trees: {ratios[4]:.1f} x the time in Python")
@@ -53,7 +55,7 @@ def more_labels(codec, training, trees):
     wider = treevec.CompactCodec(decay=codec.decay, sibling=codec.sibling).fit(training + extra)
     seconds = []
     for each in (codec, wider):
-        results, best = timed(partial(each.decode, each.encode(trees)), 3)
+        results, best = timed(partial(each.decode, each.encode(trees, lossy=True)), 3)
         seconds.append(best)
     whole, ratio = share_whole(trees, results), seconds[1] / seconds[0]
     print(f"Ten times {len(labels)} labels: {ratio:.2f} x the time, {whole:.2%} whole")
@@ -68,7 +70,7 @@ def by_size_and_width(training, trees):
                 break
             batch = sample([tree for tree in trees if abs(tree.size - size) <= size / 10], 100)
             batch = batch or [joined(trees, size, seed) for seed in range(3200 // size + 2)]
-            vectors = codec.encode(batch)
+            vectors = codec.encode(batch, lossy=True)
             codec.decode(np.ones(dim), timeout=1)  # builds the tables
             results, seconds = timed(partial(codec.decode, vectors, threads=1))
             cells.append(

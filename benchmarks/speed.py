@@ -70,7 +70,7 @@ print(min(timeit.repeat(lambda: codec.decode(vectors), "gc.enable()", number=1, 
 
 def against_release(codec, held_out, python, folder):
     """Each in a process of its own, in turns."""
-    np.save(folder / "held_out.npy", codec.encode(held_out))
+    np.save(folder / "held_out.npy", codec.encode(held_out, lossy=True))
     rounds = [
         [float(run("-c", TIME_DECODING, python=p, cwd=folder)) for p in (sys.executable, python)]
         for _ in range(3)
@@ -83,7 +83,7 @@ def against_torchhd(codec, corpus, trees):
     from torchhd_peer import TorchhdCodec
 
     peer = TorchhdCodec(corpus, trees)
-    vectors, encoding = timed(lambda: codec.encode(trees), 15)
+    vectors, encoding = timed(lambda: codec.encode(trees, lossy=True), 15)
     cores = torch.get_num_threads()
     for dtype in peer.tables:
         seconds = []
@@ -104,7 +104,7 @@ def against_torchhd(codec, corpus, trees):
 
 
 def against_itself(codec, held_out):
-    vectors = codec.encode(held_out)
+    vectors = codec.encode(held_out, lossy=True)
     noisy = with_noise(vectors, 20)
     alone, share = [], []
     for part in np.array_split(vectors, 30):  # in turns, so that both meet the same load
@@ -121,7 +121,7 @@ def against_itself(codec, held_out):
 
 def cold_start(codec, tree, folder):
     """A new process for one tree. treevec keeps nothing from one to the next."""
-    treevec.save_vectors(codec.encode([tree]), folder / "one", codec)
+    treevec.save_vectors(codec.encode([tree], lossy=True), folder / "one", codec)
     lines = [["-c", "import numpy"], ["-m", "treevec", "decode", "one", "--codec", "codec"]]
     seconds = [[timed(partial(run, *line, cwd=folder))[1] for line in lines] for _ in range(9)]
     has_bytecode = Path(treevec.__cached__).exists()
@@ -143,7 +143,7 @@ def main():
         trees = sample(held_out, options.trees)
         codec = treevec.CompactCodec(1024).fit(training)
         codec.save(folder / "codec")
-        codec.decode(codec.encode(trees))
+        codec.decode(codec.encode(trees, lossy=True))
         if options.release:
             against_release(codec, held_out, Path(options.release).absolute(), folder)
         cold_start(codec, trees[0], folder)

@@ -38,13 +38,13 @@ def main():
     corpus = treevec.read(arguments.trees)
     trees = random.Random(0).sample(corpus, min(arguments.sample, len(corpus)))
     codec = treevec.TPRCodec().fit(corpus)
-    codec.encode(corpus[0])  # Makes the fillers, as the loop's constructor does.
+    codec.encode(corpus[0], lossy=True)  # Makes the fillers, as the loop's constructor does.
     loop = NodeByNode(corpus, role_dim=200, filler_dim=150, max_arity=127, seed=0)
 
     with threadpool_limits(1):
-        vectors, encoding = timed(lambda: codec.encode(trees, threads=1))
+        vectors, encoding = timed(lambda: codec.encode(trees, lossy=True, threads=1))
         results, decoding = timed(lambda: codec.decode(vectors, threads=1))
-        rows, loop_encoding = timed(lambda: [loop.encode(tree) for tree in trees])
+        rows, loop_encoding = timed(lambda: [loop.encode(tree, lossy=True) for tree in trees])
         limits = [2 * tree.size for tree in trees]
         returned, loop_decoding = timed(lambda: list(map(loop.decode, rows, limits)))
 

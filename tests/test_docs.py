@@ -57,10 +57,3 @@ def test_grafting_by_vector_equals_editing_the_tree(capsys):
     runpy.run_path(os.fspath(ROOT / "examples" / "swap_subjects.py"))["main"]([])
     done, total = re.search(r"(\d+) of (\d+) new sentences", capsys.readouterr().out).groups()
     assert int(done) == int(total) > 30
-
-
-@pytest.mark.parametrize(
-    "program", sorted(ROOT.glob("tests/fixtures/*/program.py")), ids=lambda p: p.parent.name
-)
-def test_a_program_written_against_a_release_still_runs(program, beside_examples):
-    runpy.run_path(os.fspath(program))

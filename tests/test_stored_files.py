@@ -49,7 +49,7 @@ def test_the_parser_model_and_its_vectors():
 def test_a_seed_still_gives_the_same_golden_vector():
     tree = Tree("S", [Tree("dogs"), Tree("VP", [Tree("bark")])])
     codec = treevec.CompactCodec(64, seed=3, decay=0.8, sibling=0.9).fit([tree])
-    vectors = codec.encode([tree, Tree("é", fan(40).children)])
+    vectors = codec.encode([tree, Tree("é", fan(40).children)], lossy=True)
     golden = [
         [-0.1232346, 0.134645, -0.2959416, -0.1605803],
         [0.1904569, 0.070984, -0.1383921, -0.3368164],
@@ -143,3 +143,11 @@ def test_a_stated_noise_still_gives_the_same_gains():
     trees = treevec.read(V1.parents[2] / "examples" / "treebank.mrg")
     codec = treevec.CompactCodec(256, snr=12).fit(trees[:20])
     assert (codec.decay, codec.sibling, codec.filler_dim) == (0.91165, 0.97211, 16)
+
+
+def test_a_compact_codec_fitted_again_gives_the_same_bits():
+    trees = treevec.read(V1.parents[2] / "examples" / "treebank.mrg")
+    codec = treevec.CompactCodec(512, 7).fit(trees[:40])
+    assert (codec.decay, codec.sibling, codec.filler_dim) == (0.89583, 0.92312, 16)
+    assert codec.fingerprint[:16] == "ed31f026bce4b69a"
+    assert sha256(codec.encode(trees).tobytes()).hexdigest()[:16] == "d1d4921632a68fde"

@@ -118,7 +118,7 @@ def test_a_changed_bit_is_noticed(codec, tmp_path):
 def test_newer_and_other_files_are_named(codec, tmp_path):
     path = tmp_path / "a"
     save_vectors(codec.encode(TREES), path, codec)
-    version = json.dumps('"format_version": 1')[1:-1].encode()
+    version = json.dumps('"format_version": 2')[1:-1].encode()
     path.write_bytes(path.read_bytes().replace(version, version[:-1] + b"3"))
     with pytest.raises(TreevecError, match="upgrade"):
         load_vectors(path)
@@ -144,12 +144,10 @@ def version(path):
         return json.loads(file.metadata()["treevec"])["format_version"]
 
 
-def test_version_2_only_where_a_file_needs_it(codec, tmp_path):
+def test_tensors_that_say_nothing_are_left_out(codec, tmp_path):
     path, vectors = tmp_path / "a", codec.encode(TREES)
     write_vectors([Batch(vectors, vectors, [None] * 3, np.zeros(3))], path, Header())
-    assert (version(path), sorted(load_file(path))) == (1, ["fragments", "vectors"])
-    save_vectors(vectors, path, codec, origins=TREES)
-    assert version(path) == 2
+    assert (version(path), sorted(load_file(path))) == (2, ["fragments", "vectors"])
 
 
 def test_an_embedding_of_any_size_is_remembered(codec, tmp_path):
@@ -181,7 +179,7 @@ def test_origins_and_parts_come_back_and_no_tree_is_cut(tmp_path, name, size):
     assert np.array_equal(np.vstack([batch.vectors for batch in batches]), rows)
     assert [origin for batch in batches for origin in batch.origins] == origins
     assert open_vectors(tmp_path / name).origins_of([5, 0]) == [origins[5], None]
-    assert load_origins(tmp_path / name) == origins
+    assert load_origins(tmp_path / name) == [origins[row] for row in (0, 1, 5, 6)]
 
 
 def test_what_a_file_cannot_hold_is_refused(codec, tmp_path):
@@ -190,8 +188,6 @@ def test_what_a_file_cannot_hold_is_refused(codec, tmp_path):
         save_vectors(vectors, tmp_path / "a.npy", codec, origins=TREES)
     with pytest.raises(TreevecError, match="2 origins"):
         save_vectors(vectors, tmp_path / "a", codec, origins=TREES[:2])
-    with pytest.raises(TreevecError, match="which rows make one tree"):
-        write_vectors([Batch(vectors, parts=np.arange(3))], tmp_path / "a.npy", Header())
     write_vectors([Batch(vectors, parts=np.array([0, 2, 1]))], tmp_path / "a.parquet", Header())
     with pytest.raises(TreevecError, match=r"row 1: .*in order"):
         load_vectors(tmp_path / "a.parquet")
@@ -250,3 +246,38 @@ def test_a_codec_reads_the_vectors_of_those_that_it_extends(codec, tmp_path, nam
         load_vectors(tmp_path / f"new-{name}", codec)
     if name.endswith("parquet"):
         assert len(load_vectors(tmp_path, grown)) == 6
+
+
+@pytest.mark.parametrize("name", ["v", "v.parquet"])
+def test_a_file_with_parts_gives_one_of_everything_for_each_tree(name, tmp_path):
+    small = treevec.loads("(NP dogs)\n(NP cats)")
+    trees = [small[0], treevec.Tree("list", small * 400), small[1]]
+    codec, path = treevec.CompactCodec(256).fit(small), tmp_path / name
+    treevec.encode_file(iter(trees), path, codec)
+    results = list(treevec.decode_file(path, codec))
+    assert [(result.tree, result.exact) for result in results] == [(tree, True) for tree in trees]
+    assert treevec.load_origins(path) == [tree.origin for tree in trees]
+    with pytest.raises(treevec.TreevecError, match="1 of its 3 trees in parts, such as tree 1"):
+        treevec.load_vectors(path, codec)
+    rows = treevec.load_vectors(path, codec, lossy=True)
+    np.testing.assert_array_equal(rows, codec.encode(trees, lossy=True))
+    assert len(treevec.load_vectors(path, lossy=True)) == 3
+
+
+def test_a_codec_without_parts_writes_nothing_of_a_tree_that_it_would_lose(tmp_path):
+    trees = [treevec.Tree("a"), treevec.Tree("a", map(treevec.Tree, "abcdefghij" * 9))]
+    codec = treevec.TPRCodec(20, 50).fit(trees)
+    with pytest.raises(treevec.TreevecError, match=r"tree 1 would not come back.*role_dim"):
+        treevec.encode_file(trees, tmp_path / "v", codec)
+    assert not list(tmp_path.iterdir())
+    treevec.encode_file([*trees, treevec.Tree("unseen")], tmp_path / "v", codec, lossy=True)
+    assert treevec.load_vectors(tmp_path / "v", codec).any(axis=1).tolist() == [True] * 3
+
+
+def test_a_file_keeps_no_folder_above_the_one_that_was_named(tmp_path):
+    (folder := tmp_path / "private" / "trees").mkdir(parents=True)
+    (folder / "a.mrg").write_text("(NP dogs)")
+    trees = treevec.read(folder / "a.mrg")
+    treevec.encode_file(trees, tmp_path / "v", treevec.CompactCodec(64).fit(trees))
+    assert [origin.file for origin in treevec.load_origins(tmp_path / "v")] == ["a.mrg"]
+    assert b"private" not in (tmp_path / "v").read_bytes()

@@ -11,7 +11,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from treevec.errors import CapacityWarning, TreevecError
+from treevec.errors import CapacityWarning as CapacityWarning
+from treevec.errors import TreevecError
 from treevec.scoring import Score, score
 from treevec.tree import Origin, Tree
 
@@ -19,7 +20,6 @@ __version__ = "0.3.0"
 
 __all__ = [
     "RAAM",
-    "CapacityWarning",
     "Codec",
     "CompactCodec",
     "Decoded",
@@ -34,7 +34,9 @@ __all__ = [
     "Tree",
     "TreeIndex",
     "TreevecError",
+    "decode_file",
     "dumps",
+    "encode_file",
     "iter_trees",
     "load",
     "load_origins",
@@ -50,9 +52,10 @@ if TYPE_CHECKING:
     from treevec.codecs.base import Codec, Decoded
     from treevec.codecs.compact import CompactCodec, DecodedBatch
     from treevec.codecs.raam import RAAM, SequentialRAAM, SimplifiedRAAM
-    from treevec.codecs.registry import load
     from treevec.codecs.tpr import TPRCodec
+    from treevec.corpus import decode_file, encode_file
     from treevec.formats import dumps, iter_trees, loads, read, write
+    from treevec.loading import load
     from treevec.search import FragmentEmbedding, Hit, TreeIndex
     from treevec.vectors import load_origins, load_vectors, save_vectors
 else:
@@ -61,9 +64,10 @@ else:
         "codecs.base": ("Codec", "Decoded"),
         "codecs.compact": ("CompactCodec", "DecodedBatch"),
         "codecs.raam": ("RAAM", "SequentialRAAM", "SimplifiedRAAM"),
-        "codecs.registry": ("load",),
         "codecs.tpr": ("TPRCodec",),
+        "corpus": ("decode_file", "encode_file"),
         "formats": ("dumps", "iter_trees", "loads", "read", "write"),
+        "loading": ("load",),
         "search": ("FragmentEmbedding", "Hit", "TreeIndex"),
         "vectors": ("load_origins", "load_vectors", "save_vectors"),
     }

@@ -1,4 +1,4 @@
-"""The one exception, the one warning, and the checks that several modules share."""
+"""The one exception, and the checks that several modules share."""
 
 import sys
 from collections.abc import Iterator
@@ -19,15 +19,7 @@ class TreevecError(ValueError):
 
 
 class CapacityWarning(UserWarning):
-    """Some trees are at risk of not coming back from their vectors.
-
-    >>> import warnings, treevec
-    >>> codec = treevec.CompactCodec(dim=64).fit([treevec.Tree("fox")])
-    >>> with warnings.catch_warnings(record=True, action="always") as caught:
-    ...     vectors = codec.encode([treevec.Tree("long" * 100)])
-    >>> caught[0].category is treevec.CapacityWarning
-    True
-    """
+    """Nothing gives this any more."""
 
 
 class ItemError(TreevecError):

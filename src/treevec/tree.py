@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any, NamedTuple, final
 
 from treevec._plumbing.drawing import svg
@@ -33,6 +34,44 @@ class Origin(NamedTuple):
         line = "" if self.line is None else f"{':' if self.file else 'line '}{self.line}"
         place = f"{self.file or ''}{line}"
         return f"{place} ({self.id})" if place and self.id else place or self.id or ""
+
+
+class InFolder(str):
+    """The path of a file that was found in a folder, and the `folder` that the user named."""
+
+    folder: str
+
+    @classmethod
+    def of(cls, path: object, folder: object) -> InFolder:
+        found = cls(path)
+        found.folder = str(folder)
+        return found
+
+
+class SharedNames(dict[str, str]):
+    """What to call each file where others will read it, and in a folder that is written.
+
+    A path that leads out of the working folder is kept from the named file or folder down. Of
+    two that would then share a name, the later keeps as many folders above as tell them apart.
+
+    >>> names = SharedNames()
+    >>> names[InFolder.of("/home/ann/pkg/a/b.py", "/home/ann/pkg")], names["trees/a.mrg"]
+    ('pkg/a/b.py', 'trees/a.mrg')
+    >>> names["/old/a.mrg"], names["../new/a.mrg"]
+    ('a.mrg', 'new/a.mrg')
+    """
+
+    def __init__(self) -> None:
+        self._owners: dict[tuple[str, ...], PurePath] = {}
+
+    def __missing__(self, file: str) -> str:
+        named = PurePath(getattr(file, "folder", file))
+        parts = tuple(part for part in named.parts if part not in (named.anchor, ".."))
+        kept = 1 if len(parts) < len(named.parts) else len(parts)
+        while self._owners.setdefault(parts[-kept:], named) != named and kept < len(parts):
+            kept += 1
+        name = self[file] = PurePath(*parts[-kept:], PurePath(file).relative_to(named)).as_posix()
+        return name
 
 
 @final

@@ -43,7 +43,9 @@ def test_fit_encode_decode(vectors):
 def test_roundtrip_reports_by_bins():
     report = json.loads(run(f"roundtrip - {NARROW} --json", input=TREEBANK.read_bytes()).stdout)
     codec = treevec.TPRCodec(role_dim=20).fit(TREES)
-    score = treevec.score(TREES, [result.tree for result in codec.decode(codec.encode(TREES))])
+    score = treevec.score(
+        TREES, [result.tree for result in codec.decode(codec.encode(TREES, lossy=True))]
+    )
     assert 0 < report["whole"] == score.whole < report["trees"] == 60
     assert [row["error"] for row in report["bins"]] == [b.error for b in score.by_size().values()]
     assert len(report["failed"]) == 60 - report["exact"]
@@ -59,7 +61,7 @@ def test_a_lossy_codec_is_scored_against_the_originals():
 
 def test_inexact_trees_are_written_and_named_with_exit_3():
     run(f"fit in.mrg -o c {NARROW}")
-    verified = json.loads(run("encode in.mrg --codec c -o v --verify --json", 3).stdout)
+    verified = json.loads(run("encode in.mrg --codec c -o v --verify --lossy --json", 3).stdout)
     decoded = json.loads(run("decode v --codec c -o out.jsonl --json", 3).stdout)
     changed = [n for n, tree in enumerate(treevec.read("out.jsonl")) if tree != TREES[n]]
     assert changed == verified["failed"] == decoded["failed"] != []
@@ -84,11 +86,14 @@ def test_trees_return_to_the_format_they_came_from(name, text, option):
     assert run("decode v --codec c").stdout == Path(f"back.{name}").read_text() == text
 
 
-def test_a_tree_that_the_format_cannot_carry_is_reported_and_the_rest_written():
+def test_a_tree_that_the_format_cannot_carry_stops_the_write_unless_it_may_be_skipped():
     treevec.write([TREES[0], treevec.Tree("a b"), TREES[1]], "in.jsonl")
     run("fit in.jsonl -o c --method tpr")
     run("encode in.jsonl --codec c -o v")
-    assert "skipped tree 1" in run("decode v --codec c -o out.mrg", 1).stderr
+    treevec.write(TREES[5], "out.mrg")
+    assert "tree 1" in run("decode v --codec c -o out.mrg", 1).stderr
+    assert treevec.read("out.mrg") == [TREES[5]]
+    assert "skipped tree 1" in run("decode v --codec c -o out.mrg --skip-bad").stderr
     assert treevec.read("out.mrg") == TREES[:2]
 
 

@@ -34,17 +34,20 @@ def codec(tmp_path, monkeypatch):
     return codec
 
 
-def test_encode_finds_a_lost_tree_by_itself():
-    result = run("encode mixed.mrg --codec c -o v", 3)
-    assert "tree 1, mixed.mrg:2" in result.stderr
-    assert "--split" in result.stderr
-    assert "warning" not in result.stderr
-    assert json.loads(run("encode mixed.mrg --codec c -o v --json", 3).stdout)["failed"] == [1]
+def test_lossy_writes_a_row_for_each_tree_and_names_those_lost():
+    assert "tree 1, mixed.mrg:2" in run("encode mixed.mrg --codec c -o v --lossy", 3).stderr
+    report = json.loads(run("encode mixed.mrg --codec c -o v.npy --lossy --json", 3).stdout)
+    assert (report["failed"], len(np.load("v.npy"))) == ([1], 3)
+
+
+def test_a_file_that_cannot_hold_parts_is_not_written():
+    assert "tree 1 (mixed.mrg:2)" in run("encode mixed.mrg --codec c -o v.npy", 1).stderr
+    assert not Path("v.npy").exists()
 
 
 @pytest.mark.parametrize("name", ["v", "v.parquet"])
 def test_split_trees_are_joined_again(name):
-    report = json.loads(run(f"encode mixed.mrg --codec c -o {name} --split --json").stdout)
+    report = json.loads(run(f"encode mixed.mrg --codec c -o {name} --json").stdout)
     assert report["rows"] > report["trees"] == 3
     assert treevec.loads(run(f"decode {name} --codec c").stdout) == MIXED
 
@@ -85,7 +88,6 @@ def test_roundtrip_adds_the_stated_noise():
 @pytest.mark.parametrize(
     "line",
     [
-        "encode in.mrg --codec t -o v --split",
         "fit in.mrg --extend t -o g",
         "roundtrip in.mrg --method tpr --device cuda",
     ],

@@ -76,11 +76,13 @@ def test_origins_go_there_and_back(client, corpus, monkeypatch):
     assert origins[4] == ("corpus/01.mrg", 5, None)
 
 
-def test_trees_that_will_not_come_back_are_warned_of_here(client, codec, tmp_path):
+def test_trees_that_are_too_large_are_written_in_parts_or_lossily(client, codec, tmp_path):
     large = treevec.Tree("long " * 300).with_origin(treevec.Origin("a.mrg", 7))
     trees = dask.bag.from_sequence([*TREES[:3], large], npartitions=2)
-    with pytest.warns(treevec.CapacityWarning, match=r"1 of the trees.*row 3 \(a.mrg:7\)"):
-        encode(codec, trees, tmp_path / "v")
+    encode(codec, trees, tmp_path / "v")
+    assert [result.tree for result in decode(codec, tmp_path / "v")] == [*TREES[:3], large]
+    encode(codec, trees, tmp_path / "lossy", lossy=True)
+    assert [result.exact for result in decode(codec, tmp_path / "lossy")] == [True] * 3 + [False]
 
 
 def test_the_draft_is_as_open_as_its_place_and_hides_no_error(tmp_path, monkeypatch):

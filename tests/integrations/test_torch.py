@@ -19,8 +19,6 @@ CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::treevec.CapacityWarning")
-
 
 @pytest.fixture(scope="module")
 def codec():
@@ -34,12 +32,15 @@ def assert_close(tensor, array):
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 @pytest.mark.parametrize("learn", [False, True])
 def test_modules_equal_numpy(codec, device, learn):
-    book, vectors = Codebook(codec, learn=learn).to(device), codec.encode(TREES + ODD_TREES)
-    tensors = Encode(book)(TREES + ODD_TREES)
+    book, vectors = (
+        Codebook(codec, learn=learn).to(device),
+        codec.encode(TREES + ODD_TREES, lossy=True),
+    )
+    tensors = Encode(book, lossy=True)(TREES + ODD_TREES)
     assert tensors.device.type == device
     assert_close(tensors, vectors)
     for tree, vector in zip(TREES + ODD_TREES, vectors, strict=True):
-        children = Encode(book)(tree.children).expand(3, -1, -1)
+        children = Encode(book, lossy=True)(tree.children).expand(3, -1, -1)
         assert_close(Compose(book)(tree.label, children), [vector] * 3)
     assert_close(Child(book)(tensors, 1), [codec.child(v, 1, linear=True) for v in vectors])
     scores = LabelScores(book)
@@ -74,8 +75,11 @@ def test_gradients(module, arguments):
 def test_a_tree_is_its_filler_plus_its_bound_children(codec, device):
     book = Codebook(codec).to(device)
     for tree in TREES + ODD_TREES:
-        bound = map(book.bind, Encode(book)(tree.children), range(len(tree.children)))
-        assert_close(sum(bound, book.filler(tree.label, len(tree.children))), codec.encode(tree)[0])
+        bound = map(book.bind, Encode(book, lossy=True)(tree.children), range(len(tree.children)))
+        assert_close(
+            sum(bound, book.filler(tree.label, len(tree.children))),
+            codec.encode(tree, lossy=True)[0],
+        )
     vectors = Encode(book)(TREES).expand(3, 4, -1, -1)
     for index in (0, 31, 70):
         assert_close(book.unbind(book.bind(vectors, index), index), vectors.cpu())
@@ -131,15 +135,12 @@ def test_weights_load_only_onto_their_own_codec(codec):
     trained = Encode(Codebook(codec, learn=True))
     trained.codebook._fillers.data[-1] += 1
     weights = trained.state_dict()
-    before_identities = {"codebook._fillers": weights["codebook._fillers"]}
-    for base, given in (
-        (codec, weights),
-        (trained.codebook.to_codec(), weights),
-        (codec, before_identities),
-    ):
+    for base in codec, trained.codebook.to_codec():
         fresh = Encode(base)
-        fresh.load_state_dict(given)
+        fresh.load_state_dict(weights)
         assert_close(fresh(TREES), trained(TREES).detach())
+    with pytest.raises(RuntimeError, match="_identity"):
+        Encode(codec).load_state_dict({"codebook._fillers": weights["codebook._fillers"]})
     renamed = treevec.loads(treevec.dumps(TREES).replace("red", "rod"))
     for other in CompactCodec(259, seed=1).fit(TREES), CompactCodec(259).fit(renamed):
         with pytest.raises(TreevecError, match="codec with other labels"):
@@ -211,3 +212,11 @@ def test_without_torch_one_line_says_how_to_install_it():
     code = "import sys; sys.modules['torch'] = None; import treevec.integrations.torch"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert 'torch is not installed: run pip install ".[torch]"' in error.splitlines()[-1]
+
+
+@pytest.mark.parametrize("learn", [False, True])
+def test_a_tree_that_would_not_come_back_is_refused_unless_lossy(codec, learn):
+    book, large = Codebook(codec, learn=learn), [Tree("long " * 300)]
+    with pytest.raises(TreevecError, match="would not come back"):
+        Encode(book)(large)
+    assert Encode(book, lossy=True)(large).shape == (1, codec.dim)

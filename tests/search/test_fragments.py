@@ -8,7 +8,7 @@ import strategies
 from hypothesis import given
 from hypothesis import strategies as st
 
-from treevec import FragmentEmbedding, Tree, TreevecError, loads
+from treevec import FragmentEmbedding, Tree, loads
 
 
 def mix(key):
@@ -60,11 +60,6 @@ def test_depth_and_width_have_no_limit():
     chain = Tree.from_preorder(["a"] * 100_000, [1] * 99_999 + [0])
     vectors = FragmentEmbedding(dim=4096).encode([chain, Tree("a", [Tree("b")] * 100_000)])
     np.testing.assert_allclose(np.square(vectors).sum(axis=1), [200_000, 300_000], rtol=0.01)
-
-
-def test_it_says_that_it_does_not_decode():
-    with pytest.raises(TreevecError, match="do not decode"):
-        FragmentEmbedding().decode(np.ones(256))
 
 
 @pytest.mark.parametrize("dim", [1, 7, 256])

@@ -1,6 +1,5 @@
 import json
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -61,11 +60,10 @@ def test_the_file_remembers_the_embedding_and_the_origins(path):
         [x if n else "?" for x, n in zip(labels, arities, strict=True)], arities
     )
     for rerank in None, 10:
-        [[hit]] = TreeIndex(path, CODEC, metric="euclidean").search(query, k=1, rerank=rerank)
+        [[hit]] = (index := TreeIndex(path, CODEC)).search(query, k=1, rerank=rerank)
+        assert index.metric == "euclidean"
         assert (hit.row, hit.distance, hit.tree) == (9, 0, TREES[9])
-        assert hit.origin == hit.tree.origin == TREES[9].origin
-    with pytest.warns(UserWarning, match="metric euclidean"):
-        TreeIndex(path, CODEC)
+        assert hit.origin == hit.tree.origin == TREES[9].origin._replace(file="treebank.mrg")
 
 
 def test_only_the_hits_are_decoded(path, monkeypatch):
@@ -164,13 +162,12 @@ def test_python_is_found_by_its_shape_and_printed_as_python(search):
     assert hit["text"].endswith("return w * h")
 
 
-def test_a_split_tree_is_one_hit_at_its_first_row(search):
+def test_a_split_tree_is_one_hit(search):
     trees = [TREES[0], Tree("DOC", TREES * 2), TREES[20]]
     treevec.write(trees, "large.mrg")
-    with warnings.catch_warnings(action="ignore"):
-        treevec.CompactCodec(dim=256).fit(TREES).save("codec")
-    CliRunner().invoke(app, ["encode", "large.mrg", "--codec", "codec", "-o", "vectors", "--split"])
-    index, rows = TreeIndex("vectors", treevec.load("codec")), len(treevec.load_vectors("vectors"))
+    treevec.CompactCodec(dim=256).fit(TREES).save("codec")
+    CliRunner().invoke(app, ["encode", "large.mrg", "--codec", "codec", "-o", "vectors"])
+    index = TreeIndex("vectors", treevec.load("codec"))
     hits = [hit for [hit] in index.search(trees, k=1, rerank=3)]
-    assert len(index) == 3 < rows and [hit.row for hit in hits] == [0, 1, rows - 1]
+    assert len(index) == 3 and [hit.row for hit in hits] == [0, 1, 2]
     assert [(hit.tree, hit.origin.line) for hit in hits] == list(zip(trees, [1, 2, 3], strict=True))

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,14 +22,8 @@ from treevec._plumbing.atomic import FilePath, as_file_path, replacing
 from treevec._plumbing.hashing import utf8
 from treevec.errors import TreevecError
 
-NEWEST_VERSIONS = {
-    "vectors": 2,
-    "parser": 3,
-    "faiss-index": 1,
-    "fragment-embedding": 1,
-    "transducer": 2,
-}
-"""The newest format version that this treevec reads, for each kind but the codecs, which say."""
+NEWEST_VERSIONS = {"vectors": 2, "faiss-index": 1, "fragment-embedding": 1, "transducer": 2}
+"""The newest format version that this treevec reads. Codecs and models state their own."""
 
 METADATA_KEY = "treevec"
 
@@ -56,8 +51,8 @@ def digest(fields: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]]) -> st
     return total.hexdigest()
 
 
-def write_stored(path: FilePath, stored: Stored) -> None:
-    """Write atomically, with a checksum of the metadata and the tensors."""
+def stored_bytes(stored: Stored) -> bytes:
+    """The file's contents, with a checksum of the metadata and the tensors."""
     fields = {
         "format_version": stored.version,
         "kind": stored.kind,
@@ -66,8 +61,26 @@ def write_stored(path: FilePath, stored: Stored) -> None:
     }
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in stored.tensors.items()}
     entry = json.dumps(fields | {"checksum": digest(fields, tensors)}, sort_keys=True)
+    return save(tensors, {METADATA_KEY: entry})
+
+
+def write_stored(path: FilePath, stored: Stored) -> None:
+    """Write atomically."""
     with replacing(path) as draft:
-        draft.write_bytes(save(tensors, {METADATA_KEY: entry}))
+        draft.write_bytes(stored_bytes(stored))
+
+
+def as_pickle(stored: Stored) -> tuple[Any, ...]:
+    """What `__reduce__` gives. It names only `treevec.load`, so classes are free to move."""
+    return import_module("treevec").load, (stored_bytes(stored),)
+
+
+def kind_of(source: Source) -> str | None:
+    """The kind of the file at a path, from its metadata alone; None for what is in memory."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    with opened(source) as (fields, _):
+        return str(fields["kind"])
 
 
 def read_stored(source: Source) -> Stored:

@@ -1,14 +1,13 @@
 """The commands roundtrip, fit, encode and decode."""
 
-import warnings
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from treevec._plumbing.progress import progress_bar
 from treevec.cli import reports
-from treevec.cli.console import ERROR, NOT_EXACT, count, print_json, say, tracked
+from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.groups import with_groups
 from treevec.cli.options import (
     AsJson,
@@ -23,27 +22,15 @@ from treevec.cli.options import (
     one_of,
 )
 from treevec.cli.search import Searching
-from treevec.codecs.base import Codec
-from treevec.codecs.registry import load
-from treevec.errors import CapacityWarning
+from treevec.codecs.base import is_lossy
+from treevec.codecs.registry import load_codec
 from treevec.formats.source import STANDARD_STREAM
 from treevec.formats.table import FORMATS
 from treevec.formats.writing import Writer, output_format
 
-if TYPE_CHECKING:
-    from treevec.codecs.compact import CompactCodec
-
 
 def _output(metavar: str, help: str) -> Any:
     return typer.Option("--output", "-o", metavar=metavar, help=help)
-
-
-def _compact(codec: Codec, flag: str) -> "CompactCodec":
-    from treevec.codecs.compact import CompactCodec
-
-    if not isinstance(codec, CompactCodec):
-        raise typer.BadParameter(f"{flag} applies only to the compact codec")
-    return codec
 
 
 @with_groups
@@ -61,7 +48,6 @@ def roundtrip(
 
     codec = method.codec()
     with (
-        warnings.catch_warnings(action="ignore", category=CapacityWarning),  # the report says more
         running.workers(codec, effort, device=device) as workers,
         closing(corpus.Spool(tracked(reading.trees(paths), "Reading"))) as trees,
     ):
@@ -84,7 +70,7 @@ def roundtrip(
             }
         )
         return
-    never = ", as the codec is lossy" if corpus.is_lossy(codec) else ""
+    never = ", as the codec is lossy" if is_lossy(codec) else ""
     if method.snr is not None:
         never = f", as noise was added at {method.snr:g} dB"
     print(*reports.bin_table(score), sep="\n")
@@ -124,9 +110,9 @@ def fit(
                 "--extend keeps the codec's settings, and runs here: leave the others out"
             )
         check_output(output, [extend])
-        codec = _compact(load(extend), "--extend").extend(
-            tracked(reading.trees(paths, output), "Fitting")
-        )
+        if not hasattr(old := load_codec(extend), "extend"):
+            raise typer.BadParameter("--extend applies only to the compact codec")
+        codec = old.extend(tracked(reading.trees(paths, output), "Fitting"))
     codec.save(output)
     read = reading.reader.count
     if as_json:
@@ -155,22 +141,23 @@ def encode(
     ] = False,
     split: Annotated[
         bool,
-        typer.Option("--split", help="compact: write a tree that is too large as several rows."),
-    ] = False,
+        typer.Option(
+            "--split/--lossy",
+            help="Write a tree that is too large in parts; or as one row, which loses it.",
+        ),
+    ] = True,
     effort: Effort = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
-    """Turn trees into vectors. Exits 3 if any would not come back."""
+    """Turn trees into vectors from which they will come back."""
     from treevec import corpus
 
     if (effort is not None or device) and not verify:
         flag = "--device" if device else "--effort"
         raise typer.BadParameter(f"{flag} is for decoding: add --verify, or leave it out")
     check_output(output, [codec_path])
-    codec, trees = load(codec_path), tracked(reading.trees(paths, output), "Encoding")
-    if split:
-        _compact(codec, "--split")
+    codec, trees = load_codec(codec_path), tracked(reading.trees(paths, output), "Encoding")
     with (
         running.workers(codec, effort, device=device) as workers,
         searching.prepared(trees, output) as (embedding, prepared),
@@ -181,18 +168,18 @@ def encode(
             output,
             workers,
             verify=verify,
-            split=split,
+            lossy=not split,
             embedding=embedding,
             notes=lambda: {"formats": sorted(reading.reader.formats)},
         )
     if as_json:
         fields: dict[str, Any] = {
             "trees": outcome.trees,
+            "rows": outcome.rows,
             "dim": codec.dim,
             "skipped": reading.reader.skipped,
         }
         fields |= {"whole": outcome.score.whole, "exact": outcome.exact} if verify else {}
-        fields |= {"rows": outcome.rows} if split else {}
         if verify or outcome.failed:
             fields |= {
                 **reports.failure_fields(outcome),
@@ -231,6 +218,10 @@ def decode(
     grammar: Annotated[
         bool, typer.Option("--grammar", help="compact: allow inner nodes only where fit saw them.")
     ] = False,
+    skip_bad: Annotated[
+        bool,
+        typer.Option("--skip-bad", help="Leave out each tree that the format cannot carry."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Turn vectors back into trees. Exits 3 if any is not exact."""
@@ -240,26 +231,26 @@ def decode(
     if as_json and output == STANDARD_STREAM:
         raise typer.BadParameter("--json takes standard output: give the trees a file with -o")
     check_output(output, [path, codec_path], or_folder=True)
-    codec = load(codec_path)
+    codec = load_codec(codec_path)
     file = open_vectors(path, codec)
     chosen = output_format(output, format, file.header.parameters.get("formats", ()))
-    writer, outcome = Writer(chosen, skip_bad=True), corpus.Outcome()
+    writer, outcome = Writer(chosen, skip_bad), corpus.Outcome()
     guidance = {"labels": "known" if known_labels else None, "grammar": grammar}
     with running.workers(codec, effort, device=device, **guidance) as workers, naming(path):
         trees = corpus.decoded_trees(codec, file, workers, outcome)
-        shown = (
-            trees if output == STANDARD_STREAM else tracked(trees, "Decoding", len(file.vectors))
+        total = len(file.starts()) - 1
+        writer.write(
+            trees if output == STANDARD_STREAM else tracked(trees, "Decoding", total), output
         )
-        writer.write(shown, output)
     if as_json:
         fields = {"trees": outcome.trees, "exact": outcome.exact, "format": chosen.name}
         print_json(fields | reports.failure_fields(outcome) | {"unwritten": writer.skipped})
     else:
         say(f"Decoded {count(outcome.trees, 'tree')}: {outcome.exact:,} exact")
-        if corpus.is_lossy(codec):
+        if is_lossy(codec):
             say("This codec is lossy, so it reports no tree as exact")
         elif outcome.failed:
             reports.say_inexact_rows(outcome, codec, file.header.fingerprint is not None)
         if writer.skipped:
-            say(f"error: not written as {chosen.name}: {reports.listed(writer.skipped)}")
-    raise typer.Exit(ERROR if writer.skipped else NOT_EXACT if outcome.failed else 0)
+            say(f"Not written as {chosen.name}: {reports.listed(writer.skipped)}")
+    raise typer.Exit(NOT_EXACT if outcome.failed else 0)

@@ -4,11 +4,11 @@ import inspect
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -224,8 +224,28 @@ def check_output(output: FilePath, inputs: Iterable[FilePath], *, or_folder: boo
         raise TreevecError(f"cannot write {output}: there is no folder {Path(output).parent}")
     if Path(output).is_dir() and not or_folder:
         raise TreevecError(f"cannot write {output}: it is a folder, so name a file in it")
-    for path in inputs:
-        with suppress(OSError):
-            status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else Path(path).stat()
-            if Path(output).is_file() and os.path.samestat(status, Path(output).stat()):
-                raise TreevecError(f"{output} is also an input: choose another file to write")
+    if Path(output).is_file() and _identity(output) in {_identity(path) for path in inputs}:
+        raise TreevecError(f"{output} is also an input: choose another file to write")
+
+
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath]) -> None:
+    """`check_output` for each output that was given; no two of them may be one file either."""
+    read, written = list(inputs), dict[object, FilePath]()
+    for output in filter(None, outputs):
+        check_output(output, read)
+        identity = _identity(output, sys.stdout)
+        if identity in written and not Path(output).is_char_device():
+            raise TreevecError(
+                f"{written[identity]} and {output} are the same file: give each output its own"
+            )
+        written[identity] = output
+
+
+def _identity(path: FilePath, stream: TextIO | None = None) -> object:
+    """The same for all names of one file, whether it exists yet or not. "-" is `stream`."""
+    try:
+        is_stream = path == STANDARD_STREAM
+        status = os.fstat((stream or sys.stdin).fileno()) if is_stream else Path(path).stat()
+    except (OSError, ValueError):
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino

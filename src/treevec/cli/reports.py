@@ -62,8 +62,8 @@ def say_failures(outcome: "Outcome", codec: Codec) -> None:
     how = "" if outcome.noisy else " exactly"
     say(f"{count(len(outcome.failed), 'tree')} did not come back{how}: {listed(outcome.failed)}")
     for index, tree, result in outcome.examples:
-        state = "came back whole, but inexact" if result.tree == tree else "came back changed"
-        say(f"  tree {index}{_place(tree)}, {_preview(tree)}, {state}")
+        state = ", whole but inexact" * bool(result and result.tree == tree)
+        say(f"  tree {index}{_place(tree)}, {_preview(tree)}{state}")
         say(f"    {_cause(outcome, codec, tree)}")
 
 
@@ -71,6 +71,7 @@ def say_inexact_rows(outcome: "Outcome", codec: Codec, is_own: bool) -> None:
     """The same without the originals. `is_own` says that the file names this codec."""
     say(f"Not exact, and given as the best tree found: {listed(outcome.failed)}")
     for (index, tree, result), rows in zip(outcome.examples, outcome.vectors, strict=True):
+        assert result is not None
         say(f"  row {index}{_place(tree)}, residual {result.residual:.2g}")
         if len(rows) > 1:
             say("    parts: some are missing, changed or another tree's. Encode the tree again")

@@ -13,7 +13,8 @@ from treevec._plumbing.drawing import visible
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.groups import with_groups
 from treevec.cli.options import AsJson, CodecPath, Reading, check_output, one_of
-from treevec.codecs.registry import load
+from treevec.codecs.base import is_lossy
+from treevec.codecs.registry import load_codec
 from treevec.errors import TreevecError, quoted
 from treevec.formats import dumps
 from treevec.formats.table import FORMATS, by_extension
@@ -84,7 +85,9 @@ def search(
     codec_path: CodecPath,
     reading: Reading,
     k: Annotated[int, typer.Option("--top", "-k", min=1, help="How many trees to show.")] = 10,
-    metric: Annotated[str, one_of(["cosine", "euclidean"], "The distance")] = "cosine",
+    metric: Annotated[
+        str | None, one_of(["cosine", "euclidean"], "The distance, if not the file's own")
+    ] = None,
     faiss_path: Annotated[
         str | None,
         typer.Option(
@@ -103,17 +106,16 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Show the stored trees that are most like a query. Exits 3 if any is not exact."""
-    from treevec.corpus import is_lossy
     from treevec.search import TreeIndex
 
     if faiss_path is not None:
-        check_output(faiss_path, [path, codec_path])
-    queries, codec = _queries(query, reading), load(codec_path)
+        check_output(faiss_path, [path, codec_path, query])
+    queries, codec = _queries(query, reading), load_codec(codec_path)
     index = TreeIndex(path, codec, metric=metric, faiss_path=faiss_path, threads=threads)
     results = index.search(queries, k=k, rerank=rerank)
     if as_json:
         fields = [[_fields(hit, index._formats) for hit in hits] for hits in results]
-        print_json({"metric": metric, "rerank": rerank, "hits": fields})
+        print_json({"metric": index.metric, "rerank": rerank, "hits": fields})
     else:
         for number, hits in enumerate(results):
             print(end="\n" if number else "")

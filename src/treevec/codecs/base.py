@@ -3,18 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, ClassVar, Self
+from itertools import chain, compress
+from typing import Any, ClassVar, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.parallel import thread_count
-from treevec._plumbing.storage import Stored, Tensors, digest, write_stored
+from treevec._plumbing.parallel import batches, thread_count
+from treevec._plumbing.storage import Stored, Tensors, as_pickle, digest, write_stored
 from treevec.codecs.rows import as_rows
 from treevec.errors import TreevecError
 from treevec.tree import Tree, each_tree, naming_origins
+
+Vectors = NDArray[np.float32]
+
+NUMBERS_AT_ONCE = 2**22
+MOST_NAMED = 10
+OTHERWISE = "For a row all the same, pass lossy=True"
 
 DEFINED_KINDS: dict[str, type["Codec"]] = {}
 """Each codec class that has been imported, by the name in its files."""
@@ -60,6 +66,9 @@ class Codec(ABC):
     _format_version: ClassVar[int] = 1
     """Of the files that `save` writes. `treevec.load` refuses later ones."""
 
+    _always_lossy = False
+    """Whether the user made this codec with `lossy=True`."""
+
     _fitted = False
     _fingerprint: str | None = None
 
@@ -97,8 +106,10 @@ class Codec(ABC):
         self._fitted, self._fingerprint = True, None
         return self
 
-    def encode(self, trees: Iterable[Tree], *, threads: int | None = None) -> NDArray[np.float32]:
-        """Turn trees into vectors.
+    def encode(
+        self, trees: Iterable[Tree], *, lossy: bool = False, threads: int | None = None
+    ) -> NDArray[np.float32]:
+        """Turn trees into vectors from which they will come back.
 
         >>> import treevec
         >>> treevec.TPRCodec(20, 10).fit([Tree("fox")]).encode([Tree("fox")] * 3).shape
@@ -106,18 +117,25 @@ class Codec(ABC):
 
         Args:
             trees: Any number of trees, or one.
+            lossy: Give a row for every tree, whatever becomes of it, and check none. A tree that
+                the codec cannot write at all gets zeros.
             threads: By default, one for each core.
 
         Returns:
             One float32 row for each tree.
 
         Raises:
-            TreevecError: If the codec is not fitted, or cannot write some tree, which is named.
+            TreevecError: If the codec is not fitted, or some trees would not come back. It names
+                them, and what to change.
         """
         self._require_fit()
-        batch = list(each_tree(trees))
+        batch, count = list(each_tree(trees)), thread_count(threads)
+        if lossy or self._always_lossy:
+            return self._encode_lossily(batch, count)
         with naming_origins(batch):
-            return self._encode(batch, thread_count(threads))
+            vectors, returns = self._tried(batch, count)
+        self._refuse_lost(batch, returns)
+        return vectors
 
     def decode(self, vectors: ArrayLike, *, threads: int | None = None) -> list[Decoded]:
         """Turn vectors back into trees.
@@ -159,7 +177,10 @@ class Codec(ABC):
             TreevecError: If the codec is not fitted.
         """
         self._require_fit()
-        return np.array([self._comes_back(tree) for tree in each_tree(trees)], bool)
+        answers, threads = [np.zeros(0, bool)], thread_count(None)
+        for batch in batches(each_tree(trees), max(1, NUMBERS_AT_ONCE // self.dim)):
+            answers.append(self._come_back(batch, self._encode_lossily(batch, threads), threads))
+        return np.concatenate(answers)
 
     def diagnose(self, tree: Tree) -> str:
         """Say whether a tree comes back and, if not, why and what to change.
@@ -207,10 +228,23 @@ class Codec(ABC):
         Raises:
             TreevecError: If the codec is not fitted, or the file cannot be written.
         """
+        write_stored(path, self._as_stored())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A class of the user's own is pickled as usual, so that unpickling imports it."""
+        if self._fitted and type(self).__module__.startswith("treevec."):
+            return as_pickle(self._as_stored())
+        return super().__reduce_ex__(protocol)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def _as_stored(self) -> Stored:
         self._require_fit()
         parameters, tensors = self._state()
-        version = self._format_version
-        write_stored(path, Stored(self._kind, parameters, self.fingerprint, tensors, version))
+        return Stored(self._kind, parameters, self.fingerprint, tensors, self._format_version)
 
     def _require_fit(self) -> None:
         if not self._fitted:
@@ -219,8 +253,52 @@ class Codec(ABC):
             )
 
     def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
-        """Which trees `treevec encode` should decode to be sure of; a cheap, wary guess."""
-        return np.zeros(len(trees), bool)
+        """Which trees `encode` must decode to be sure of; a cheap, wary guess."""
+        return np.ones(len(trees), bool)
+
+    def _tried(self, trees: list[Tree], threads: int) -> tuple[Vectors, NDArray[np.bool_]]:
+        """The trees' vectors, and whether each comes back."""
+        vectors, returns = self._encode(trees, threads), np.ones(len(trees), bool)
+        doubted = np.flatnonzero(self._doubts(trees)).tolist()
+        for rows in batches(doubted, max(1, NUMBERS_AT_ONCE // self.dim)):
+            returns[rows] = self._come_back([trees[row] for row in rows], vectors[rows], threads)
+        return vectors, returns
+
+    def _come_back(self, trees: list[Tree], vectors: Vectors, threads: int) -> NDArray[np.bool_]:
+        written = np.asarray(vectors.any(axis=1))
+        results = self.decode(vectors[written], threads=threads)
+        written[written] = list(map(self._gives, results, compress(trees, written.tolist())))
+        return written
+
+    def _gives(self, result: Decoded, tree: Tree) -> bool:
+        """Whether this is the tree come back: as `exact`, unless the codec never says so."""
+        return result.tree == tree and (result.exact or is_lossy(self))
+
+    def _encode_lossily(self, trees: list[Tree], threads: int) -> Vectors:
+        try:
+            return self._encode(trees, threads)
+        except TreevecError:
+            if len(trees) == 1:
+                return np.zeros((1, self.dim), np.float32)
+        return np.concatenate([self._encode_lossily([tree], 1) for tree in trees])
+
+    def _refuse_lost(
+        self, trees: list[Tree], returns: NDArray[np.bool_], start: int = 0, other: str = OTHERWISE
+    ) -> None:
+        """Raise if any tree is lost. The trees are numbered from `start`."""
+        if not (lost := np.flatnonzero(~returns).tolist()):
+            return
+        named = ", ".join(
+            f"tree {start + row}" + (f" ({trees[row].origin})" if trees[row].origin else "")
+            for row in lost[:MOST_NAMED]
+        )
+        more = f" and {len(lost) - MOST_NAMED:,} more" * (len(lost) > MOST_NAMED)
+        remedy = self._remedy([trees[row] for row in lost])
+        raise TreevecError(f"{named}{more} would not come back: {remedy}. {other}")
+
+    def _remedy(self, lost: list[Tree]) -> str:
+        """Why these trees are lost, and what to change. It must be quick."""
+        return self._why_lost(lost[0])
 
     def _why_lost(self, tree: Tree) -> str:
         """`diagnose`, for a tree that is known not to come back, and so need not be tried."""
@@ -232,13 +310,6 @@ class Codec(ABC):
             return str(diagnose_vector(vector))
         foreign = "" if is_own else " is another codec's,"
         return f"it was changed after encoding,{foreign} or its tree was too large"
-
-    def _comes_back(self, tree: Tree) -> bool:
-        try:
-            [result] = self.decode(self._encode([tree], 1), threads=1)
-        except TreevecError:
-            return False
-        return result.tree == tree and (result.exact or bool(getattr(self, "lossy", False)))
 
     @abstractmethod
     def _fit(self, trees: Iterator[Tree], progress: bool) -> None:
@@ -264,3 +335,18 @@ class Codec(ABC):
     @abstractmethod
     def _restore(cls, parameters: dict[str, Any], tensors: Tensors) -> Self:
         """The codec that had this `_state`."""
+
+
+def is_lossy(codec: Codec) -> bool:
+    """Whether the codec can never report `exact`."""
+    return bool(getattr(codec, "lossy", False))
+
+
+def as_codec(codec: object) -> Codec:
+    """A codec that a user passed, checked."""
+    if not isinstance(codec, Codec):
+        raise TreevecError(
+            f"expected a codec, not {type(codec).__name__}: open one with treevec.load, and check "
+            "the order of the arguments"
+        )
+    return codec

@@ -31,25 +31,9 @@ def codec_class(kind: str) -> type[Codec]:
     return DEFINED_KINDS[kind]
 
 
-def load(path: Source) -> Codec:
-    """Open a codec of any kind that `Codec.save` wrote.
-
-    >>> import treevec
-    >>> treevec.CompactCodec(dim=64).fit([treevec.Tree("fox")]).save(folder / "fox.codec")
-    >>> load(folder / "fox.codec").dim, load((folder / "fox.codec").read_bytes()).dim
-    (64, 64)
-
-    Args:
-        path: The file's path, its bytes, or the file opened in binary mode.
-
-    Returns:
-        The codec, fitted.
-
-    Raises:
-        TreevecError: If the file is missing, damaged, not a codec, or from a newer treevec.
-    """
-    stored = read_stored(path)
-    return restore(stored, name_of(path))
+def load_codec(path: Source) -> Codec:
+    """Open a file that must hold a codec."""
+    return restore(read_stored(path), name_of(path))
 
 
 def restore(stored: Stored, name: FilePath) -> Codec:

@@ -1,16 +1,18 @@
 """Whole corpora through a codec, a batch at a time: the work behind the commands."""
 
 from treevec.corpus.coding import decoded, decoded_trees, encode_to_file, roundtrip
-from treevec.corpus.outcome import Outcome, is_lossy
+from treevec.corpus.files import decode_file, encode_file
+from treevec.corpus.outcome import Outcome
 from treevec.corpus.workers import Spool, Workers
 
 __all__ = [
     "Outcome",
     "Spool",
     "Workers",
+    "decode_file",
     "decoded",
     "decoded_trees",
+    "encode_file",
     "encode_to_file",
-    "is_lossy",
     "roundtrip",
 ]

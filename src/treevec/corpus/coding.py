@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any, cast
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.parallel import thread_count
-from treevec.codecs.base import Codec, Decoded
-from treevec.corpus.outcome import Outcome, is_lossy
+from treevec.codecs.base import Codec, Decoded, is_lossy
+from treevec.corpus.outcome import Outcome
 from treevec.corpus.workers import Workers, tree_batches
 from treevec.errors import TreevecError
 from treevec.tree import Tree, from_layout
 from treevec.vectors.base import FRAGMENTS, Batch, Header, Rows, VectorFile, batch_rows
-from treevec.vectors.files import holds_extras, write_vectors
+from treevec.vectors.files import holds_extras, holds_parts, write_vectors
 
 if TYPE_CHECKING:
     from treevec.codecs.compact import CompactCodec
@@ -49,15 +50,15 @@ def encode_to_file(
     path: FilePath,
     workers: Workers,
     *,
-    verify: bool,
-    notes: Callable[[], dict[str, Any]],
-    split: bool = False,
+    lossy: bool = False,
+    verify: bool = False,
+    notes: Callable[[], dict[str, Any]] = dict,
     embedding: "FragmentEmbedding | None" = None,
 ) -> Outcome:
     """Write the trees' vectors, with what search needs, and `notes` as they are at the end.
 
-    The trees at risk are decoded to see that they come back; with `verify`, all are. With `split`,
-    those that would not are written in parts.
+    The doubtful trees are decoded to see that they come back; with `verify`, all are. One that
+    would not is written in parts, or else refused; with `lossy` it is only counted.
     """
     from treevec.search.fragments import FragmentEmbedding
 
@@ -65,22 +66,36 @@ def encode_to_file(
     embedding = (embedding or FragmentEmbedding()) if holds_extras(path) else None
     if embedding is not None and (choices := embedding._stored()):
         header.parameters[FRAGMENTS] = choices
+    lossy, can_split = lossy or codec._always_lossy, hasattr(codec, "decode_parts")
+    otherwise = "For a row all the same, use --lossy (lossy=True)"
+    if can_split and not holds_parts(path):
+        otherwise = f"A .npy file cannot hold parts, so give it another extension. {otherwise}"
+    split = can_split and holds_parts(path) and not lossy
     work = partial(
-        _encode, embedding=embedding, decoding=workers.decoding, verify=verify, split=split
+        _encode,
+        embedding=embedding,
+        decoding=workers.decoding,
+        verify=verify,
+        split=split,
+        lossy=lossy,
     )
 
     def encoded() -> Iterator[Batch]:
         batches = tree_batches(trees, batch_rows(codec.dim))
-        for batch, (rows, results) in workers.map(work, codec, batches):
-            for number, tree in enumerate(batch):
-                if number in results:
-                    outcome.add(results[number], tree, is_lossy(codec))
-                else:
-                    outcome.trees += 1
+        for batch, (rows, returns, results) in workers.map(work, codec, batches):
+            if not lossy:
+                codec._refuse_lost(batch, returns, outcome.trees, otherwise)
+            if verify:
+                for tree, result in zip(batch, results, strict=True):
+                    outcome.add(result, tree, is_lossy(codec))
+            else:
+                for number in np.flatnonzero(~returns).tolist():
+                    outcome.fail(outcome.trees + number, batch[number])
+                outcome.trees += len(batch)
             outcome.rows += len(rows)
             yield rows
         if not outcome.trees:
-            raise TreevecError("there are no trees to encode: give at least one")
+            yield Batch(codec.encode([]), origins=[])
         header.parameters.update(notes())
 
     write_vectors(encoded(), path, header)
@@ -126,23 +141,15 @@ def _decode(codec: Codec, batch: Batch, decoding: dict[str, Any]) -> list[Decode
 
 
 def _joined(codec: Codec, parts: Rows, decoding: dict[str, Any]) -> Decoded:
-    if decoding.get("labels") or decoding.get("grammar"):
-        raise TreevecError(
-            "a tree in parts cannot be guided: leave --known-labels and --grammar out"
-        )
+    """Parts are checked against their tree's checksum, so guidance has nothing to add."""
     options = {name: decoding[name] for name in ("threads", "effort") if name in decoding}
     return cast("CompactCodec", codec).decode_parts(parts, **options)
-
-
-def _quietly_encoded(codec: Codec, trees: list[Tree], decoding: dict[str, Any]) -> Rows:
-    """The commands check trees themselves, so they have no use for a warning."""
-    return codec._encode(trees, thread_count(decoding["threads"]))
 
 
 def _there_and_back(
     codec: Codec, trees: list[Tree], decoding: dict[str, Any], snr: float | None
 ) -> list[Decoded]:
-    vectors = _quietly_encoded(codec, trees, decoding)
+    vectors = codec._encode(trees, thread_count(decoding["threads"]))
     for vector in vectors if snr is not None else ():
         # Seeded by the vector, so that the result does not depend on how trees are batched.
         noise = np.random.default_rng(crc32(vector)).standard_normal(len(vector))
@@ -157,22 +164,31 @@ def _encode(
     decoding: dict[str, Any],
     verify: bool,
     split: bool,
-) -> tuple[Batch, dict[int, Decoded]]:
-    """The rows to write, and the result for each tree that was checked."""
-    vectors = _quietly_encoded(codec, trees, decoding)
-    checked = np.flatnonzero(codec._doubts(trees) | verify).tolist()
-    results = dict(
-        zip(checked, codec.decode(vectors[checked], **decoding) if checked else (), strict=True)
-    )
-    owners, parts = np.arange(len(trees)), None
-    if split:
+    lossy: bool,
+) -> tuple[Batch, NDArray[np.bool_], list[Decoded]]:
+    """The rows to write, whether each tree comes back from them and, with `verify`, as what."""
+    threads, results = thread_count(decoding["threads"]), []
+    if verify:
+        vectors = (codec._encode_lossily if lossy else codec._encode)(trees, threads)
+        results = codec.decode(vectors, **decoding)
+        returns = np.array(list(map(codec._gives, results, trees)))
+    else:
+        try:
+            vectors, returns = codec._tried(trees, threads)
+        except TreevecError:
+            if not lossy:
+                raise
+            vectors = codec._encode_lossily(trees, threads)
+            returns = codec._come_back(trees, vectors, threads)
+    owners, parts = np.arange(len(trees)), np.zeros(len(trees), int) if split else None
+    if split and not returns.all():
         rows = list(vectors[:, None])
-        for number in [number for number, result in results.items() if not result.exact]:
-            rows[number] = cast("CompactCodec", codec).encode_parts(trees[number])
-            results[number] = _joined(codec, rows[number], decoding)
+        for number in np.flatnonzero(~returns).tolist():
+            rows[number], returns[number] = cast("CompactCodec", codec)._split(trees[number]), True
+            if verify:
+                results[number] = _joined(codec, rows[number], {"threads": threads})
         vectors, owners = np.concatenate(rows), owners.repeat(list(map(len, rows)))
         parts = np.arange(len(owners)) - owners.searchsorted(owners)
-    fragments = embedding.encode(trees, threads=decoding["threads"])[owners] if embedding else None
-    return Batch(
-        vectors, fragments, [trees[number].origin for number in owners.tolist()], parts
-    ), results
+    fragments = embedding.encode(trees, threads=threads)[owners] if embedding else None
+    origins = [trees[number].origin for number in owners.tolist()]
+    return Batch(vectors, fragments, origins, parts), returns, results

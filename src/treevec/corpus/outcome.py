@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from treevec.codecs.base import Codec, Decoded
+from treevec.codecs.base import Decoded
 from treevec.scoring import Score
 from treevec.tree import Origin, Tree
 from treevec.vectors.base import Rows
@@ -30,7 +30,7 @@ class Outcome:
     score: Score = field(default_factory=Score)
     failed: list[int] = field(default_factory=list)
     origins: list[Origin | None] = field(default_factory=list)
-    examples: list[tuple[int, Tree, Decoded]] = field(default_factory=list)
+    examples: list[tuple[int, Tree, Decoded | None]] = field(default_factory=list)
     vectors: list[Rows] = field(default_factory=list)
     rows: int = 0
     noisy: bool = False
@@ -43,14 +43,13 @@ class Outcome:
             self.score.add(original, result.tree)
             back = (back or lossy) and original == result.tree
         if not back:
-            self.failed.append(self.trees)
-            self.origins.append((original or result.tree).origin)
-            if len(self.examples) < EXAMPLES:
-                self.examples.append((self.trees, original or result.tree, result))
+            self.fail(self.trees, original or result.tree, result)
         self.trees += 1
         self.exact += result.exact
 
-
-def is_lossy(codec: Codec) -> bool:
-    """Whether the codec can never report `exact`."""
-    return bool(getattr(codec, "lossy", False))
+    def fail(self, number: int, tree: Tree, result: Decoded | None = None) -> None:
+        """Note a tree that does not come back."""
+        self.failed.append(number)
+        self.origins.append(tree.origin)
+        if len(self.examples) < EXAMPLES:
+            self.examples.append((number, tree, result))

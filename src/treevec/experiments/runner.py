@@ -1,6 +1,5 @@
 """Running experiments into a folder: NAME.json and NAME.png for each, and report.md for all."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from importlib import import_module
@@ -10,7 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from treevec._plumbing.atomic import replacing
-from treevec.errors import CapacityWarning, MissingExtraError, TreevecError, needs_extra
+from treevec.errors import MissingExtraError, TreevecError, needs_extra
 from treevec.experiments.base import Experiment, Run, read_json, write_json
 from treevec.experiments.catalogue import MODULES
 from treevec.experiments.data import MissingDataError
@@ -58,7 +57,6 @@ def _measure(name: str, folder: Path, settings: Run) -> Outcome:
     run = replace(settings, journal=journal, inputs=settings.data.identity(chosen.needs))
     with (
         threadpool_limits(run.threads),
-        warnings.catch_warnings(action="ignore", category=CapacityWarning),  # limits are the point
     ):
         numbers = chosen.measure(run)
     return {

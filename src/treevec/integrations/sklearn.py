@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -37,6 +36,7 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             which a copy is fitted.
         dim: The width, for a codec given by name; by default, the codec's own.
         seed: Likewise, its seed.
+        lossy: Give a row also for a tree that would not come back, as a classifier may want.
         threads: For encoding and decoding; by default, all cores.
 
     Attributes:
@@ -49,9 +49,11 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         *,
         dim: int | str | None = None,
         seed: int | None = None,
+        lossy: bool = False,
         threads: int | None = None,
     ) -> None:
         self.codec, self.dim, self.seed, self.threads = codec, dim, seed, threads
+        self.lossy = lossy
 
     def fit(self, X: Iterable[Tree], y: object = None) -> Self:
         """Fit the codec.
@@ -87,10 +89,10 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
         Raises:
             NotFittedError: Before `fit`.
-            TreevecError: If the codec cannot encode a tree.
+            TreevecError: If a tree would not come back.
         """
         check_is_fitted(self)
-        return self.codec_.encode(_trees(X), threads=self.threads)
+        return self._encoded(_trees(X))
 
     def fit_transform(self, X: Iterable[Tree], y: object = None) -> NDArray[np.float32]:
         """`fit`, then `transform`.
@@ -110,10 +112,10 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """
         trees = list(each_tree(_trees(X)))
         # Not through `transform`, which scikit-learn would give a frame with a new index.
-        return self.fit(trees).codec_.encode(trees, threads=self.threads)
+        return self.fit(trees)._encoded(trees)
 
     def inverse_transform(self, X: ArrayLike) -> list[Tree]:
-        """Decode rows, with a warning if any is not exact.
+        """Decode rows: a tree's own, or any other, such as a regressor's output.
 
         >>> vectorizer = TreeVectorizer("tpr")
         >>> vectorizer.inverse_transform(vectorizer.fit_transform([Tree("fox")]))
@@ -123,27 +125,27 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             X: One vector a row.
 
         Returns:
-            The best tree for each row.
+            The best tree for each row. `codec_.decode` also says how sure each is.
 
         Raises:
             NotFittedError: Before `fit`.
             TreevecError: If the rows have the wrong width, or the codec is "fragments".
         """
         check_is_fitted(self)
-        results = self.codec_.decode(X, threads=self.threads)
-        if inexact := sum(not result.exact for result in results):
-            warnings.warn(
-                f"{inexact} of {len(results)} rows did not decode exactly: "
-                "codec_.decode(X) says which",
-                stacklevel=2,
-            )
-        return [result.tree for result in results]
+        if not isinstance(self.codec_, Codec):
+            raise TreevecError('fragment vectors do not decode: use codec="space", which does')
+        return [result.tree for result in self.codec_.decode(X, threads=self.threads)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, False
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def _encoded(self, trees: Iterable[Tree]) -> NDArray[np.float32]:
+        if isinstance(self.codec_, Codec):
+            return self.codec_.encode(trees, lossy=self.lossy, threads=self.threads)
+        return self.codec_.encode(trees, threads=self.threads)
 
     def _new_codec(self) -> Codec | FragmentEmbedding:
         given = {"dim": self.dim, "seed": self.seed}

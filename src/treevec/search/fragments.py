@@ -1,16 +1,23 @@
 """Vectors for similarity: a tree's small fragments, wherever they sit."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.cores import native_module
 from treevec._plumbing.forest import Forest
 from treevec._plumbing.parallel import batches, map_in_threads
-from treevec._plumbing.storage import Stored, digest, read_stored, require_kind, write_stored
+from treevec._plumbing.storage import (
+    Stored,
+    as_pickle,
+    digest,
+    read_stored,
+    require_kind,
+    write_stored,
+)
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.search import ignoring
 from treevec.search.counting import FRAGMENTS_BY_WEIGHTS, Counted, KeyedForest, label_keys, mixed
@@ -116,25 +123,6 @@ class FragmentEmbedding:
         parts = map_in_threads(self._encode, self._chunks(trees), threads)
         return np.concatenate([np.empty((0, self._dim), np.float32), *parts])
 
-    def decode(self, vectors: ArrayLike, *, threads: int | None = None) -> NoReturn:
-        """These vectors do not decode.
-
-        >>> FragmentEmbedding().decode([])  # doctest: +ELLIPSIS
-        Traceback (most recent call last):
-        treevec.errors.TreevecError: fragment vectors do not decode, ...
-
-        Args:
-            vectors: Not used.
-            threads: Not used.
-
-        Raises:
-            TreevecError: Always.
-        """
-        raise TreevecError(
-            "fragment vectors do not decode, as they forget where each fragment sat: "
-            "keep a codec's vectors beside them, as `treevec encode` does"
-        )
-
     def save(self, path: FilePath) -> None:
         """Write the embedding to a file of its own, for vectors that are kept in a database.
 
@@ -146,8 +134,7 @@ class FragmentEmbedding:
         Raises:
             TreevecError: If `weights` still need `fit`, or the file cannot be written.
         """
-        parameters = {"dim": self._dim} | self._stored()
-        write_stored(path, Stored(KIND, parameters, digest(parameters, {}), {}))
+        write_stored(path, self._as_stored())
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -166,9 +153,21 @@ class FragmentEmbedding:
         Raises:
             TreevecError: If the file is damaged, or holds something else.
         """
-        stored = read_stored(path)
+        return cls._from_stored(read_stored(path), path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._weights and self._vocabulary is None:
+            return type(self)._restored, ({"dim": self._dim, "seed": self._seed} | self._choices(),)
+        return as_pickle(self._as_stored())
+
+    def _as_stored(self) -> Stored:
+        parameters = {"dim": self._dim} | self._stored()
+        return Stored(KIND, parameters, digest(parameters, {}), {})
+
+    @classmethod
+    def _from_stored(cls, stored: Stored, name: FilePath) -> Self:
         remedy = "give the file that FragmentEmbedding.save wrote"
-        require_kind(path, stored.kind, KIND, "an embedding", remedy)
+        require_kind(name, stored.kind, KIND, "an embedding", remedy)
         return cls._restored(stored.parameters)
 
     def __repr__(self) -> str:

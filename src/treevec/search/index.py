@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.nearest import unit_rows
 from treevec._plumbing.parallel import batches
-from treevec.codecs.base import Codec, Decoded
+from treevec.codecs.base import Codec, Decoded, as_codec
 from treevec.errors import ItemError, TreevecError, whole_number
 from treevec.search.edits import nearest_by_edits
 from treevec.search.fragments import FragmentEmbedding
@@ -40,7 +40,7 @@ class Hit:
     fables.mrg:12 Tree('fox')
 
     Attributes:
-        row: Its row in the vector file, from 0; for a split tree, the first.
+        row: Its number among the file's trees, from 0, which is its row in `load_vectors`.
         distance: Between the fragment vectors: 1 minus their cosine, or the Euclidean distance.
             After `rerank`, the tree edit distance.
         tree: What its stored vector decodes to.
@@ -70,10 +70,14 @@ class TreeIndex:
     Args:
         path: What `treevec encode` or `save_vectors` wrote.
         codec: The codec that made the vectors.
-        metric: "cosine", or "euclidean", which also prefers trees of the query's size.
+        metric: "cosine", or "euclidean", which also prefers trees of the query's size. By
+            default, the one that the file's vectors were made for.
         faiss_path: Search approximately, with a FAISS index that is kept in this file. It is
             built when the file is missing, or is that of other vectors or another metric.
         threads: For encoding and decoding; by default, all cores.
+
+    Attributes:
+        metric: The one in use.
 
     Raises:
         TreevecError: If the file is damaged or from another codec, or there is no such metric.
@@ -84,32 +88,25 @@ class TreeIndex:
         path: FilePath,
         codec: Codec,
         *,
-        metric: str = "cosine",
+        metric: str | None = None,
         faiss_path: FilePath | None = None,
         threads: int | None = None,
     ) -> None:
-        if metric not in METRICS:
+        if metric not in (None, *METRICS):
             raise TreevecError(f"there is no metric {metric!r}: choose {' or '.join(METRICS)}")
-        if not isinstance(codec, Codec):
-            raise TreevecError(f"expected a codec, not {type(codec).__name__}: use treevec.load")
-        self._path, self._codec, self._metric, self._threads = path, codec, metric, threads
+        self._path, self._codec, self._threads = path, as_codec(codec), threads
         self._file, self._stamp = open_vectors(path, codec), self._file_stamp()
-        parts, count = self._file.parts, len(self._file.vectors)
-        firsts = np.arange(count) if parts is None else np.flatnonzero(parts == 0)
-        self._starts = np.append(firsts, count)  # A split tree has a run of rows.
+        self._starts = self._file.starts()  # A split tree has a run of rows.
         stored = self._file.matrices.get(FRAGMENTS)
         if stored is None:
             self._embedding = FragmentEmbedding()
             fragments = self._fragments_by_decoding()
         else:
             self._embedding = self._stored_embedding(stored.shape[1])
-            fragments = stored[:] if parts is None else stored[firsts.tolist()]
-        if metric == "cosine" and self._embedding._weights == "edits":
-            warnings.warn(
-                f"{os.fspath(path)} has weights that follow edit distance, which the cosine does "
-                'not: use --metric euclidean (metric="euclidean" in Python)',
-                stacklevel=2,
+            fragments = (
+                stored[:] if self._file.parts is None else stored[self._starts[:-1].tolist()]
             )
+        self.metric = metric or ("euclidean" if self._embedding._weights == "edits" else "cosine")
         self._points = self._placed(fragments)
         self._neighbours = (
             exact_neighbours(self._points)
@@ -173,18 +170,16 @@ class TreeIndex:
             rankings.append(self._by_edits(query, ranking, decoded, k) if rerank else ranking)
         shown = {number: decoded[number] for ranking in rankings for _, number in ranking}
         self._check_fragments({n: result.tree for n, result in shown.items() if result.exact})
-        rows = self._starts[list(shown)].tolist()
+        origins = self._file.origins_of(self._starts[list(shown)].tolist())
         hits = {
-            number: Hit(row, 0.0, result.tree.with_origin(origin), result.exact, origin)
-            for (number, result), row, origin in zip(
-                shown.items(), rows, self._file.origins_of(rows), strict=True
-            )
+            number: Hit(number, 0.0, result.tree.with_origin(origin), result.exact, origin)
+            for (number, result), origin in zip(shown.items(), origins, strict=True)
         }
         return [[replace(hits[n], distance=far) for far, n in ranking] for ranking in rankings]
 
     def _by_vector(self, point: Points, numbers: list[int]) -> Ranking:
         squares = np.square(self._points[numbers] - point).sum(axis=1)
-        distances = squares / 2 if self._metric == "cosine" else squares**0.5
+        distances = squares / 2 if self.metric == "cosine" else squares**0.5
         return sorted(zip(distances.tolist(), numbers, strict=True))
 
     def _by_edits(
@@ -197,7 +192,7 @@ class TreeIndex:
 
     def _placed(self, fragments: NDArray[np.floating]) -> Points:
         """On the unit sphere, the nearest row is the one with the highest cosine."""
-        if self._metric == "cosine":
+        if self.metric == "cosine":
             return unit_rows(fragments)
         return fragments.astype(np.float32, copy=False)
 

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treevec._plumbing.atomic import FilePath
+from treevec._plumbing.storage import NEWEST_VERSIONS
 from treevec.codecs.base import Codec
 from treevec.errors import TreevecError
 from treevec.tree import Origin
 
-NEWEST_VERSION = 2
-"""Of vector files. A file has version 1 unless a reader of that version would fail or misread."""
-
+VERSION = NEWEST_VERSIONS["vectors"]
 VECTORS = "vectors"
 FRAGMENTS = "fragments"
 BATCH_BYTES = 1 << 27
@@ -155,6 +154,12 @@ class VectorFile:
     def vectors(self) -> Matrix:
         """The matrix that decodes."""
         return self.matrices[VECTORS]
+
+    def starts(self) -> NDArray[np.intp]:
+        """The first row of each tree, and then the number of rows."""
+        if self.parts is None:
+            return np.arange(len(self.vectors) + 1)
+        return np.append(np.flatnonzero(self.parts == 0), len(self.parts))
 
     def origins_of(self, rows: Sequence[int]) -> list[Origin | None]:
         """The origins of these rows."""

@@ -4,19 +4,20 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.atomic import FilePath, as_file_path, replacing
-from treevec.codecs.base import Codec
+from treevec.codecs.base import Codec, as_codec
 from treevec.codecs.rows import as_rows, in_float64
 from treevec.errors import ItemError, TreevecError
-from treevec.tree import Origin, Tree, as_origin
+from treevec.tree import Origin, SharedNames, Tree, as_origin
 from treevec.vectors import native, npy
 from treevec.vectors.base import FRAGMENTS, STAMP_AGAIN, Batch, Header, Origins, Rows, VectorFile
 
@@ -62,11 +63,7 @@ def save_vectors(
         TreevecError: If the shapes do not agree, a row is not finite, this kind of file cannot
             hold what is given, or it cannot be written.
     """
-    if not isinstance(codec, Codec):
-        raise TreevecError(
-            f"expected a codec, not {type(codec).__name__}: call save_vectors(vectors, path, codec)"
-        )
-    rows, _ = as_rows(vectors, codec.dim)
+    rows, _ = as_rows(vectors, as_codec(codec).dim)
     kind = str(getattr(vectors, "dtype", "")).removeprefix("torch.")
     rows = in_float64(rows) if rows.itemsize > 8 else rows
     rows = rows.astype("i1" if kind == "int8" else f"f{rows.itemsize}", copy=False)
@@ -108,8 +105,8 @@ def _as_origins(origins: Iterable[Tree | Origin | None], path: FilePath, count: 
     return found
 
 
-def load_vectors(path: FilePath, codec: Codec | None = None) -> NDArray[Any]:
-    """The vectors that `save_vectors` or `treevec encode` wrote, or those of a .npy file.
+def load_vectors(path: FilePath, codec: Codec | None = None, lossy: bool = False) -> NDArray[Any]:
+    """One row for each tree of a vector file.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -120,26 +117,38 @@ def load_vectors(path: FilePath, codec: Codec | None = None) -> NDArray[Any]:
     Args:
         path: A vector file of any kind, or a folder of Parquet files.
         codec: If given, a file that another codec made is refused.
+        lossy: Give a row also for a tree that is in parts: what `codec.encode(lossy=True)` gives
+            for it, or without `codec` its first part.
 
     Returns:
-        One vector a row, in the type that was saved. NumPy has no bfloat16, so those come as
-        float32 of the same values, and decode as they did.
+        The rows, in the type that was saved. NumPy has no bfloat16, so those come as float32 of
+        the same values, and decode as they did.
 
     Raises:
-        TreevecError: If the file is missing, damaged, or from another codec.
+        TreevecError: If the file is missing, damaged or from another codec, or has a tree in parts.
     """
-    if not isinstance(codec, Codec | None):
-        raise TreevecError(
-            f"expected a codec, not {type(codec).__name__}: open it with treevec.load"
-        )
-    matrix = open_vectors(path, codec).vectors
-    rows = matrix[:]
+    file = open_vectors(path, None if codec is None else as_codec(codec))
+    starts, rows = file.starts(), file.vectors[:]
     with naming(path):
-        return rows if rows.dtype == np.int8 else as_rows(rows, matrix.shape[1])[0]
+        rows = rows if rows.dtype == np.int8 else as_rows(rows, file.vectors.shape[1])[0]
+    if not (split := np.flatnonzero(np.diff(starts) > 1).tolist()):
+        return rows
+    if not lossy:
+        [origin] = file.origins_of([starts[split[0]]])
+        raise TreevecError(
+            f"{os.fspath(path)} holds {len(split):,} of its {len(starts) - 1:,} trees in parts, "
+            f"such as tree {split[0]}{f' ({origin})' if origin else ''}, so not every row is a "
+            "whole tree: get the trees with decode_file, or a row for each with lossy=True"
+        )
+    if codec is not None:
+        for number in split:
+            parts = rows[starts[number] : starts[number + 1]]
+            [parts[0]] = codec.encode(cast(Any, codec).decode_parts(parts).tree, lossy=True)
+    return rows[starts[:-1]]
 
 
 def load_origins(path: FilePath) -> list[Origin | None]:
-    """Where the tree of each vector in a file was read.
+    """Where each tree of a vector file was read.
 
     >>> import tempfile, treevec
     >>> trees = treevec.loads("(NP dogs)\\n(NP cats)")
@@ -153,13 +162,14 @@ def load_origins(path: FilePath) -> list[Origin | None]:
         path: As for `load_vectors`.
 
     Returns:
-        For each row, its origin, or None if the file has none for it.
+        For each tree, its origin, or None if the file has none for it.
 
     Raises:
         TreevecError: If the file is missing or damaged.
     """
     file = open_vectors(path)
-    return [None] * len(file.vectors) if file.origins is None else list(file.origins[:])
+    origins = [None] * len(file.vectors) if file.origins is None else file.origins[:]
+    return [origins[row] for row in file.starts()[:-1].tolist()]
 
 
 def write_vectors(batches: Iterable[Batch], path: FilePath, header: Header) -> None:
@@ -169,9 +179,22 @@ def write_vectors(batches: Iterable[Batch], path: FilePath, header: Header) -> N
     such as origins in .npy, is left out.
     """
     _refuse_pipe(path)
-    kind = _writer(path)
+    kind, names = _writer(path), SharedNames()
+
+    def with_shared_names(batch: Batch) -> Batch:
+        origins = batch.origins and [
+            Origin(names[origin.file], *origin[1:]) if origin and origin.file else origin
+            for origin in batch.origins
+        ]
+        return replace(batch, origins=origins)
+
     with replacing(path) as draft:
-        kind.write(draft, batches, header)
+        kind.write(draft, map(with_shared_names, batches), header)
+
+
+def holds_parts(path: FilePath) -> bool:
+    """Whether a file of this name can say which rows make one tree."""
+    return _writer(path) is not npy
 
 
 def holds_extras(path: FilePath) -> bool:

@@ -24,6 +24,7 @@ from treevec.tree import Origin
 from treevec.vectors.base import (
     FRAGMENTS,
     VECTORS,
+    VERSION,
     Batch,
     Header,
     RawMatrix,
@@ -54,9 +55,8 @@ def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
         file.seek(_PAGE)
         tensors = _write_tensors(draft, file, _as_tensors(batches))
         file.flush()
-        is_first = all(tensor.dtype.kind == "f" for tensor in tensors.values())
         fields = {
-            "format_version": 1 if is_first and FRAGMENTS not in header.parameters else 2,
+            "format_version": VERSION,
             "kind": KIND,
             "parameters": header.parameters,
             "fingerprint": header.fingerprint,

@@ -30,10 +30,6 @@ def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
         count = 0
         for batch in batches:
             rows = batch.vectors
-            if batch.parts is not None and batch.parts.any():
-                raise TreevecError(
-                    "a .npy file cannot say which rows make one tree: use another extension"
-                )
             if not file.tell():
                 _write_header(file, rows, 0)
             file.write(little_endian(rows))

@@ -15,9 +15,9 @@ from treevec._plumbing.storage import METADATA_KEY, damaged
 from treevec.errors import TreevecError, needs_extra
 from treevec.tree import Origin
 from treevec.vectors.base import (
-    NEWEST_VERSION,
     STAMP_AGAIN,
     VECTORS,
+    VERSION,
     Batch,
     Header,
     Matrix,
@@ -43,11 +43,10 @@ _PANDAS_KEY = "PANDAS_ATTRS"  # the one entry that pandas reads, and writes agai
 def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
     """Write at least one batch, each as a row group with checksums."""
     with ExitStack() as stack:
-        writer, is_split = None, False
+        writer = None
         attrs = json.dumps({METADATA_KEY: vars(header)})
         for batch in batches:
             table = _table(batch)
-            is_split = is_split or (batch.parts is not None and bool(batch.parts.any()))
             writer = writer or stack.enter_context(
                 pq.ParquetWriter(
                     draft,
@@ -58,7 +57,7 @@ def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
                 )
             )
             writer.write_table(table)
-        fields = {"format_version": 2 if is_split else 1, **vars(header)}
+        fields = {"format_version": VERSION, **vars(header)}
         assert writer is not None
         writer.add_key_value_metadata({METADATA_KEY: json.dumps(fields, sort_keys=True)})
 
@@ -201,7 +200,7 @@ def _header(path: Path, file: Any) -> Header:
     entries = file.metadata.metadata or {}
     kept_by_pandas = json.loads(entries.get(_PANDAS_KEY.encode(), "{}")).get(METADATA_KEY, {})
     fields = json.loads(entries.get(METADATA_KEY.encode(), "{}")) or kept_by_pandas
-    if fields.get("format_version", 0) > NEWEST_VERSION:
+    if fields.get("format_version", 0) > VERSION:
         raise TreevecError(f"{path} is from a newer version of treevec: upgrade")
     return Header(fields.get("fingerprint"), fields.get("parameters", {}))
 

@@ -25,14 +25,16 @@ def with_subtree(tree, path, new):
 
 @given(ANY_TREE)
 def test_composing_equals_encoding(codec, tree):
-    composed = codec.compose(tree.label, codec.encode(tree.children))
-    np.testing.assert_allclose(composed, codec.encode([tree])[0], atol=2e-6)
+    composed = codec.compose(tree.label, codec.encode(tree.children, lossy=True))
+    np.testing.assert_allclose(composed, codec.encode([tree], lossy=True)[0], atol=2e-6)
 
 
 @given(ANY_TREE, ANY_TREE, st.data())
 def test_replacing_equals_encoding(codec, tree, new, data):
     path, old = data.draw(st.sampled_from(list(tree.walk())))
-    whole, *parts, expected = codec.encode([tree, old, new, with_subtree(tree, path, new)])
+    whole, *parts, expected = codec.encode(
+        [tree, old, new, with_subtree(tree, path, new)], lossy=True
+    )
     np.testing.assert_allclose(codec.replace(whole, path, *parts), expected, atol=2e-6)
 
 
@@ -79,9 +81,12 @@ def test_mistakes_are_named(codec, mistake, message):
 @pytest.mark.parametrize("arity", [0, 2, 32])
 def test_a_tree_is_its_filler_plus_its_bound_children(codec, treebank, label, arity):
     tree = Tree(label, treebank[:arity])
-    bound = [codec.bind(vector, index) for index, vector in enumerate(codec.encode(tree.children))]
+    bound = [
+        codec.bind(vector, index)
+        for index, vector in enumerate(codec.encode(tree.children, lossy=True))
+    ]
     np.testing.assert_allclose(
-        codec.filler(label, arity) + sum(bound), codec.encode([tree])[0], atol=3e-6
+        codec.filler(label, arity) + sum(bound), codec.encode([tree], lossy=True)[0], atol=3e-6
     )
 
 

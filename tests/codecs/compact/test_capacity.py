@@ -2,7 +2,6 @@
 
 import random
 import re
-import warnings
 from copy import deepcopy
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from strategies import chain, fan, noisy
 
 import treevec
-from treevec import CapacityWarning, CompactCodec, Origin, Tree, TreevecError
+from treevec import CompactCodec, Origin, Tree, TreevecError
 
 
 def letters(count, seed=0):
@@ -37,31 +36,30 @@ def lost(treebank):
     }
 
 
-def test_encode_warns_once_naming_rows_causes_and_a_width_that_holds_them(narrow, treebank, lost):
+def test_encode_refuses_naming_trees_causes_and_a_width_that_holds_them(narrow, treebank, lost):
     batch = [treebank[0], lost["size"].with_origin(Origin("big.mrg", 7)), lost["spelling"]]
-    with pytest.warns(CapacityWarning) as caught:
-        vectors = narrow.encode(batch)
-    [warning] = caught
-    assert warning.filename == __file__
-    assert re.search(
-        r"2 of 3 trees .*row 1 \(big.mrg:7, size\), row 2 \(spelling\)", str(warning.message)
-    )
+    with pytest.raises(TreevecError) as caught:
+        narrow.encode(batch)
+    assert re.match(r"tree 1 \(big.mrg:7\), tree 2 would .*size and spelling", str(caught.value))
+    vectors = narrow.encode(batch, lossy=True)
     assert [result.exact for result in narrow.decode(vectors)] == [True, False, False]
-    dim = int(re.search(r"dim=(\d+)", str(warning.message))[1])
-    assert CompactCodec(dim).fit(treebank).will_return(batch).all()
+    dim = int(re.search(r"dim=(\d+)", str(caught.value))[1])
+    assert CompactCodec(dim).fit(treebank).encode(batch).shape == (3, dim)
 
 
-def test_fit_warns_of_its_corpus_and_healthy_trees_get_no_warning(treebank, lost):
-    with pytest.warns(CapacityWarning, match=r"corpus's 61 trees .*row 60 \(size\)"):
-        CompactCodec(256, decay=0.9, sibling=0.9).fit([*treebank, lost["size"]])
-    with warnings.catch_warnings(action="error"):
-        CompactCodec().fit(treebank[:40]).encode(treebank)
-        CompactCodec("auto").fit([*treebank, *lost.values()]).encode([*treebank, *lost.values()])
+def test_encode_refuses_just_the_trees_that_do_not_come_back(treebank):
+    codec = CompactCodec(64).fit(treebank[:20])
+    results = codec.decode(codec.encode(treebank, lossy=True))
+    kept = [tree for tree, result in zip(treebank, results, strict=True) if result.exact]
+    assert len(codec.encode(kept)) == len(kept) < len(treebank)
+    for tree in set(treebank) - set(kept):
+        with pytest.raises(TreevecError, match="would not come back"):
+            codec.encode([tree])
 
 
 def test_will_return_is_the_truth(treebank, lost):
     codec, batch = CompactCodec(64).fit(treebank[:20]), [*treebank, *lost.values()]
-    expected = [result.exact for result in codec.decode(codec.encode(batch))]
+    expected = [result.exact for result in codec.decode(codec.encode(batch, lossy=True))]
     assert codec.will_return(iter(batch)).tolist() == expected
     assert 3 < expected.count(False) < 50
     assert codec.will_return([]).shape == (0,)
@@ -80,19 +78,19 @@ def test_a_diagnosis_names_the_cause_and_settings_that_work(narrow, treebank, lo
 
 
 def test_a_vector_is_diagnosed_by_itself(codec, treebank):
-    [clean], large = codec.encode(treebank[:1]), Tree("S", treebank[:30])
+    [clean], large = codec.encode(treebank[:1], lossy=True), Tree("S", treebank[:30])
     vectors = {
         "none": clean,
         "empty": 0 * clean,
         "noise": noisy(clean[None], 25),
-        "another codec": CompactCodec(1024, seed=5).fit(treebank).encode(treebank[:1]),
+        "another codec": CompactCodec(1024, seed=5).fit(treebank).encode(treebank[:1], lossy=True),
         "part": codec.encode_parts(large)[1],
-        "precision": codec.encode([chain(110, "NP")]).astype("f2"),
+        "precision": codec.encode([chain(110, "NP")], lossy=True).astype("f2"),
     }
     assert {cause: codec.diagnose_vector(v).partition(":")[0] for cause, v in vectors.items()} == {
         c: c for c in vectors
     }
-    assert "too large" in codec.diagnose_vector(codec.encode([large]))
+    assert "too large" in codec.diagnose_vector(codec.encode([large], lossy=True))
 
 
 def test_auto_leaves_room_for_new_records():

@@ -67,7 +67,7 @@ def test_confidence_ranks_right_trees_above_wrong_ones(codec, treebank):
 
 def test_more_effort_returns_more_trees(treebank):
     codec = CompactCodec(128, decay=0.93, sibling=0.93).fit(treebank[:40])
-    vectors = codec.encode(treebank)
+    vectors = codec.encode(treebank, lossy=True)
     whole = [treevec.score(treebank, returned(codec, vectors, effort=e)).whole for e in (0, 2)]
     assert whole[0] < whole[1]
 
@@ -93,7 +93,7 @@ def test_auto_says_when_no_width_will_do():
 
 
 def test_trees_beyond_any_width_still_encode(codec):
-    vectors = codec.encode([chain(100_000), fan(100_000)])
+    vectors = codec.encode([chain(100_000), fan(100_000)], lossy=True)
     assert np.isfinite(vectors).all()
     assert not any(result.exact for result in codec.decode(vectors, effort=0))
 

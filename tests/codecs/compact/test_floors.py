@@ -43,7 +43,9 @@ def test_the_treebank_is_like_a_real_one(corpus):
 def test_floors(corpus, dim, snr, decibels, effort, floor):
     summary, trees = corpus
     codec = CompactCodec(dim, snr=snr).fit_summary(summary)
-    results = codec.decode(noisy(codec.encode(trees), decibels), effort=effort, threads=1)
+    results = codec.decode(
+        noisy(codec.encode(trees, lossy=True), decibels), effort=effort, threads=1
+    )
     assert treevec.score(trees, [result.tree for result in results]).whole >= floor * len(trees)
     assert (
         sum(r.confidence > 0.9 and r.tree != tree for r, tree in zip(results, trees, strict=True))
@@ -54,7 +56,7 @@ def test_floors(corpus, dim, snr, decibels, effort, floor):
 def test_auto_finds_a_width_for_the_stated_noise(treebank):
     clean, told = (CompactCodec("auto", snr=snr).fit(treebank) for snr in (None, 6))
     assert told.dim > clean.dim
-    results = told.decode(noisy(told.encode(treebank), 6, seed=9))
+    results = told.decode(noisy(told.encode(treebank, lossy=True), 6, seed=9))
     assert treevec.score(treebank, [result.tree for result in results]).whole >= 58
 
 

@@ -42,7 +42,9 @@ def test_any_vector_gives_a_tree(core_name, treebank, settings):
         CompactCodec(**settings).fit(treebank[:30]),
         np.random.default_rng(settings["dim"]),
     )
-    rows = mangled(codec.encode(treebank), random, EXTREMES)[:: 6 if core_name == "numpy" else 1]
+    rows = mangled(codec.encode(treebank, lossy=True), random, EXTREMES)[
+        :: 6 if core_name == "numpy" else 1
+    ]
     for guidance in ({}, {"labels": ["NP", "dog", "x" * 40], "grammar": True}):
         for result in codec.decode(rows, effort=0.02, timeout=0.5, **guidance):
             assert Tree.from_preorder(*result.tree.preorder()) == result.tree
@@ -52,7 +54,9 @@ def test_any_vector_gives_a_tree(core_name, treebank, settings):
 
 @pytest.mark.skipif(not built_module(), reason="needs the native core")
 def test_the_core_itself_survives_what_decode_refuses(codec, treebank):
-    rows = mangled(codec.encode(treebank), np.random.default_rng(0), NOT_FINITE + EXTREMES)
+    rows = mangled(
+        codec.encode(treebank, lossy=True), np.random.default_rng(0), NOT_FINITE + EXTREMES
+    )
     with pytest.raises(TreevecError, match="NaN or infinity"):
         codec.decode(rows)
     answers = codec._model.decode(rows, AS_ENCODED._replace(effort=0.02), 1)
@@ -64,7 +68,9 @@ def test_the_core_itself_survives_what_decode_refuses(codec, treebank):
 def test_a_team_that_runs_out_of_memory_says_so(codec, treebank, limits):
     codec, batch = deepcopy(codec), [Tree("DOC", treebank[:9]), *treebank[:5]]
     codec._model.core.limits = limits
-    for result, tree in zip(codec.decode(codec.encode(batch), effort=0.2), batch, strict=True):
+    for result, tree in zip(
+        codec.decode(codec.encode(batch, lossy=True), effort=0.2), batch, strict=True
+    ):
         assert result.tree == tree or (not result.exact and result.confidence < 0.9)
 
 
@@ -95,7 +101,11 @@ def test_altered_tables_with_a_valid_checksum_are_refused_or_harmless(treebank, 
         np.random.default_rng(0),
     )
     codec.save(tmp_path / "codec")
-    stored, vectors, outcomes = read_stored(tmp_path / "codec"), codec.encode(treebank[3:5]), set()
+    stored, vectors, outcomes = (
+        read_stored(tmp_path / "codec"),
+        codec.encode(treebank[3:5], lossy=True),
+        set(),
+    )
     for _ in range(300):
         parameters, tensors = deepcopy(stored.parameters), dict(stored.tensors)
         if (name := random.choice([*tensors, "dim", "separation", "ancestors"])) in tensors:
@@ -111,6 +121,8 @@ def test_altered_tables_with_a_valid_checksum_are_refused_or_harmless(treebank, 
             outcomes.add("refused" if "altered is damaged" in str(error) else str(error))
         else:
             rows = np.pad(vectors, ((0, 0), (0, loaded.dim - 64)))
-            loaded.decode(np.r_[rows, loaded.encode(treebank[5:7])], effort=0.02, grammar=True)
+            loaded.decode(
+                np.r_[rows, loaded.encode(treebank[5:7], lossy=True)], effort=0.02, grammar=True
+            )
             outcomes.add("harmless")
     assert outcomes == {"refused", "harmless"}

@@ -71,9 +71,10 @@ def test_encoding_gives_the_same_bits(cupy, treebank, dim, filler_dim):
     codec = CompactCodec(dim, filler_dim=filler_dim).fit(treebank[:40])
     batch = [*treebank[38:43], fan(70), chain(60), Tree("")]
     assert (
-        cupy.asnumpy(codec.encode(batch, device="cuda")).tobytes() == codec.encode(batch).tobytes()
+        cupy.asnumpy(codec.encode(batch, lossy=True, device="cuda")).tobytes()
+        == codec.encode(batch, lossy=True).tobytes()
     )
-    assert codec.encode([], device="cuda").shape == (0, dim)
+    assert codec.encode([], lossy=True, device="cuda").shape == (0, dim)
 
 
 @pytest.mark.parametrize("backwards", [False, True])

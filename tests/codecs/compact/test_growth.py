@@ -21,7 +21,7 @@ def test_every_generation_s_vectors_decode_as_before(generations, treebank, tmp_
     newest = treevec.load(tmp_path / "codec")
     assert newest.ancestors == tuple(codec.fingerprint for codec in generations[:-1])
     for codec in generations:
-        vectors = codec.encode(treebank)
+        vectors = codec.encode(treebank, lossy=True)
         exact = [row for row, result in enumerate(codec.decode(vectors)) if result.exact]
         assert len(exact) > 30
         assert [(r.tree, r.exact) for r in newest.decode(vectors[exact])] == [
@@ -69,7 +69,7 @@ def test_parts_and_scores_carry_over_too(generations, treebank):
     )
     result = new.partial_fit(treebank).decode_parts(old.encode_parts(tree))
     assert (result.tree, result.exact) == (tree, True)
-    assert new.log_likelihood(old.encode(treebank[7]), treebank).argmax() == 7
+    assert new.log_likelihood(old.encode(treebank[7], lossy=True), treebank).argmax() == 7
 
 
 def test_extending_by_nothing_new_changes_no_vector(codec, treebank):

@@ -65,7 +65,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 tree = Tree("r", [Tree(str(i)) for i in range(5000)])
 codec = treevec.CompactCodec(8192, decay=1, sibling=1).fit([tree])
 codec.decode(codec.encode([Tree("1")]))
-vectors = codec.encode([tree] * 50)
+vectors = codec.encode([tree] * 50, lossy=True)
 try:
     print("decoding", flush=True)
     codec.decode(vectors, effort=1000, threads=1)

@@ -81,7 +81,9 @@ def test_the_iteration_and_the_closed_form_give_the_same_vectors(trees, options)
     closed = SimplifiedRAAM(**options).fit(trees)
     iterated = SimplifiedRAAM(solver="iteration", **options).fit(trees)
     np.testing.assert_allclose(iterated.spectrum, closed.spectrum, rtol=1e-7)
-    np.testing.assert_allclose(iterated.encode(trees), closed.encode(trees), atol=1e-5)
+    np.testing.assert_allclose(
+        iterated.encode(trees, lossy=True), closed.encode(trees, lossy=True), atol=1e-5
+    )
 
 
 def test_order_and_repeats_do_not_change_the_codec(codec):
@@ -292,14 +294,14 @@ def test_token_vectors_are_differences_of_prefixes():
 def test_saving_and_pickling_keep_everything(options, tmp_path):
     codec = SimplifiedRAAM(**options).fit(LETTER_TREES)
     codec.save(tmp_path / "codec")
-    vectors = codec.encode(LETTER_TREES[:20])
+    vectors = codec.encode(LETTER_TREES[:20], lossy=True)
     for copy in treevec.load(tmp_path / "codec"), pickle.loads(pickle.dumps(codec)):
         assert (copy.fingerprint, copy.lossy) == (codec.fingerprint, codec.lossy)
-        np.testing.assert_allclose(copy.encode(LETTER_TREES[:20]), vectors, atol=1e-6)
+        np.testing.assert_allclose(copy.encode(LETTER_TREES[:20], lossy=True), vectors, atol=1e-6)
         assert [(r.tree, r.exact) for r in copy.decode(vectors)] == [
             (r.tree, r.exact) for r in codec.decode(vectors)
         ]
-        assert copy.encode([]).shape == (0, codec.dim)
+        assert copy.encode([], lossy=True).shape == (0, codec.dim)
         assert copy.fit(LETTER_TREES).fingerprint == codec.fingerprint
 
 

@@ -56,14 +56,16 @@ def test_a_saved_one_runs_without_torch(codec, tmp_path):
     assert (copy.fingerprint, back(copy, TREES)) == (codec.fingerprint, TREES)
     script = (
         "import sys, treevec; codec = treevec.load(sys.argv[1]);"
-        "codec.decode(codec.encode(treevec.loads('(a b)'))); sys.exit('torch' in sys.modules)"
+        "codec.decode(codec.encode(treevec.loads('(a b)'), lossy=True));"
+        "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "codec"]).returncode == 0
 
 
 def test_training_that_does_not_converge_says_so_and_is_seeded():
-    with pytest.warns(UserWarning, match=r"did not converge in 3 epochs.* of 4 trees come back"):
-        first, same, other = (RAAM(16, seed, epochs=3).fit(TREES) for seed in (1, 1, 2))
+    first, same, other = (RAAM(16, seed, epochs=3).fit(TREES) for seed in (1, 1, 2))
+    with pytest.raises(TreevecError, match="would not come back: training did not converge"):
+        first.encode(TREES)
     assert not first.converged
     assert first.fingerprint == same.fingerprint != other.fingerprint
 

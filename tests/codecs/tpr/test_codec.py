@@ -55,7 +55,7 @@ def test_stored_vectors_keep_their_meaning():
     tree = Tree("S", [Tree("dogs"), Tree("é", [Tree("bark")])])
     small = TPRCodec(role_dim=2, filler_dim=2, seed=3).fit(tree)
     np.testing.assert_allclose(
-        small.encode(tree), [[1.798077, -0.471051, -0.924856, -1.172887]], atol=1e-6
+        small.encode(tree, lossy=True), [[1.798077, -0.471051, -0.924856, -1.172887]], atol=1e-6
     )
     assert small.fingerprint.startswith("e888274bc4c66748")
 
@@ -66,8 +66,10 @@ def test_it_agrees_with_the_plain_loop_also_where_both_go_wrong():
     every_flag = [Tree.from_preorder([label] * 5, [3, 1, 0, 0, 0]) for label in labels]
     tight = TPRCodec(40, 100, 5, 1).fit(trees + every_flag)
     loop = NodeByNode(every_flag, 40, 100, 5, 1)
-    vectors = tight.encode(trees)
-    np.testing.assert_allclose(vectors, [loop.encode(tree) for tree in trees], atol=1e-5)
+    vectors = tight.encode(trees, lossy=True)
+    np.testing.assert_allclose(
+        vectors, [loop.encode(tree) for tree in trees], atol=1e-5
+    )
     plain = [loop.decode(vector, max_nodes=200) for vector in vectors]
     wrong = 0
     for tree, result, expected in zip(trees, tight.decode(vectors), plain, strict=True):
@@ -122,7 +124,7 @@ def test_noise_is_measured_and_never_exact(codec, share):
 def test_a_wrong_tree_is_never_exact(shape, dtype):
     trees = random_trees(100, 12, 4)
     narrow = TPRCodec(*shape).fit(trees)
-    results = narrow.decode((narrow.encode(trees) * 3).astype(dtype))
+    results = narrow.decode((narrow.encode(trees, lossy=True) * 3).astype(dtype))
     wrong = [result for result, tree in zip(results, trees, strict=True) if result.tree != tree]
     assert wrong
     assert not any(result.exact for result in wrong)
@@ -151,7 +153,9 @@ def test_deep_and_wide_trees_encode_in_blocks():
     trees = [chain, Tree("a", [Tree("b")] * 1500)]
     fitted = TPRCodec(6, 4, max_arity=1500).fit(trees)
     loop = NodeByNode(trees, 6, 4, 1500, 0)
-    np.testing.assert_allclose(fitted.encode(trees), list(map(loop.encode, trees)), atol=1e-3)
+    np.testing.assert_allclose(
+        fitted.encode(trees, lossy=True), list(map(loop.encode, trees)), atol=1e-3
+    )
 
 
 def test_vectors_depend_on_neither_order_batch_threads_nor_cache(codec, monkeypatch):

@@ -57,7 +57,7 @@ def test_chained_roles_hash_bytes_in_proportion_to_depth(monkeypatch):
     def work(depth):
         chain = Tree.from_preorder(["a"] * (depth + 1), [1] * depth + [0])
         hashed.clear()
-        TPRCodec(4, 4, chained=True).fit([chain]).encode([chain])
+        TPRCodec(4, 4, chained=True).fit([chain]).encode([chain], lossy=True)
         return sum(hashed)
 
     assert work(2000) < 10.5 * work(200)
@@ -78,7 +78,7 @@ def test_large_trees_and_narrow_codecs_are_doubted():
 def test_labels_rescue_trees_from_a_crowded_vocabulary():
     trees = [Tree(f"p{n}", [Tree(f"a{n}"), Tree(f"b{n}")]) for n in range(300)]
     codec = TPRCodec(20, 4).fit(trees)
-    vectors, own = codec.encode(trees[:40]), [tree.preorder()[0] for tree in trees[:40]]
+    vectors, own = codec.encode(trees[:40], lossy=True), [tree.preorder()[0] for tree in trees[:40]]
 
     def whole(**options):
         return treevec.score(trees[:40], [r.tree for r in codec.decode(vectors, **options)]).whole

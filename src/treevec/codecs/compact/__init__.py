@@ -5,7 +5,7 @@ docs/how-it-works.md has the method, and docs/glossary.md the terms. Each part b
 from those under it, and each folder's docstring lists its modules and says what may be changed.
 
     codec       `CompactCodec`, with all its methods
-    capacity/   Whether trees fit a width: warnings, diagnoses and dim="auto"
+    capacity/   Whether trees fit a width: checks, diagnoses and dim="auto"
     fitting/    From a corpus to a model
     decoding/   From vectors to `Decoded` trees; candidates; trees in parts
     state/      What a fitted codec holds, in memory and in its file
@@ -20,9 +20,6 @@ from treevec.codecs.compact.encoding.algebra import compose, slots_of
 from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, MARKER, Alphabet
 from treevec.codecs.compact.encoding.geometry import NEGLIGIBLE, Geometry
 from treevec.codecs.compact.encoding.slots import FAN, NAME
-from treevec.codecs.compact.old_pickles import register_old_modules
-
-register_old_modules()
 
 __all__ = [
     "FAN",

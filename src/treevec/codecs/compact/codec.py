@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import asdict, replace
 from functools import reduce
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treevec._plumbing.parallel import batches, thread_count
+from treevec._plumbing.parallel import thread_count
 from treevec._plumbing.storage import Tensors
 from treevec.codecs.base import Codec, Decoded
 from treevec.codecs.compact.capacity import risk
 from treevec.codecs.compact.cores.gpu.choice import gpu_for
-from treevec.codecs.compact.cores.interface import AS_ENCODED, core_input
+from treevec.codecs.compact.cores.interface import core_input
 from treevec.codecs.compact.decoding import pipeline
 from treevec.codecs.compact.decoding.guidance import Labels
 from treevec.codecs.compact.decoding.results import DecodedBatch
@@ -159,15 +159,12 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If this codec is not fitted.
         """
-        from treevec.codecs.compact.capacity.warning import warn_of_corpus
         from treevec.codecs.compact.fitting.growth import extended
 
         lineage, summary = self._lineage, self.summarise(trees)
         if summary.trees:
             lineage = extended(lineage, summary, self.fingerprint, self._settings.seed)
-        grown = copy(self)._adopt(lineage)
-        warn_of_corpus(grown._model, summary)
-        return grown
+        return copy(self)._adopt(lineage)
 
     def with_fillers(self, fillers: ArrayLike) -> Self:
         """A new codec with other fillers, such as learned ones. Its vectors are its own.
@@ -231,7 +228,6 @@ class CompactCodec(Codec):
             TreevecError: If it is not a summary of at least one tree.
         """
         from treevec.codecs.compact.capacity.auto_width import narrowest_model
-        from treevec.codecs.compact.capacity.warning import warn_of_corpus
         from treevec.codecs.compact.fitting.builder import fit_model
         from treevec.codecs.compact.fitting.summary import Summary
 
@@ -241,22 +237,26 @@ class CompactCodec(Codec):
             model = narrowest_model(summary, self._settings, progress)
         else:
             model = fit_model(summary, self._settings, self._settings.dim)
-        self._adopt(Lineage(model))
-        warn_of_corpus(model, summary)
-        return self
+        return self._adopt(Lineage(model))
 
     # Encoding
 
     def encode(
-        self, trees: Iterable[Tree], *, threads: int | None = None, device: str | None = None
+        self,
+        trees: Iterable[Tree],
+        *,
+        lossy: bool = False,
+        threads: int | None = None,
+        device: str | None = None,
     ) -> NDArray[np.float32]:
-        """Turn trees into vectors, and warn if any of them may not come back.
+        """Turn trees into vectors from which they will come back.
 
         >>> CompactCodec(dim=64).fit([Tree("fox")]).encode([Tree("fox"), Tree("dog")]).shape
         (2, 64)
 
         Args:
             trees: Any number of trees, or one.
+            lossy: Give a row for every tree, whatever becomes of it, and check none.
             threads: By default, one for each core.
             device: "cuda", or such as "cuda:1", to encode on a GPU, to the same bits.
 
@@ -264,21 +264,18 @@ class CompactCodec(Codec):
             One float32 row for each tree: a NumPy array, or on a GPU a CuPy array.
 
         Raises:
-            TreevecError: If the codec is not fitted, or a GPU is asked for and cannot be used.
-
-        Warns:
-            CapacityWarning: Once, if size, depth or spelling puts trees at risk.
+            TreevecError: If some trees would not come back, or a GPU cannot be used.
         """
-        from treevec.codecs.compact.capacity.warning import warn_of_batch
-
-        model, batch = self._model, list(each_tree(trees))
-        vectors: NDArray[np.float32]
-        if gpu := gpu_for(None, device):
-            vectors, strains = gpu.encode(model.core, batch, risk.safe_crowding(model))
-        else:
-            vectors, strains = model.encode(batch, thread_count(threads), risk.safe_crowding(model))
-        warn_of_batch(model, batch, strains)
-        return vectors
+        if not (gpu := gpu_for(None, device)):
+            return super().encode(trees, lossy=lossy, threads=threads)
+        model, batch, count = self._model, list(each_tree(trees)), thread_count(threads)
+        vectors, strains = gpu.encode(model.core, batch, risk.checked_crowding(model))
+        if not lossy:
+            doubted, rows_at = risk.is_worth_checking(model, strains), gpu.fetcher(vectors)
+            self._refuse_lost(
+                batch, risk.come_back(self._lineage, rows_at, strains, doubted, count)
+            )
+        return cast("NDArray[np.float32]", vectors)
 
     def encode_parts(self, tree: Tree) -> NDArray[np.float32]:
         """Turn a tree of any size into as many vectors as it needs, for `decode_parts`.
@@ -298,12 +295,8 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If the codec's gains are so steep that not even one node fits a part.
         """
-        from treevec.codecs.compact.decoding.parts import split
-
-        [tree] = each_tree([tree])
-        if self.will_return([tree])[0]:
-            return self._encode([tree], 1)
-        return split(self._model, tree)
+        vectors, returns = self._tried(list(each_tree([tree])), 1)
+        return vectors if returns[0] else self._split(tree)
 
     # Decoding
 
@@ -490,30 +483,6 @@ class CompactCodec(Codec):
         return scores_of(self._lineage, rows[0], list(each_tree(trees)))[0]
 
     # Checking
-
-    def will_return(self, trees: Iterable[Tree]) -> NDArray[np.bool_]:
-        """Whether `decode(encode(tree))` is exact for each tree, found by trying it.
-
-        >>> CompactCodec(dim=64).fit([Tree("fox")]).will_return([Tree("a"), Tree("a" * 999)])
-        array([ True, False])
-
-        Args:
-            trees: Any number of trees, or one.
-
-        Returns:
-            A boolean for each.
-
-        Raises:
-            TreevecError: If the codec is not fitted.
-        """
-        model, threads, answers = self._model, thread_count(None), [np.zeros(0, bool)]
-        for batch in batches(each_tree(trees), max(1, 2**22 // model.dim)):
-            vectors, strains = model.encode(batch, threads)
-            returns = ~risk.is_hopeless(model, strains)
-            decoded = pipeline.decode_rows(self._lineage, vectors[returns], AS_ENCODED, threads)
-            returns[returns] = decoded.exact
-            answers.append(returns)
-        return np.concatenate(answers)
 
     def diagnose(self, tree: Tree) -> str:
         """Say whether a tree comes back and, if not, why and what to change.
@@ -778,8 +747,32 @@ class CompactCodec(Codec):
 
         return diagnose_vector(self._lineage, *core_input(*self._one_row(vector)), result, is_own)
 
-    def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
-        return risk.is_worth_checking(self._model, trees)
+    def _tried(
+        self, trees: list[Tree], threads: int
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        model = self._model
+        vectors, strains = model.encode(trees, threads, risk.checked_crowding(model))
+        doubted = risk.is_worth_checking(model, strains)
+        return vectors, risk.come_back(
+            self._lineage, vectors.__getitem__, strains, doubted, threads
+        )
+
+    def _come_back(
+        self, trees: list[Tree], vectors: NDArray[np.float32], threads: int
+    ) -> NDArray[np.bool_]:
+        core, every = self._model.core, np.ones(len(trees), bool)
+        strains = core.encode(core.symbols_of(trees), None, np.inf)
+        return risk.come_back(self._lineage, vectors.__getitem__, strains, every, threads)
+
+    def _split(self, tree: Tree) -> NDArray[np.float32]:
+        from treevec.codecs.compact.decoding.parts import split
+
+        return split(self._model, tree)
+
+    def _remedy(self, lost: list[Tree]) -> str:
+        from treevec.codecs.compact.capacity.diagnosis import remedy_for
+
+        return remedy_for(self._model, lost)
 
     def _encoding_state(self) -> tuple[dict[str, Any], Tensors]:
         return encoding_state(self._model)

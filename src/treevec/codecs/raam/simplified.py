@@ -23,7 +23,9 @@ from treevec.tree import Tree, each_tree
 
 SOLVERS = ("closed-form", "iteration")
 CHUNK = 256
-REFUSAL = "so it could share a vector with another tree: fit on it too, or set lossy=True (--lossy)"
+NUDGE = 0.02
+"""A share of a vector's length that no rounding explains, not even bfloat16's."""
+REFUSAL = "so it could share a vector with another tree: fit on it too, or use lossy=True (--lossy)"
 
 
 class SimplifiedRAAM(Inspectable):
@@ -79,7 +81,7 @@ class SimplifiedRAAM(Inspectable):
                 f"terminals must be one of {', '.join(ENCODINGS)}, or a mapping from labels to "
                 f"vectors, not {terminals!r}"
             )
-        self._asked_lossy, self._truncated = bool(lossy), False
+        self._always_lossy, self._truncated = bool(lossy), False
         self._nil, self._solver, self._weighted = nil, solver, bool(weighted)
         self._seed = whole_number("seed", seed, 0)
 
@@ -94,7 +96,7 @@ class SimplifiedRAAM(Inspectable):
     @property
     def lossy(self) -> bool:
         """Whether trees may share a vector: by request, or because components were dropped."""
-        return self._asked_lossy or self._truncated
+        return self._always_lossy or self._truncated
 
     def compose(self, label: str, child_vectors: Iterable[ArrayLike | str]) -> NDArray[np.float32]:
         """The vector of a parent. Give a child that is a leaf as its label: it has no vector.
@@ -177,12 +179,22 @@ class SimplifiedRAAM(Inspectable):
         self._spectrum, self._truncated = matrix.spectrum(kept), kept.shape != codes.shape
         self._span = Span(self._constructor, self._nil, 4 * int(table.sizes.max()))
 
-    def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
+    def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
+        return np.full(len(trees), self.lossy)  # otherwise `_encode` refuses what the span lacks
+
+    def _encode_lossily(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
+        return self._encode(trees, threads, lossy=True)
+
+    def _encode(self, trees: list[Tree], threads: int, lossy: bool = False) -> NDArray[np.float32]:
         def encode_from(start: int) -> NDArray[np.float32]:
             codes, held = self._span.project(trees[start : start + CHUNK])
             if not self.lossy and not held.all():
-                index = start + int(held.argmin())
-                raise ItemError("tree", index, f"{self._span.obstacle(trees[index])}, {REFUSAL}")
+                if not lossy:
+                    row = start + int(held.argmin())
+                    raise ItemError("tree", row, f"{self._span.obstacle(trees[row])}, {REFUSAL}")
+                # A projection may be another tree's own vector, and must not be `exact` as that.
+                nudge = np.resize([NUDGE, -NUDGE], codes.shape[1]) / codes.shape[1] ** 0.5
+                codes[~held] += np.outer(np.linalg.norm(codes[~held], axis=1), nudge)
             return self._padded(codes)
 
         with single_threaded_blas():
@@ -218,7 +230,7 @@ class SimplifiedRAAM(Inspectable):
         terminals = self._constructor.label.terminals
         parameters = {
             "dim": self._asked_dim or "auto",
-            "lossy": self._asked_lossy,
+            "lossy": self._always_lossy,
             "terminals": self._encoding if isinstance(self._encoding, str) else "own",
             "nil": self._nil,
             "solver": self._solver,

@@ -1,6 +1,5 @@
 """The two RAAMs that learn by gradient descent. Only fitting them needs torch."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from numbers import Real
@@ -57,7 +56,7 @@ class _TrainedRAAM(Codec):
         return self._converged
 
     def diagnose(self, tree: Tree) -> str:
-        if self.decode(self.encode([tree]))[0].tree == tree:
+        if self.will_return([tree])[0]:
             return "none: it comes back, though a trained RAAM never reports exact"
         if self.converged:
             return "the network does not generalise to it: fit on it too, or use the compact codec"
@@ -93,13 +92,6 @@ class _TrainedRAAM(Codec):
                     break
             error, returned = self._network.largest_error(table, patterns), self._returned(wanted)
         self._converged = error <= self._tolerance and returned == len(wanted)
-        if not self._converged:
-            warnings.warn(
-                f"{type(self).__name__} did not converge in {self._epochs} epochs: the largest "
-                f"error is {error:.2f} against a tolerance of {self._tolerance}, and {returned} of "
-                f"{len(wanted)} trees come back. Raise dim or epochs, or fit on fewer trees",
-                stacklevel=3,
-            )
 
     def _returned(self, fixed: list[Tree]) -> int:
         return sum(

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -124,7 +125,7 @@ class TPRCodec(Operations):
         if self._fitted:
             if unknown := [label for label in tree.preorder()[0] if label not in self._codebook]:
                 return unknown_label(unknown[0])
-            if self._comes_back(tree):
+            if self.will_return([tree])[0]:
                 return "none: it comes back exactly"
         if max(tree.preorder()[1]) > self._roles.max_arity:
             return f"a node has more than {self._roles.max_arity} children: raise max_arity"
@@ -139,10 +140,6 @@ class TPRCodec(Operations):
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value}" for name, value in self._parameters.items())
         return f"TPRCodec({settings})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        derived = ("_roles", "_codebook")
-        return {name: value for name, value in vars(self).items() if name not in derived}
 
     @cached_property
     def _roles(self) -> Roles:
@@ -179,9 +176,22 @@ class TPRCodec(Operations):
                 f"max_arity is {limit}: raise max_arity (--max-arity), or use the compact codec",
             )
 
-    def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
+    def _encode_lossily(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
+        """Fillers are hashed, so a new label has one too, though the decoder will not know it."""
+        vectors = np.zeros((len(trees), self.dim), np.float32)
+        fits = [max(tree.preorder()[1]) <= self._roles.max_arity for tree in trees]
+        labels, codebook = {label for tree in trees for label in tree.preorder()[0]}, self._codebook
+        if not all(label in codebook for label in labels):
+            counts = np.ones((len(labels), FLAG_SETS), np.int64)
+            codebook = Codebook(sorted(labels), counts, self._shape[1], self._parameters["seed"])
+        vectors[fits] = self._encode(list(compress(trees, fits)), threads, codebook)
+        return vectors
+
+    def _encode(
+        self, trees: list[Tree], threads: int, among: Codebook | None = None
+    ) -> NDArray[np.float32]:
         matrices = np.empty((len(trees), *self._shape), np.float32)
-        codebook = self._codebook
+        codebook = among or self._codebook
 
         def encode_chunk(indices: list[int]) -> None:
             for index in indices:

@@ -155,7 +155,7 @@ class Operations(Codec):
         Raises:
             TreevecError: If the root has no such child, or the vector is not of this codec.
         """
-        return np.asarray(self.encode([self._tree(vector).at([index])])[0])
+        return np.asarray(self._encode([self._tree(vector).at([index])], 1)[0])
 
     def _row(self, vector: ArrayLike) -> NDArray[np.floating]:
         self._require_fit()

@@ -43,5 +43,5 @@ def shuffled_sentences(run: Run) -> list[tuple[Tree, list[str]]]:
 
 def share_back(codec: Codec, trees: list[Tree], threads: int | None) -> float:
     """The percentage of trees that come back whole."""
-    results = codec.decode(codec.encode(trees, threads=threads), threads=threads)
+    results = codec.decode(codec.encode(trees, lossy=True, threads=threads), threads=threads)
     return 100 * sum(r.tree == tree for r, tree in zip(results, trees, strict=True)) / len(trees)

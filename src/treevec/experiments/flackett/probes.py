@@ -76,7 +76,7 @@ def measure(run: Run) -> Numbers:
     def study(name: str, rng: np.random.Generator) -> Numbers:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # `back` tells
             codec = codecs[name].fit(trees)
-        vectors, found = codec.encode(trees), {}
+        vectors, found = codec.encode(trees, lossy=True), {}
         for probe in PROBES:
             answers = [answer(probe, balance, letters) for _, balance, letters in labelled]
             asked, same_for_both = [a is not None for a in answers], run.rng(probe)

@@ -1,7 +1,6 @@
 """The commands' work, done on each partition of a bag by whichever worker holds it."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -12,14 +11,13 @@ from treevec import corpus
 from treevec._plumbing.atomic import FilePath, new_folder
 from treevec._plumbing.parallel import batches
 from treevec.codecs.base import Codec, Decoded
-from treevec.errors import CapacityWarning, TreevecError, needs_extra, whole_number
+from treevec.errors import TreevecError, needs_extra, whole_number
 from treevec.formats import iter_trees
 from treevec.formats.base import Options
 from treevec.formats.reading import Reader
 from treevec.integrations.dask.fitting import Count, Merge, fit_divided
-from treevec.tree import Tree, each_tree
-from treevec.vectors.base import Batch, Header
-from treevec.vectors.files import naming, open_vectors, write_vectors
+from treevec.tree import Tree
+from treevec.vectors.files import naming, open_vectors
 
 with needs_extra("dask"):
     import dask
@@ -91,7 +89,7 @@ def fit(codec: _AnyCodec, trees: dask.bag.Bag) -> _AnyCodec:
     return codec
 
 
-def encode(codec: Codec, trees: dask.bag.Bag, path: FilePath) -> None:
+def encode(codec: Codec, trees: dask.bag.Bag, path: FilePath, *, lossy: bool = False) -> None:
     """Write vectors and origins to a new folder, all or nothing, as a Parquet file a partition.
 
     >>> import tempfile, treevec
@@ -105,27 +103,15 @@ def encode(codec: Codec, trees: dask.bag.Bag, path: FilePath) -> None:
         codec: A fitted codec.
         trees: A bag of trees.
         path: A new or empty folder, in a place where every worker may write.
+        lossy: As for `treevec.encode_file`, which this is for each partition.
 
     Raises:
-        TreevecError: If a tree cannot be encoded, or the folder cannot be written.
-
-    Warns:
-        CapacityWarning: Once, if any tree will not come back. Its vector is written all the same.
+        TreevecError: If a tree would not come back, or the folder cannot be written.
     """
     shared, partitions = _once(codec), _partitions(trees)
     with new_folder(path, shared=True) as draft:
-        write = _dask.delayed(partial(_encode, folder=draft))
-        [outcomes] = _dask.compute([write(shared, part, n) for n, part in enumerate(partitions)])
-    if failed := [at for at, outcome in enumerate(outcomes) if outcome.failed]:
-        count, first = sum(len(outcome.failed) for outcome in outcomes), outcomes[failed[0]]
-        row = sum(outcome.trees for outcome in outcomes[: failed[0]]) + first.failed[0]
-        place = f" ({first.origins[0]})" if first.origins[0] else ""
-        warnings.warn(
-            f"{count:,} of the trees will not come back from their vectors, of which the first is "
-            f"in row {row}{place}: use a wider codec",
-            CapacityWarning,
-            stacklevel=2,
-        )
+        write = _dask.delayed(partial(_encode, folder=draft, lossy=lossy))
+        _dask.compute([write(shared, part, number) for number, part in enumerate(partitions)])
 
 
 def decode(codec: Codec, path: FilePath, *, effort: float | None = None) -> dask.bag.Bag:
@@ -195,14 +181,11 @@ def _read(folder: Path, files: list[str], options: dict[str, Any]) -> list[Tree]
     ]
 
 
-def _encode(codec: Codec, partition: Iterable[Tree], number: int, folder: Path) -> corpus.Outcome:
-    path = folder / f"part.{number:06}.parquet"
+def _encode(codec: Codec, trees: Iterable[Tree], number: int, folder: Path, lossy: bool) -> None:
     with naming(f"partition {number}"):
-        if trees := list(each_tree(partition)):
-            workers = corpus.Workers(1)
-            return corpus.encode_to_file(codec, trees, path, workers, verify=False, notes=dict)
-        write_vectors([Batch(codec.encode([]), origins=[])], path, Header.of(codec))
-        return corpus.Outcome()
+        corpus.encode_file(
+            trees, folder / f"part.{number:06}.parquet", codec, lossy=lossy, threads=1
+        )
 
 
 def _decode(codec: Codec, file: Path, workers: corpus.Workers) -> list[Decoded]:

@@ -165,9 +165,8 @@ class Codebook(nn.Module):
         return self._codec
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
-        # Weights from before there was an identity have only their shape to be checked by.
-        theirs = state_dict.setdefault(f"{prefix}_identity", self._identity)
-        if theirs.tolist() != self._identity.tolist():
+        theirs = state_dict.get(f"{prefix}_identity")  # torch itself reports one that is missing
+        if theirs is not None and theirs.tolist() != self._identity.tolist():
             raise TreevecError(
                 f"{prefix}_fillers belongs to a codec with other labels, gains, width or seed: "
                 "build the module on the codec that it was trained with, from treevec.load"

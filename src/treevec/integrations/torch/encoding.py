@@ -14,13 +14,14 @@ CHUNK = 32
 """Trees are padded to one length in groups of this many, of like sizes."""
 
 
-def encoded(book: Codebook, trees: list[Tree]) -> Tensor:
+def encoded(book: Codebook, trees: list[Tree], lossy: bool = True) -> Tensor:
     """One row for each tree, on the codebook's device and of its type."""
-    fillers = book._fillers
+    fillers, threads = book._fillers, torch.get_num_threads()
     learning = fillers.requires_grad and torch.is_grad_enabled()
     if not trees or (not learning and fillers.dtype != torch.float64 and book._codec_is_current()):
-        vectors = book._codec.encode(trees, threads=torch.get_num_threads())
-        return torch.from_numpy(vectors).to(fillers)
+        return torch.from_numpy(book._codec.encode(trees, lossy=lossy, threads=threads)).to(fillers)
+    if not lossy:  # by the last codec that was made: making one at every step would be slow
+        book._codec.encode(trees, threads=threads)
     with book._full_precision():
         return _differentiably(book, trees)
 

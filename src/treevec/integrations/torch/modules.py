@@ -28,7 +28,12 @@ class Encode(_OnCodebook):
 
     Args:
         codebook: A `Codebook`, or a fitted codec.
+        lossy: Give a row also for a tree that would not come back.
     """
+
+    def __init__(self, codebook: Codebook | CompactCodec, *, lossy: bool = False) -> None:
+        super().__init__(codebook)
+        self.lossy = lossy
 
     def forward(self, trees: Iterable[Tree]) -> Tensor:
         """Encode a batch, such as one from a `DataLoader`.
@@ -40,9 +45,9 @@ class Encode(_OnCodebook):
             A tensor of shape (trees, dim), on the module's device.
 
         Raises:
-            TreevecError: If an item is not a tree.
+            TreevecError: If an item is not a tree, or would not come back.
         """
-        return encoded(self.codebook, list(each_tree(trees)))
+        return encoded(self.codebook, list(each_tree(trees)), self.lossy)
 
 
 class Compose(_OnCodebook):

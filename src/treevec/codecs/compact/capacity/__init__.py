@@ -2,9 +2,8 @@
 
 All of this is advice, and may be tuned. Even the width that `dim="auto"` finds may change.
 
-    risk          Which trees may not come back, judged without decoding
+    risk          Which trees may not come back, and which of those do
     suggestions   Wider codecs that should hold them
-    warning       The warning that `fit` and `encode` give
     diagnosis     Why a tree or a vector did not come back
     auto_width    The narrowest width that holds a corpus
 """

@@ -51,7 +51,7 @@ def narrowest_model(summary: Summary, settings: Settings, progress: bool) -> Mod
     raise TreevecError(
         f"no width up to {WIDTHS[-1]} returns this corpus{noise}, "
         f"whose trees reach {size} nodes and depth {depth}: give dim as a number, and "
-        "encode the largest trees in parts (encode_parts, or treevec encode --split)"
+        "encode the largest trees in parts (encode_file, or treevec encode)"
     )
 
 

@@ -19,7 +19,7 @@ from treevec.tree import Tree
 WIDEST_TRIED, MOST_TRIES = 32768, 3
 """Trying a tree at a greater width would keep a person waiting."""
 
-IN_PARTS = "encode it in parts (encode_parts, or treevec encode --split)"
+IN_PARTS = "encode it in parts, as encode_file and `treevec encode` do"
 
 
 def diagnose(model: Model, tree: Tree, settings: Settings) -> str:
@@ -44,6 +44,19 @@ def diagnose(model: Model, tree: Tree, settings: Settings) -> str:
         remedies.append(f"fit with {suggestion}, where it came back when tried")
     remedy = ", or ".join([*remedies, IN_PARTS])
     return f"{cause}: {finding}. {remedy[0].upper()}{remedy[1:]}"
+
+
+def remedy_for(model: Model, lost: list[Tree]) -> str:
+    """The causes, and a width that should do, without trying it."""
+    strains = model.core.encode(model.core.symbols_of(lost), None, risk.safe_crowding(model))
+    worst = [*(-strains["crowding"]).argsort()[:3], *strains["share"].argsort()[:3]]
+    hardest = [lost[row] for row in dict.fromkeys(worst)]
+    causes = " and ".join(sorted({risk.cause_of(model, tree) for tree in hardest}))
+    wider = next(suggestions(model, hardest), None)
+    return (
+        f"{model.dim:,} dimensions are too few, by {causes}. "
+        f"{f'Fit with {wider}, or write' if wider else 'Write'} them in parts, with encode_file"
+    )
 
 
 def _width_that_holds(model: Model, tree: Tree, settings: Settings) -> Suggestion | None:

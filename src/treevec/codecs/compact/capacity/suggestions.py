@@ -1,4 +1,4 @@
-"""The wider codecs that warnings and diagnoses suggest for trees that do not fit."""
+"""The wider codecs that refusals and diagnoses suggest for trees that do not fit."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

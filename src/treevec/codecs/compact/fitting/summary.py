@@ -10,7 +10,7 @@ from hashlib import blake2b
 from heapq import nlargest
 from itertools import count
 from operator import attrgetter
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -75,21 +75,6 @@ class Summary:
         self._keep([replace(s, row=self.trees + s.row) for s in other._sample.values()])
         self.trees += other.trees
         return self
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Release 0.2 pickled its edges as a Counter of tuples of nodes."""
-        old_edges = state.pop("edges", None)
-        vars(self).update(state)
-        if old_edges is not None:
-            nodes = dict.fromkeys(edge[0] for edge in old_edges)
-            self._numbers = {node: number for number, node in enumerate(nodes)}
-            numbers: dict[Any, int] = {None: NOBODY}
-            numbers.update(self._numbers)
-            rows = [
-                (numbers[parent], index, numbers[child], numbers[left], numbers[above], times)
-                for (child, index, parent, left, above), times in old_edges.items()
-            ]
-            self._tables = [np.array(rows, np.int64).reshape(-1, 6)]
 
     def edges(self) -> Rows:
         """Rows of a parent, a child's index, that child, its left sibling, its grandparent, and a

@@ -8,7 +8,7 @@ vector that the ancestor could read; so each ancestor is kept, as a prefix of th
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,9 +43,6 @@ class Lineage:
     def oldest(self) -> Model | None:
         """The first ancestor's model, if there is one."""
         return self.ancestor_model(0) if self.ancestors else None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"newest": self.newest, "ancestors": self.ancestors}
 
     @cached_property
     def _models(self) -> dict[int, Model]:

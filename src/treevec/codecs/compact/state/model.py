@@ -1,6 +1,6 @@
 """`Model`: the tables of one fitted codec, and the core that runs on them."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -70,9 +70,6 @@ class Model:
         model = replace(self, dim=dim, geometry=geometry)
         vars(model)["decoder_priors"] = self.decoder_priors
         return model
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def encode(
         self, trees: list[Tree], threads: int, safe_crowding: float = np.inf
