@@ -15,6 +15,17 @@ constexpr bool is_space(uint32_t c) { return c == ' ' || (c >= '\t' && c <= '\r'
 constexpr bool ends_word(uint32_t c) { return c <= ')' && (c >= '(' || is_space(c)); }
 constexpr bool is_slash(uint32_t c) { return c == '/' || c == '\\'; }
 
+// Whether a word may hold the start of a string of AMR, which follows a role or a slash.
+// `is_role` says whether the word before may be one, and is set for this word.
+template <class Iterator>
+bool starts_amr_string(Iterator start, Iterator end, bool& is_role) {
+  bool follows_role = is_role;
+  is_role = *start == ':' || end[-1] == '/';
+  Iterator quote = std::find(start, end, '"');
+  if (quote == end) return false;
+  return quote == start ? follows_role : *start == ':' || quote[-1] == '/';
+}
+
 struct Node {
   uint32_t start, end;  // of its label in the text
   uint32_t arity;
@@ -97,8 +108,6 @@ class Scanner {
 
   bool word() {
     if (unclosed_.empty()) return false;
-    bool may_be_amr_string = text_[at_] == '"' && last_word_is_role_;
-    last_word_is_role_ = text_[at_] == ':';
     size_t index = label_due_ ? unclosed_.back() : add_node();
     label_due_ = false;
     Node& node = scan_.nodes[index];
@@ -107,6 +116,7 @@ class Scanner {
     for (; end < size_ && !ends_word(text_[end]); end++) hash = (hash + text_[end]) * 0x9E3779B1u;
     node.start = uint32_t(at_);
     node.end = uint32_t(end);
+    bool may_be_amr_string = starts_amr_string(text_ + at_, text_ + end, last_word_is_role_);
     at_ = end;
     uint32_t& seen = node_by_hash_[hash >> (32 - HASH_BITS)];
     const Node& other = scan_.nodes[seen];
@@ -160,9 +170,8 @@ class Writer {
     if (std::any_of(label.begin(), label.end(), is_forbidden)) return false;
     char first = label.empty() ? '\0' : label.front();
     bool may_be_ccg = arity && first == '<';
-    bool may_be_amr_string = first == '"' && last_label_is_role_;
-    if (label.empty() || may_be_ccg || may_be_amr_string) return false;
-    last_label_is_role_ = first == ':';
+    if (label.empty() || may_be_ccg) return false;
+    if (starts_amr_string(label.begin(), label.end(), last_label_is_role_)) return false;
 
     if (!text_.empty()) text_ += ' ';
     if (arity) text_ += '(';

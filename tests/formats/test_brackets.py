@@ -13,7 +13,10 @@ AB = Tree("A", [Tree("b")])
         ("\ufeff(A b)(C d)", "(A b)\n(C d)"),
         ("((A b) (C d))", "( (A b) (C d))"),
         ("(((A b)))", "(( (A b)))"),
-        ("(S (X) y)", "(S X y)"),
+        ("(S (X) y)", "(S (X) y)"),
+        ("((f ) (g))", "( (f) (g))"),
+        ("((f))", "((f))"),
+        ("(S (NP ) ( NOW ))", "(S NP (NOW))"),
         ("(X)", "(X)"),
         ("(S (P \\) a\\/b)", "(S (P \\) a\\/b)"),
         ("(N 1\u00a02 3\u30004 5\u20286\x1c7)", "(N 1\u00a02 3\u30004 5\u20286\x1c7)"),
@@ -134,9 +137,9 @@ def test_the_limits_are_exact(monkeypatch):
     "string",
     ['"Elm_(village)"', '";-)"', '"New York"', '"a,(b);"', '"A/(B)"', r'"a \") b"', '"(x)"~e.3'],
 )
-@pytest.mark.parametrize("gap", [" ", "\n   "])
+@pytest.mark.parametrize("gap", ["", " ", "\n   "])
 def test_a_string_of_amr_is_one_word(string, gap):
-    [tree] = loads(f"# ::snt Hi (there)\n(t / town :wiki{gap}{string})\n")
+    [tree] = loads(f"# ::snt Hi (there)\n(t / town :wiki{gap}{string})\n", columns=())
     assert [child.label for child in tree.children] == ["/", "town", ":wiki", string]
     assert dumps(tree) == f"(t / town :wiki {string})\n"
 
@@ -153,13 +156,27 @@ def test_other_quotes_are_ordinary_words():
     assert loads(dumps(split), format="brackets") == [split]
 
 
-def test_lost_brackets_are_reported_once(caplog):
-    loads("(X)\n(())\n")
-    assert not caplog.messages
-    loads("(A b)\n(remind (today) (now))\n(f (x))")
-    [message] = caplog.messages
-    assert "line 2: '(today)'" in message
-    assert "sexp" in message
+def test_a_call_without_arguments_is_as_in_s_expressions():
+    text = "(remind (today) (at (now)))"
+    assert loads(text) == loads(text, format="sexp") != loads("(remind today (at now))")
+
+
+@pytest.mark.parametrize("text", ['(p / "a (b)" :op1 "c d" :op2 x)', '(p /"a (b)":op1"c d":op2 x)'])
+def test_a_concept_may_be_a_string(text):
+    leaves = ["/", '"a (b)"', ":op1", '"c d"', ":op2", "x"]
+    assert loads(text) == loads(dumps(loads(text))) == [Tree("p", map(Tree, leaves))]
+
+
+def test_the_metadata_of_amr_is_kept():
+    text = "# ::id 1 ::date May\n# ::snt Go (now)\n(g / go)\n\n(s / stop)\n"
+    assert dumps(loads(f"# a release\n\n{text}")) == text
+
+
+@pytest.mark.parametrize("mark", ["# ", "# ::snt "])
+def test_a_very_long_line_that_is_no_tree(mark):
+    text = f"(A b)\n{mark}{'word (a) ' * 30_000}\n(A b)"
+    assert loads(text, columns=()) == [AB] * 2
+    assert loads(dumps(loads(text))) == loads(text)
 
 
 def test_trees_before_a_fatal_fault_are_kept():

@@ -2,6 +2,8 @@
 
 import ast
 import json
+import re
+from pathlib import Path
 from xml.etree.ElementTree import canonicalize
 
 import pytest
@@ -50,14 +52,16 @@ def holds(case, path):
     return "survives" in case and meaning(dumps(trees, format=format)) == meaning(case["text"])
 
 
-@pytest.mark.parametrize("name", ["cases.jsonl", "more-cases.jsonl", "third-cases.jsonl"])
+@pytest.mark.parametrize(
+    "name", ["cases.jsonl", "more-cases.jsonl", "third-cases.jsonl", "fourth-cases.jsonl"]
+)
 def test_every_awkward_case_holds(shared, tmp_path, name):
     cases = list(map(json.loads, (shared / "inputs" / name).read_bytes().splitlines()))
     assert cases
     assert [c["name"] for c in cases if not holds(c, tmp_path / c.get("file", "case.txt"))] == []
 
 
-@pytest.mark.parametrize("format", ["conllu", "json", "xml"])
+@pytest.mark.parametrize("format", ["json", "xml"])
 def test_real_files_keep_their_meaning(shared, format):
     files = sorted((shared / "data" / format).glob(f"*.{format}"))
     assert files
@@ -68,10 +72,16 @@ def test_real_files_keep_their_meaning(shared, format):
 
 def test_real_phylogenies(shared):
     trees = read(shared / "data" / "newick")
-    assert [tree.size for tree in trees] == [2767, 1439, 45, 385, 64]
-    assert loads(dumps(trees, format="newick")) == trees
-    path = shared / "data" / "newick" / "hiv1.newick"
-    assert dumps(read(path, branch_lengths=True), format="newick") == path.read_text()
+    texts = [Path(tree.origin.file).read_text() for tree in trees]
+    written, texts = (re.sub(r"[\s']", "", "".join(t)) for t in (dumps(trees, format="newick"), texts))
+    assert written == texts
+    lean = read(shared / "data" / "newick", branch_lengths=False)
+    assert [tree.size for tree in lean] == [2767, 1439, 45, 385, 64]
+
+
+def test_a_real_treebank_comes_back_byte_for_byte(shared):
+    [path] = (shared / "data" / "conllu").glob("*.conllu")
+    assert dumps(read(path), format="conllu").encode() == path.read_bytes()
 
 
 def test_masc_has_its_known_size(shared):

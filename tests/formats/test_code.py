@@ -116,7 +116,7 @@ def test_a_header_is_c_or_cpp_and_an_extension_must_suit(tmp_path):
     with pytest.raises(TreevecError, match=r"end the name in \.c,"):
         write(read(tmp_path / "a.h"), tmp_path / "a.java")
     write(read(tmp_path), f"{tmp_path}/out/", format="code")
-    assert sorted(path.suffix for path in (tmp_path / "out").iterdir()) == [".c", ".cpp"]
+    assert sorted(path.name for path in (tmp_path / "out").rglob("*.*")) == ["a.h", "b.h"]
 
 
 def test_a_script_beside_a_corpus_and_settings_beside_code(tmp_path):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from treevec import Tree, TreevecError, dumps, loads
+from treevec.formats.reading import options_like
 
 FULL = """\
 # text = Don't go
@@ -22,15 +23,23 @@ def sentence(*heads):
     return "".join(rows) + "\n"
 
 
-def test_the_default_shape_and_what_it_leaves_out(caplog):
+def test_the_lean_shape_and_what_it_leaves_out(caplog):
     caplog.set_level(logging.INFO)
     aux, negation = Tree("aux AUX", [Tree("Do")]), Tree("advmod PART", [Tree("n't")])
-    assert loads(FULL) == [Tree("root VERB", [aux, negation, Tree("go")])]
+    assert loads(FULL, columns=()) == [Tree("root VERB", [aux, negation, Tree("go")])]
+    assert loads(FULL, columns="none") == loads(FULL, columns=())
     assert "left out lemma, xpos, feats, deps, misc, comments, ranges" in caplog.text
 
 
-def test_all_columns_give_the_file_back():
-    assert dumps(loads(FULL * 2, columns="all"), format="conllu") == FULL * 2
+def test_the_file_comes_back():
+    assert dumps(loads(FULL * 2), format="conllu") == FULL * 2
+    assert loads(FULL) == loads(FULL, columns="all")
+
+
+@pytest.mark.parametrize("columns", [None, (), "lemma", "comments,ranges", "deps,misc"])
+def test_trees_show_how_they_were_read(columns):
+    trees = loads(FULL, columns=columns)
+    assert loads(FULL, columns=options_like(trees, ["conllu"]).columns) == trees
 
 
 def test_keeps_the_columns_asked_for():
@@ -92,5 +101,5 @@ def test_conll_2009_is_named_and_its_remedy_works():
     with pytest.raises(TreevecError, match="CoNLL-2009"):
         loads(row)
     names = "# global.columns = ID FORM LEMMA A UPOS B FEATS C HEAD D DEPREL E F G\n"
-    [tree] = loads(f"{names}# sent_id = s 1\n{row}")
+    [tree] = loads(f"{names}# sent_id = s 1\n{row}", columns=())
     assert (tree.label, tree.origin.id) == ("ROOT V", "s 1")

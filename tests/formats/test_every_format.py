@@ -5,6 +5,7 @@ import gzip
 import lzma
 import pickle
 import random
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -13,6 +14,9 @@ from strategies import trees
 
 from treevec import Tree, TreevecError, dumps, loads, read, write
 from treevec.formats import limits
+from treevec.formats.base import Options
+from treevec.formats.reading import options_like
+from treevec.formats.source import Source
 from treevec.formats.table import FORMATS
 
 SAMPLES = {
@@ -124,7 +128,36 @@ def test_damage_gives_trees_or_our_error(format, tmp_path):
     assert 0 < refused < 300
 
 
+@each_format
+@settings(max_examples=15)
+@given(st.data())
+def test_no_result_depends_on_where_blocks_end(format, data):
+    ending = data.draw(st.sampled_from(["", "\n", "\n# the end", "\n; the end", " x y", "\n(a b"]))
+    text = (SAMPLES[format].rstrip() + ending).replace(
+        "\n", data.draw(st.sampled_from(["\n", "\r\n"]))
+    )
+    whole = text.encode()
+    cuts = sorted(data.draw(st.sets(st.integers(1, len(whole) - 1), min_size=1)))
+
+    def outcome(chunks):
+        source = Source("a", iter([whole]), None)
+        source._chunks, source._is_short, found = iter(chunks), False, []
+        try:
+            found.extend(FORMATS[format].read(source, Options()))
+        except TreevecError as error:
+            found.append(error)
+        return [
+            (each, each.origin) if isinstance(each, Tree) else (str(each), each.line)
+            for each in found
+        ]
+
+    expected = outcome([whole])
+    assert outcome(whole[a:b] for a, b in pairwise([0, *cuts, len(whole)])) == expected
+    assert outcome(whole[at : at + 1] for at in range(len(whole))) == expected
+
+
 MARKS = 'a|b c|{}|[]|"x"|1||@k|#comment|?p|+1|lemma|sentence|line|:lengths|Module|Call|Text|x=|;|\''
+MARKS += "|:blocks|()|# ::|name|[&R]"
 
 
 @each_format
@@ -138,9 +171,8 @@ def test_any_tree_is_written_faithfully_or_refused(format, tree):
         assert "jsonl" in str(error)
         return
     kept = {
-        "conllu": {"columns": "all"},
-        "newick": {"branch_lengths": tree.label == ":lengths"},
-        "nexus": {"branch_lengths": tree.label == ":lengths"},
+        "newick": {"branch_lengths": options_like([tree], [format]).branch_lengths},
+        "nexus": {"branch_lengths": options_like([tree], [format]).branch_lengths},
     }
     assert loads(text.encode().decode(), format=format, **kept.get(format, {})) == [tree]
 

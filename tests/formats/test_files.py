@@ -1,10 +1,12 @@
 """Paths, folders, detection and compression."""
 
 import gzip
+import os
+import sys
 
 import pytest
 
-from treevec import Tree, TreevecError, dumps, iter_trees, loads, read, write
+from treevec import Origin, Tree, TreevecError, dumps, iter_trees, loads, read, write
 from treevec.formats import limits
 
 AB = Tree("A", [Tree("b")])
@@ -124,3 +126,57 @@ def test_an_empty_file_is_said_to_hold_no_trees_unless_it_is_a_module(tmp_path, 
 def test_swapped_arguments_are_named():
     with pytest.raises(TreevecError, match=r"call write\(trees, path\)"):
         write("out.mrg", [AB])
+
+
+def files_in(folder):
+    return sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
+    )
+
+
+def test_a_folder_comes_back_under_its_own_names(tmp_path):
+    names = ["pkg/__init__.py", "pkg/sub/a.b.pyi", "pkg/x.py.gz"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write(loads(f"def f(): {name!r}\ndef g(): 1", format="python"), tmp_path / name)
+    for functions in (False, True):
+        trees, out = read(tmp_path / "pkg", functions=functions), tmp_path / f"{functions}"
+        write(trees, f"{out}/")
+        assert (files_in(out), read(out, functions=functions)) == (names, trees)
+
+
+@pytest.mark.parametrize(
+    ("origins", "format", "names"),
+    [
+        (["a.mrg", "b.txt", "a.mrg", None], None, ["00000003.mrg", "a.mrg", "b.txt"]),
+        (["a.mrg", "b.nwk", "c.jsonl"], None, ["a.mrg", "b.nwk", "c.jsonl"]),
+        (["a.mrg", "a.ptb.gz", "a.mrg"], "jsonl", ["a-00000001.jsonl", "a.jsonl"]),
+        (["a.xml", "a.xml"], "xml", ["a-00000001.xml", "a.xml"]),
+        (["a.nex", "a.nex", "b.nex", "a.nex"], None, ["a-00000003.nex", "a.nex", "b.nex"]),
+        (["../../a.mrg", "/tmp/b.mrg", "c/../../d.mrg", "..", "/"], None, None),
+        (["a", "a/b.mrg", "c\0.mrg", "d" * 300, "standard input", "."], None, None),
+    ],
+)
+def test_no_origin_loses_a_tree_or_leads_out_of_the_folder(origins, format, names, tmp_path):
+    trees = [Tree("A", [Tree(f"b{n}")]).with_origin(Origin(file)) for n, file in enumerate(origins)]
+    (out := tmp_path / "in" / "out").mkdir(parents=True)
+    write(trees, out, format=format)
+    assert files_in(tmp_path) == [f"in/out/{name}" for name in names or files_in(out)]
+    back = [tree for name in files_in(out) for tree in read(out / name)]
+    assert sorted(back, key=repr) == trees
+
+
+def test_a_refused_tree_leaves_no_folder(tmp_path):
+    with pytest.raises(TreevecError, match="tree 1"):
+        write([AB, Tree("a b")], f"{tmp_path}/out/")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_no_raw_escapes():
+    screen, terminal = os.openpty()
+    write(Tree("A", [Tree("\x1b[2J")]), os.ttyname(terminal))
+    shown = os.read(screen, 100)
+    os.close(screen), os.close(terminal)
+    assert b"[2J" in shown
+    assert b"\x1b" not in shown

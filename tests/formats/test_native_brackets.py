@@ -12,9 +12,10 @@ from treevec.formats import limits, source
 pytestmark = pytest.mark.skipif(not built_module(), reason="the native core is not built")
 
 WORDS = ["S", "NP", "a", "b", "ID", "é", "語", "🌳", "a\u00a0b", "\x1c", ",", "/", "\\", "<", '"']
-RARE_WORDS = [":op1", ":", '"x (y)"', '"x', 'y"', "\ud800", "<T S 0 1>", ""]
+RARE_WORDS = [":op1", ":", '"x (y)"', '"x', 'y"', "\ud800", "<T S 0 1>", "", "()", ':a"b"', 'x/"y"']
 DAMAGE = ["(", ")", "()", "(X)", " ", "\n", "\n\n", "\t", "\f", "\r", "\0", "\u2003", "x", ")/("]
 DAMAGE += ["\n# c\n", "/*", "*/", "\n7\t", "\n<s id=3>", "</s>", "\n  ", ' :wiki "a) (b" ', "S\\("]
+DAMAGE += ["\n# ::id 1\n", ' / "a b" ', ':a"b c"']
 
 
 def random_word(chance):

@@ -7,6 +7,7 @@ import pytest
 from Bio import Phylo
 
 from treevec import Tree, TreevecError, dumps, loads
+from treevec.formats.reading import options_like
 
 
 @pytest.mark.parametrize(
@@ -30,18 +31,52 @@ from treevec import Tree, TreevecError, dumps, loads
     ],
 )
 def test_names(text, labels):
-    [tree] = loads(text)
+    [tree] = loads(text, branch_lengths=False)
     assert tree.preorder()[0] == labels
-    assert loads(dumps(tree, format="newick")) == [tree]
+    for each in (tree, *loads(text)):
+        assert loads(dumps(each, format="newick")) == [each]
+
+
+ANNOTATED = [
+    "[&R](a[&rate=1.5e-3,range={1,-2}]:2,(b,c)[&p=1]:[&on=edge]1[&&NHX:S=x:B=90])r;",
+    "[&U][&W 1/2]((a,b):0.1[95],[&left]c);",
+    "((a:1:90:0.5,b:::.3)x:1::0.4)r;",
+    "((a:0.1 #1,b '#2'):0.3 $1,c);",
+]
+
+
+@pytest.mark.parametrize("text", ANNOTATED)
+@pytest.mark.parametrize("format", ["newick", "nexus"])
+def test_all_data_is_kept(text, format):
+    trees = loads(f"[a note] {text}")
+    assert dumps(trees, format="newick") == f"{text}\n"
+    assert loads(dumps(trees, format=format)) == trees
+
+
+def test_the_shape_with_annotations():
+    [tree] = loads("[&R] (a[&rate=0.5,\nn=2]:1);")
+    labels = ":lengths||before|[&R]|a|1|name|[&rate=|0.5|, n=|2|]".replace("||", "|||")
+    assert tree == Tree.from_preorder(labels.split("|"), [1, 2, 1, 1, 0, 1, 1, 5, 0, 0, 0, 0, 0])
+
+
+def test_a_tree_with_nothing_more_is_lean():
+    assert loads("[note] (a,b[x])c;") == [Tree("c", [Tree("a"), Tree("b")])]
+
+
+@pytest.mark.parametrize("branch_lengths", [None, True, False])
+def test_trees_show_how_they_were_read(branch_lengths):
+    text = f"{ANNOTATED[0]}(a,b);"
+    trees = loads(text, branch_lengths=branch_lengths)
+    assert options_like(trees, ["newick"]).branch_lengths is branch_lengths
 
 
 def test_branch_lengths_are_kept_as_written_or_said_to_be_left_out(caplog):
     caplog.set_level(logging.INFO)
     text = "(a:1.50,(b,':2':2E-5):3)r;\n"
-    assert dumps(loads(text, branch_lengths=True), format="newick") == text
+    assert dumps(loads(text), format="newick") == text
     assert not caplog.text
-    assert dumps(loads(text), format="newick") == "(a,(b,':2'))r;\n"
-    assert "left out branch lengths (--branch-lengths" in caplog.text
+    assert dumps(loads(text, branch_lengths=False), format="newick") == "(a,(b,':2'))r;\n"
+    assert "left out branch lengths" in caplog.text
 
 
 def test_the_shape_with_lengths():
@@ -85,7 +120,7 @@ def test_unfinished_files(text, message):
         loads(text)
 
 
-@pytest.mark.parametrize("branch_lengths", [False, True])
+@pytest.mark.parametrize("branch_lengths", [None, False, True])
 def test_the_fast_path_changes_nothing(branch_lengths, monkeypatch, caplog):
     def outcome(text):
         caplog.clear()

@@ -36,7 +36,9 @@ from treevec import TreevecError, dumps, loads
     ],
 )
 def test_the_trees_of_a_file(body, newick):
-    assert loads(f"#nexus\n{body}") == loads(newick, format="newick")
+    assert loads(f"#nexus\n{body}", branch_lengths=False) == loads(newick, format="newick")
+    whole = loads(f"#nexus\n{body}")
+    assert loads(dumps(whole, format="nexus")) == whole
 
 
 @pytest.mark.parametrize(
@@ -53,12 +55,40 @@ def test_the_trees_of_a_file(body, newick):
 )
 def test_a_matrix_numbers_the_taxa(block):
     text = f"#NEXUS\nbegin {block} end; begin trees; tree t = (2,1);"
-    assert loads(text) == loads("('a b',Owl);")
+    assert loads(text, branch_lengths=False) == loads("('a b',Owl);")
+    assert loads(dumps(loads(text), format="nexus")) == loads(text)
+
+
+ALIGNED = """#NEXUS
+begin taxa; dimensions ntax=2; taxlabels snow_owl 'red fox'; end;
+begin characters; dimensions nchar=3; format datatype=dna; [a note]
+  matrix
+    snow_owl  A(CG)T
+    'red fox' AC-
+  ;
+end;
+begin trees;
+  tree one [&lnP=-3.5] = [&R] (snow_owl:1,'red fox':2);
+  tree two = ('red fox',snow_owl);
+end;
+begin figtree; set font="Sans Serif"; end;
+"""
+
+
+def test_other_blocks_are_kept():
+    trees = loads(ALIGNED)
+    text = dumps(trees, format="nexus")
+    assert loads(text) == trees
+    assert 'set font="Sans Serif";' in text
+    before, after = (dendropy.DataSet.get(data=each, schema="nexus") for each in (ALIGNED.replace("[a note]", ""), text))
+    assert after.as_string("nexus") == before.as_string("nexus")
+    with pytest.raises(TreevecError, match="blocks of NEXUS"):
+        dumps(trees, format="newick")
 
 
 def test_a_damaged_matrix_matters_only_to_numbered_leaves():
     text = "#NEXUS\nbegin data; dimensions nchar=3; matrix a AC b AC; end; begin trees; tree t = "
-    assert loads(text + "(a,b);") == loads("(a,b);")
+    assert loads(text + "(a,b);", branch_lengths=False) == loads("(a,b);")
     with pytest.raises(TreevecError, match="MATRIX on line 2"):
         loads(text + "(1,2);")
 

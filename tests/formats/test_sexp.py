@@ -1,6 +1,6 @@
 import pytest
 
-from treevec import Tree, TreevecError, dumps, loads
+from treevec import Tree, TreevecError, dumps, loads, read, write
 
 
 def nested(node):
@@ -41,8 +41,54 @@ def test_layout_and_comments_are_left_out():
         ('(a "b)\n(c)', "string .* never closed"),
         ("#| a\nb", "comment .* never closed"),
         ("(a #;b\nc)", "'#;'"),
+        ('(say "a ""b""")', "doubled quote.*smt2"),
+        ('(= a "\\")\n(= b "\\")', "backslash"),
+        ("(a | b; c |\n)", "between bars"),
     ],
 )
 def test_faults_name_their_line(text, cause):
     with pytest.raises(TreevecError, match=f"line 2: .*{cause}"):
         loads(f"(ok)\n{text}\n", format="sexp")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "atoms"),
+    [
+        ("a.smt2", '(f "a ""b"";\n""" "\\" "") ; c', ['"a ""b"";\n"""', '"\\"', '""']),
+        ("a.smt2", "(f |\na; (b\n| | c | ||)", ["|\na; (b\n|", "| c |", "||"]),
+        ("a.wat", '(f (;0;) $a (; (; b ;)\n ;) ";)" ;; c\n$"d e")', ["$a", '";)"', '$"d e"']),
+        (
+            "a.lisp",
+            "(f p::| a;\nb|c #\\| #\\; #| d |# #\\ )",
+            ["p::| a;\nb|c", "#\\|", "#\\;", "#\\ "],
+        ),
+        ("a.el", '(f ?( ?; ?\\" a? | ; |\n)', ["?(", "?;", '?\\"', "a?", "|"]),
+        ("a.clj", '(f \\; \\" | #"a\\"" ; |\n)', ["\\;", '\\"', "|", '#"a\\""']),
+    ],
+)
+def test_the_extension_chooses_the_dialect(name, text, atoms, tmp_path):
+    (path := tmp_path / name).write_text(text)
+    assert read(path) == [nested(["f", *atoms])]
+    write(read(path), path)
+    assert read(path) == [nested(["f", *atoms])]
+
+
+def test_a_dialect_may_show_itself():
+    assert loads("(set-info :a | b; c |)", format="sexp") == [
+        nested(["set-info", ":a", "| b; c |"])
+    ]
+    assert loads("(func (;0;) a)", format="sexp") == [nested(["func", "a"])]
+
+
+def test_a_tree_is_not_written_for_a_dialect_that_would_misread_it(tmp_path):
+    with pytest.raises(TreevecError, match=r"end the name in \.smt2"):
+        write(nested(["f", '"\\"']), tmp_path / "a.lisp")
+
+
+@pytest.mark.parametrize("item", ["a\n", "(a)\n", '"(a"\n', "(a ; )\n b)\n"])
+def test_too_many_nodes_on_many_lines_are_refused_before_parsing(item, monkeypatch):
+    monkeypatch.setattr("treevec.formats.limits.MAX_NODES", 30_000)
+    assert len(loads(f"(f {item * 2000})\n" * 20, format="sexp")) == 20
+    monkeypatch.setattr("treevec.formats.base.check_limits", lambda **sizes: None)  # the parser's
+    with pytest.raises(TreevecError, match="more than 30,000 nodes"):
+        loads(f"(f {item * 60_000})", format="sexp")

@@ -15,6 +15,19 @@ def test_words_are_leaves_and_the_line_comes_back():
 
 
 @pytest.mark.parametrize(
+    "line", ["[IN:A in:Oslo sl:x [SL:B ] ]", "[in:a IN:x [sl:b ] ]", "[A [B ] B ]"]
+)
+def test_words_and_empty_brackets_stay_apart(line):
+    assert dumps(loads(line, format="top"), format="top") == f"{line}\n"
+
+
+def test_it_is_not_read_as_terms():
+    with pytest.raises(TreevecError, match="TOP's brackets"):
+        loads(LINE, format="terms")
+    assert loads("f([in:a, sl:b], '[IN:A b ]')", format="terms")
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "[IN:A b [SL:C d]]",
@@ -38,6 +51,7 @@ def test_it_is_not_taken_for_json_or_newick(text):
         ("[IN:A [SL:B c ]", r"1 '\[' open"),
         ("[IN:A c ] ]", "closes nothing"),
         ("wake me\t[IN:A c ]", "'wake' is outside"),
+        ("[IN:A SL:B ]", "looks like a label"),
         ("[IN:A [ ] ]", "no label"),
         ("[IN:A\u00a0b\u00a0]", "no-break"),
     ],

@@ -88,3 +88,19 @@ def test_threads_do_not_mix_their_trees():
     with ThreadPoolExecutor(2) as pool:
         trees = list(pool.map(lambda text: loads(text, language="c")[0], texts))
     assert [tree.preorder()[0][-2] + ";" for tree in trees] == texts
+
+
+@pytest.mark.parametrize("executable", [None, "", "no-such-python"])
+def test_a_missing_python_is_named(executable, monkeypatch):
+    monkeypatch.setattr(worker, "_idle", [])
+    monkeypatch.setattr(sys, "executable", executable)
+    with pytest.raises(TreevecError, match=r"sys\.executable"):
+        loads("x", language="go")
+
+
+def test_what_python_prints_as_it_starts_is_no_reply(monkeypatch, tmp_path):
+    expected = loads("x", language="go")
+    (tmp_path / "sitecustomize.py").write_text("print('hello', end='', flush=True); print('again')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    worker._stop_idle_workers()
+    assert loads("x", language="go") == expected

@@ -17,15 +17,18 @@ log = logging.getLogger("treevec")
 NOT_TEXT = r"\x00\ud800-\udfff"
 """Characters that no text file holds, for use in a regular expression's character class."""
 
+LIST = "()"
+"""The label of a bracket that has none of its own, in s-expressions and in brackets."""
+
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
 @dataclass(frozen=True)
 class Options:
-    """Options for reading. Writers need none, since a tree's shape shows which were used."""
+    """Options for reading, where None keeps all. Writers go by a tree's shape, and need none."""
 
-    columns: tuple[str, ...] = ()
-    branch_lengths: bool = False
+    columns: tuple[str, ...] | None = None
+    branch_lengths: bool | None = None
     functions: bool = False
     language: str | None = None
 
@@ -67,6 +70,10 @@ class Format:
     def extensions(self) -> tuple[str, ...]:
         """Those that its files may have; the first is the one to write."""
         return EXTENSIONS[self.name]
+
+    def suiting(self, tree: Tree) -> tuple[str, ...]:
+        """The extensions under which this tree is read back."""
+        return self.extensions_for(tree) if self.extensions_for else self.extensions
 
 
 class Unwritable(TreevecError):

@@ -11,8 +11,9 @@ value. A sentence with several roots, or with other lines kept, has the root "se
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import compress, pairwise
 
 from treevec.errors import TreevecError, quoted
 from treevec.formats.base import (
@@ -52,9 +53,9 @@ Row = list[str]
 
 def read(source: Source, options: Options) -> Found:
     """One tree for each sentence."""
-    if unknown := set(options.columns) - {"all", *EXTRAS}:
-        raise TreevecError(f"unknown column {min(unknown)!r}: choose all, or {', '.join(EXTRAS)}")
-    kept = set(EXTRAS if "all" in options.columns else options.columns)
+    kept = set(EXTRAS if options.columns is None or "all" in options.columns else options.columns)
+    if unknown := set(options.columns or ()) - {"all", *EXTRAS}:
+        raise TreevecError(f"unknown column {min(unknown)!r}: choose none, or {', '.join(EXTRAS)}")
     sentence, present = _Sentence(STANDARD), set[str]()
     for start, lines in _paragraphs(source):
         try:
@@ -68,7 +69,7 @@ def read(source: Source, options: Options) -> Found:
             yield error.at(start + len(lines) - 1)
         sentence = _Sentence(sentence.names)
     if lost := sorted((present - kept) | sentence.extras(known=set()), key=EXTRAS.index):
-        source.left_out.add(f"{', '.join(lost)} (--columns keeps them)")
+        source.left_out.add(", ".join(lost))
 
 
 def _paragraphs(source: Source) -> Iterator[tuple[int, list[str]]]:
@@ -239,6 +240,17 @@ def _as_standard(values: list[str], names: list[str], id: str, line: int) -> Row
     return row
 
 
+def extras_of(trees: Iterable[Tree]) -> tuple[str, ...]:
+    """Which of `EXTRAS` some trees show."""
+    found = set()
+    for labels, arities in map(Tree.preorder, trees):
+        for label, below in compress(pairwise(labels), arities):
+            found.add(
+                _kind([below]) if label == LINE else "comments" if label == COMMENT else label
+            )
+    return tuple(name for name in EXTRAS if name in found)
+
+
 def _kind(row: Row) -> str:
     return "ranges" if "-" in row[ID] else "deps"  # only DEPS can point to an empty node
 
@@ -255,7 +267,7 @@ def write(tree: Tree) -> str:
                 [leaf.label for leaf in part.children] + [BLANK] * (10 - len(part.children))
             )
     lines += ["\t".join(row) for row in sorted(rows, key=_place)]
-    return checked("\n".join(lines) + "\n\n", tree, partial(read, options=Options(("all",))))
+    return checked("\n".join(lines) + "\n\n", tree, partial(read, options=Options()))
 
 
 def _word_rows(roots: list[Tree]) -> list[Row]:

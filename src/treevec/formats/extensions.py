@@ -19,6 +19,15 @@ LANGUAGE_EXTENSIONS = {
     "python": (".py", ".pyi", ".pyw"),
 }
 
+DIALECT_EXTENSIONS = {
+    "plain": (".sexp",),
+    "SMT-LIB": (".smt2", ".smt", ".sy"),
+    "WebAssembly": (".wat", ".wast"),
+    "Lisp": (".lisp", ".lsp", ".asd", ".scm", ".ss", ".sld", ".rkt"),
+    "Emacs Lisp": (".el",),
+    "Clojure": (".clj", ".cljs", ".cljc", ".edn"),
+}
+
 EXTENSIONS = {
     "brackets": (".mrg", ".ptb", ".penn", ".psd", ".brackets"),
     "jsonl": (".jsonl",),
@@ -39,5 +48,5 @@ EXTENSIONS = {
     "html": (".html", ".htm"),
     "yaml": (".yaml", ".yml"),
     "top": (".top",),
-    "sexp": (".sexp",),
+    "sexp": tuple(each for extensions in DIALECT_EXTENSIONS.values() for each in extensions),
 }

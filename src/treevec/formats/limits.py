@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
+
+import numpy as np
 
 from treevec.errors import TreevecError
 
@@ -43,14 +45,16 @@ def check_limits(*, nodes: int = 0, depth: int = 0, label: int = 0, text: int = 
         raise _over(f"one line or document has more than {MAX_TEXT:,} characters")
 
 
-def count_matches(text: str, pattern: str, most: int) -> int:
-    """The number of matches of the pattern, or `most` + 1 if there are more."""
-    return sum(1 for _ in islice(re.finditer(pattern, text), most + 1))
+def count_words(text: str) -> int:
+    """The number of words between blanks and brackets."""
+    spaced = text.encode(errors="replace").translate(bytes.maketrans(b"()[]{}", b"      "))
+    is_word = np.frombuffer(b" " + spaced, np.uint8) > ord(" ")
+    return int(np.count_nonzero(is_word[1:] > is_word[:-1]))
 
 
 def count_tokens(text: str, token: str) -> int:
     """The number of matches of the pattern `token`. Too many are refused before they are parsed."""
-    count = count_matches(text, token, MAX_TOKENS)
+    count = sum(1 for _ in islice(re.finditer(token, text), MAX_TOKENS + 1))
     if count > MAX_TOKENS:
         raise Malformed(f"it has more than {MAX_TOKENS:,} tokens, which is the limit: split it")
     return count
@@ -62,7 +66,8 @@ class SizeCheck:
 
     Attributes:
         ignored: A pattern for text whose punctuation does not count, such as a string.
-        end: A pattern for what stands between two trees.
+            What a group of it matches does count.
+        end: A pattern for what stands between two trees. If empty, round brackets tell.
         nodes: A lower bound on the nodes in some text, from which the ignored parts are gone.
         sure_end: Text that nearly always ends a tree. A short block that has it is not counted.
     """
@@ -75,27 +80,45 @@ class SizeCheck:
     def checked(self, blocks: Iterator[str]) -> Iterator[str]:
         """The same blocks of lines. Each is held back until its tree has ended within the limit."""
         held: list[str] = []
-        count, line = 0, 1
+        count, line, depth = 0, 1, 0
+        begun = 0  # how many lines of the open tree have been passed on
         edge = ""  # the last character before this block, since `end` may span two blocks
         for block in blocks:
             if not held and len(block) < MAX_NODES // 10 and self.sure_end in block:
-                count, line, edge = 0, line + block.count("\n"), ""
+                count, line, begun, edge = 0, line + block.count("\n"), 0, ""
                 yield block
                 continue
-            first, *later = re.split(self.end, edge + re.sub(self.ignored, "", block))
+            text = edge + "".join(filter(None, re.split(self.ignored, block)))
+            first, *later = re.split(self.end, text) if self.end else _outermost(text, depth)
+            depth = max(depth + text.count("(") - text.count(")"), 0)
             count += self.nodes(first) - self.nodes(edge)
             try:
                 long = (piece for piece in later if 2 * len(piece) > MAX_NODES)
                 check_limits(nodes=max([count, *map(self.nodes, long)]))
             except Malformed as error:
-                raise error.at(line) from None
+                raise error.at(line - begun) from None
             held.append(block)
             if later or len(held) > _MOST_HELD:
                 line += sum(block.count("\n") for block in held)
+                begun = later[-1].lstrip().count("\n") if later else 0
                 yield from held
                 held, count = [], self.nodes(later[-1]) if later else count
-            edge = (later or [first])[-1].rstrip()[-1:] + "\n"
+            edge = (later or [first])[-1].rstrip()[-1:] + "\n" if self.end else ""
         yield from held
+
+
+def _outermost(text: str, depth: int) -> list[str]:
+    """The text up to the first place outside all brackets, its longest tree, and its open end."""
+    data = text.encode(errors="replace")
+    codes = np.frombuffer(data, np.uint8)
+    marks = np.flatnonzero((codes == ord("(")) | (codes == ord(")")))
+    depths = np.cumsum(np.where(codes[marks] == ord("("), np.int8(1), np.int8(-1)), dtype=np.int32)
+    ends = [0] * (not depth) + (marks[depths + depth <= 0] + 1).tolist()
+    if not ends:
+        return [text]
+    start, end = max(pairwise(ends), key=lambda span: span[1] - span[0], default=(0, 0))
+    trees = (b"".join(piece.partition(b"(")[1:]) for piece in (data[start:end], data[ends[-1] :]))
+    return [piece.decode() for piece in (data[: ends[0]], *trees)]
 
 
 def _over(excess: str) -> Malformed:

@@ -13,7 +13,7 @@ from treevec.formats.folders import tree_files
 from treevec.formats.limits import Malformed
 from treevec.formats.source import STANDARD_STREAM, Source, open_source, source_name
 from treevec.formats.table import FORMATS, by_extension, detect, named
-from treevec.tree import Tree
+from treevec.tree import InFolder, Tree
 
 _MARKDOWN_FENCE = re.compile(r"\s*+```[\w+#-]*+[ \t]*+\n.*^```", re.DOTALL | re.MULTILINE)
 
@@ -24,8 +24,8 @@ def read(
     format: str | None = None,
     encoding: str | None = None,
     skip_bad: bool = False,
-    columns: str | Iterable[str] = (),
-    branch_lengths: bool = False,
+    columns: str | Iterable[str] | None = None,
+    branch_lengths: bool | None = None,
     functions: bool = False,
     language: str | None = None,
 ) -> list[Tree]:
@@ -41,9 +41,10 @@ def read(
             python or code. By default it comes from the extension, else from the content.
         encoding: The encoding of text that is not UTF-8 and has no byte order mark.
         skip_bad: Log each malformed tree or file as a warning, and go on.
-        columns: For conllu, what else to keep: "all", or any of lemma, xpos, feats, deps, misc,
-            comments and ranges.
-        branch_lengths: For newick and nexus, keep them.
+        columns: For conllu, keep only these of lemma, xpos, feats, deps, misc, comments and
+            ranges. `()` or "none" keeps none of them, nor the metadata of AMR.
+        branch_lengths: For newick and nexus, False keeps only the names, and True only those and
+            the lengths. By default annotations and the other blocks of NEXUS are kept too.
         functions: For python and code, give one tree for each function, not one for each file.
         language: For code, if the extension does not show it. In a folder, it selects the files.
 
@@ -65,8 +66,8 @@ def iter_trees(
     format: str | None = None,
     encoding: str | None = None,
     skip_bad: bool = False,
-    columns: str | Iterable[str] = (),
-    branch_lengths: bool = False,
+    columns: str | Iterable[str] | None = None,
+    branch_lengths: bool | None = None,
     functions: bool = False,
     language: str | None = None,
 ) -> Iterator[Tree]:
@@ -102,8 +103,8 @@ def loads(
     *,
     format: str | None = None,
     skip_bad: bool = False,
-    columns: str | Iterable[str] = (),
-    branch_lengths: bool = False,
+    columns: str | Iterable[str] | None = None,
+    branch_lengths: bool | None = None,
     functions: bool = False,
     language: str | None = None,
 ) -> list[Tree]:
@@ -134,12 +135,30 @@ def loads(
 
 
 def options(
-    columns: str | Iterable[str], branch_lengths: bool, functions: bool, language: str | None = None
+    columns: str | Iterable[str] | None,
+    branch_lengths: bool | None,
+    functions: bool,
+    language: str | None = None,
 ) -> Options:
     """The formats' own options, with `columns` as a list or as names between commas."""
-    names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
+    if isinstance(columns, str):
+        columns = columns.replace(",", " ").split()
+    if columns is not None:
+        columns = tuple(name for each in columns if (name := str(each).lower()) != "none")
     language = None if language is None else str(language).lower()
-    return Options(tuple(str(name).lower() for name in names), branch_lengths, functions, language)
+    return Options(columns, branch_lengths, functions, language)
+
+
+def options_like(trees: Iterable[Tree], formats: Iterable[str]) -> Options:
+    """The `columns` and `branch_lengths` that give other trees the shape that these have."""
+    from treevec.formats import conllu, newick
+    from treevec.formats.brackets.between import WITH_METADATA
+
+    trees, formats = list(trees), set(formats)
+    roots = {tree.label for tree in trees}
+    columns = conllu.extras_of(trees) if "conllu" in formats else ()
+    lengths = newick.lengths_of(trees) if formats & {"newick", "nexus"} else False
+    return Options(None if WITH_METADATA in roots else columns, lengths)
 
 
 class Reader:
@@ -179,7 +198,8 @@ class Reader:
             remedy = "for trees in a string, use treevec.loads" if is_text else "check the path"
             raise TreevecError(f"there is no file or folder {quoted(name, 200)}: {remedy}")
         if Path(path).is_dir():
-            return list(tree_files(Path(path), self._format, self._encoding, self._options))
+            files = tree_files(Path(path), self._format, self._encoding, self._options)
+            return [InFolder.of(file, path) for file in files]
         return [path]
 
     def _well_formed(self, name: str, opening: AbstractContextManager[Source]) -> Iterator[Tree]:

@@ -7,57 +7,117 @@ such as the quote of `'(a b)` stays in front of the label. Atoms and strings are
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 
 from treevec.errors import quoted
 from treevec.formats.base import (
     CLOSERS,
-    NO_OPTIONS,
+    LIST,
     NOT_TEXT,
     Builder,
     Format,
     Found,
     Options,
+    Unwritable,
     checked,
     refuse_labels,
     steps,
     subscript_pattern,
 )
-from treevec.formats.limits import MAX_NODES, Malformed, SizeCheck, check_limits, count_matches
-from treevec.formats.source import Source
+from treevec.formats.extensions import DIALECT_EXTENSIONS
+from treevec.formats.limits import Malformed, SizeCheck, check_limits, count_words
+from treevec.formats.source import Source, extension_of
 from treevec.tree import Tree
 
-LIST = "()"
-
 _PREFIX = r"['`,@^~]*+(?:\#[\w'?@]*+)?"
-_IN_STRING = r'(?:[^"\\]++|\\.?)*+'
+_WORD = r'[^\s()\[\]{}";]'
 _SUBSCRIPT = subscript_pattern(r'\s()";')  # as in List[Event]
-_TOKEN = re.compile(
-    rf"""
-      (?P<comment> ;.* | \#\| )
-    | (?P<open> {_PREFIX} [(\[{{] )
-    | (?P<close> [)\]}}] )
-    | (?P<string> {_PREFIX} "{_IN_STRING} (?P<end_quote> ")? )
-    | (?P<atom> \| [^\s|] [^|]*+ (?<![(\s]) \| (?![^\s()])
-              | (?: \\[()\[\]{{}}";\\] | [^\s()\[\]{{}}";] | {_SUBSCRIPT} )++ )
-    """,
-    re.ASCII | re.VERBOSE,
-)
-_STRING_END = re.compile(f'{_IN_STRING}"')
-_COMMENT_MARK = re.compile(r"#\||\|#")
 _LIST_LABEL = re.compile(rf"{_PREFIX}(?:\(\)|\[\]|\{{\}})", re.ASCII)
-_SIZE_CHECK = SizeCheck(
-    r'"[^"\n]*+"|;.*', "\n", lambda text: count_matches(text, r"(?a)[^\s()\[\]{}]+", MAX_NODES)
-)
 _FORBIDDEN = re.compile(rf"[\r{NOT_TEXT}]")
+_DIFFERS_BY_DIALECT = re.compile(r'[\\|;#?]|""')
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    """Patterns for what differs among the languages that are written as s-expressions.
+
+    Attributes:
+        in_string: The text between a string's quotes.
+        in_bars: That between a symbol's bars, if any may stand there.
+        escaped: A part of an atom that holds characters which would end it.
+        comment_marks: What opens and what closes a comment, which may nest.
+        sign: What shows this dialect in a file that has no extension of one.
+    """
+
+    in_string: str = r'(?:[^"\\]++|\\.?)*+'
+    in_bars: str = ""
+    escaped: str = r"\\."
+    comment_marks: tuple[str, str] = ("\0", "\0")
+    sign: str = "(?!)"
+
+    @cached_property
+    def token(self) -> re.Pattern[str]:
+        bars = rf"\|{self.in_bars}(?:\||$(?P<open_bar>))" if self.in_bars else "(?!)"
+        return re.compile(
+            rf"(?P<comment>;.*|{re.escape(self.comment_marks[0])})"
+            rf"|(?P<open>{_PREFIX}[(\[{{])|(?P<close>[)\]}}])"
+            rf'|(?P<string>{_PREFIX}"{self.in_string}(?:"|(?P<open_quote>)))'
+            rf"|(?P<atom>(?:{self.escaped}|{bars}|{_WORD}|{_SUBSCRIPT})++)",
+            re.ASCII,
+        )
+
+    @cached_property
+    def size_check(self) -> SizeCheck:
+        opener, closer = map(re.escape, self.comment_marks)
+        bars = rf"|\|{self.in_bars}\|" if self.in_bars else ""
+        ignored = rf'("){self.in_string}"|{opener}(?s:.*?)(?:{closer}|\Z)|;.*|{self.escaped}{bars}'
+        return SizeCheck(ignored, "", lambda text: max(count_words(text), text.count("(")), "\0")
+
+
+# Without a dialect a bar may be an operator, so it quotes only what is plainly one symbol.
+_PLAIN = _Dialect(
+    escaped=r'(?<![^\s()\[\]{}"])\|[^\s|][^|\n]*+(?<![(\s])\|(?![^\s()])|\\[()\[\]{}";\\]',
+    comment_marks=("#|", "|#"),
+)
+_DIALECTS = {
+    "plain": _PLAIN,
+    "SMT-LIB": _Dialect(
+        in_string=r'(?:[^"]++|"")*+',
+        in_bars=r"[^|]*+",
+        escaped="(?!)",
+        sign=r"(?m)^\((?:set-(?:logic|info|option)|declare-(?:fun|const|sort)|check-sat)[\s)]",
+    ),
+    "WebAssembly": _Dialect(
+        escaped=r'[$@]"(?:[^"\\\n]++|\\.)*+"', comment_marks=("(;", ";)"), sign=r"\(;[^;\n]*+;\)"
+    ),
+    "Lisp": _Dialect(
+        in_bars=r"(?:[^|\\]++|\\.?)*+", escaped=r"\\.|^#(?:lang |!/).*", comment_marks=("#|", "|#")
+    ),
+    "Emacs Lisp": _Dialect(escaped=r"\\.|(?<![^\s(\['])\?(?:\\[CMS]-)*+\\?\S"),
+    "Clojure": _Dialect(escaped=r"\\\S"),
+}
+
+
+def _dialect(source: Source) -> _Dialect:
+    """That of the extension, else the one whose sign is near the start."""
+    named = (name for name, own in DIALECT_EXTENSIONS.items() if extension_of(source.name) in own)
+    signed = (each for each in _DIALECTS.values() if re.search(each.sign, source.head))
+    dialect = _DIALECTS[next(named, "plain")]
+    return next(signed, dialect) if dialect is _PLAIN else dialect
 
 
 def read(source: Source, options: Options) -> Found:
     """Each expression that is not inside another."""
+    return _read(source, _dialect(source))
+
+
+def _read(source: Source, dialect: _Dialect) -> Found:
     builder, first_line = Builder(), 1
     head_due = False  # whether the last token was a plain "("
     closers: list[str] = []
-    for line, kind, token in _tokens(source):
+    for line, kind, token in _tokens(source, dialect):
         first_line = first_line if closers else line
         try:
             if kind == "open":
@@ -98,17 +158,25 @@ def _close(builder: Builder) -> None:
     builder.close()
 
 
-def _tokens(source: Source) -> Iterator[tuple[int, str, str]]:
-    """Each token's line, kind and text. Strings and #| |# comments may span lines."""
-    lines = source.lines(_SIZE_CHECK)
+def _tokens(source: Source, dialect: _Dialect) -> Iterator[tuple[int, str, str]]:
+    """Each token's line, kind and text. Strings, symbols in bars and comments may span lines."""
+    lines, search = source.lines(dialect.size_check), dialect.token.search
     for number, line in lines:
         start = 0
-        while found := _TOKEN.search(line, start):
+        while found := search(line, start):
             first_line, kind, token, start = number, str(found.lastgroup), found[0], found.end()
-            if kind == "string" and not found["end_quote"]:
-                token, number, line, start = _rest_of_string(token, number, lines)
-            elif token == "#|":
-                number, line, start = _rest_of_comment(number, line, start, lines)
+            if dialect is _PLAIN and kind in ("string", "comment"):
+                _refuse_other_dialects(found, number)
+            if kind == "string" and found["open_quote"] is not None:
+                token, number, line, start = _rest(
+                    token, f'{dialect.in_string}"', '"', number, lines
+                )
+            elif kind == "atom" and dialect.in_bars and found["open_bar"] is not None:
+                token, number, line, start = _rest(
+                    token, rf"{dialect.in_bars}\|{_WORD}*+", "|", number, lines
+                )
+            elif token == dialect.comment_marks[0]:
+                number, line, start = _rest_of_comment(dialect, number, line, start, lines)
             elif token == "#" and line.startswith(";", start):
                 raise Malformed("a '#;' comment is not read: use ';' or '#| |#'", number)
             if kind == "comment":
@@ -117,36 +185,72 @@ def _tokens(source: Source) -> Iterator[tuple[int, str, str]]:
                 yield first_line, kind, token
 
 
-def _rest_of_string(
-    opening: str, first_line: int, lines: Iterator[tuple[int, str]]
+def _refuse_other_dialects(found: re.Match[str], line: int) -> None:
+    """A string or a comment that would be something else in SMT-LIB or in Lisp."""
+    token, text = found[0], found.string
+    if token[0] == ";":
+        is_in_bars = "|" in token and text.count("|", 0, found.start()) % 2
+        problem = "a ';' stands between bars" if is_in_bars else ""
+    elif found["open_quote"] is not None and re.fullmatch(r'"[^"]*\\"\)+\s*', token):
+        problem = "a string seems to end in a backslash"
+    else:
+        problem = "a string has a doubled quote" if text.startswith('"', found.end()) else ""
+    if problem:
+        remedy = "end the file's name in .smt2, or in that of its own dialect, such as .lisp"
+        raise Malformed(f"{problem}, as in SMT-LIB: {remedy}", line)
+
+
+def _rest(
+    opening: str, ending: str, closer: str, first_line: int, lines: Iterator[tuple[int, str]]
 ) -> tuple[str, int, str, int]:
-    """The whole string; the number and text of its last line; and the column after it."""
+    """The whole string or symbol; the number and text of its last line; and the column after it."""
     pieces, size = [opening], len(opening)
     for number, line in lines:
-        if end := _STRING_END.match(line):
+        if end := re.match(ending, line):
             return "\n".join([*pieces, end[0]]), number, line, end.end()
         pieces.append(line)
         size += len(line) + 1
         check_limits(label=size)
-    raise Malformed(f"the string {quoted(opening)} is never closed: add its '\"'", first_line)
+    problem = f"the string or symbol {quoted(opening)} is never closed: add its {closer!r}"
+    raise Malformed(problem, first_line)
 
 
 def _rest_of_comment(
-    first_line: int, line: str, start: int, lines: Iterator[tuple[int, str]]
+    dialect: _Dialect, first_line: int, line: str, start: int, lines: Iterator[tuple[int, str]]
 ) -> tuple[int, str, int]:
     """The number and text of the comment's last line, and the column after it."""
-    number, depth = first_line, 1
+    (opener, closer), number, depth = dialect.comment_marks, first_line, 1
+    marks = re.compile(f"{re.escape(opener)}|{re.escape(closer)}")
     while number:
-        for mark in _COMMENT_MARK.finditer(line, start):
-            depth += 1 if mark[0] == "#|" else -1
+        for mark in marks.finditer(line, start):
+            depth += 1 if mark[0] == opener else -1
             if not depth:
                 return number, line, mark.end()
         (number, line), start = next(lines, (0, "")), 0
-    raise Malformed("the comment that opens here is never closed: add its '|#'", first_line)
+    raise Malformed(f"the comment that opens here is never closed: add its {closer!r}", first_line)
 
 
 def write(tree: Tree) -> str:
-    """The expression on one line, unless a string has several."""
+    """The expression on one line, unless a string has several. Some dialect must read it back."""
+    if not _extensions_for(tree):
+        raise Unwritable("it does not have the shape of the trees that this format reads")
+    return _text(tree)
+
+
+@lru_cache(maxsize=1)
+def _extensions_for(tree: Tree) -> tuple[str, ...]:
+    """Those of the dialects that read the tree's text as this tree."""
+    text, suiting = _text(tree), list[str]()
+    for name, dialect in _DIALECTS.items():
+        with suppress(Unwritable):
+            checked(text, tree, partial(_read, dialect=dialect))
+            suiting += DIALECT_EXTENSIONS[name]
+        if not _DIFFERS_BY_DIALECT.search(text):
+            return FORMAT.extensions if suiting else ()
+    return tuple(suiting)
+
+
+def _text(tree: Tree) -> str:
     refuse_labels(tree, _FORBIDDEN)
     parts: list[str] = []
     closers: list[str] = []
@@ -159,8 +263,10 @@ def write(tree: Tree) -> str:
         else:
             parts.append(f"({label} ")
             closers.append(")")
-    return checked("".join(parts[:-1]) + "\n", tree, partial(read, options=NO_OPTIONS))
+    return "".join(parts[:-1]) + "\n"
 
 
 # By content these cannot be told from Penn brackets, so they need their extension or their name.
-FORMAT = Format("sexp", lambda head: False, read, write)
+FORMAT: Format = Format(
+    "sexp", lambda head: False, read, write, last_resort=True, extensions_for=_extensions_for
+)

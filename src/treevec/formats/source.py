@@ -18,6 +18,7 @@ from treevec.tree import Origin
 
 STANDARD_STREAM = "-"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+LONG_LINE = 10_000
 NAME_THE_ENCODING = "name its encoding with --encoding (encoding= in Python)"
 
 # Byte order marks. UTF-32's is tried first, since it starts with UTF-16's.
@@ -92,7 +93,8 @@ class Source:
         held: list[str] = []
         size = 0
         for text in self._text():
-            if end := text.rfind("\n") + 1 or max(map(text.rfind, or_after)) + 1:
+            marks = or_after if size > LONG_LINE else "\n"
+            if end := text.rfind("\n") + 1 or max(map(text.rfind, marks)) + 1:
                 yield "".join([*held, text[:end]])
                 held, size = [], 0
             held.append(text[end:])

@@ -52,6 +52,7 @@ _LETTER = re.compile(r"\w")
 _PLAIN = re.compile(r"""(?:[^ "'][^ ]*)?""")
 _FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
 _SIZE_CHECK = SizeCheck(_QUOTED, "\n", lambda text: text.count(",") + text.count("("))
+_TOP = re.compile(r"\[ ?(?:IN|SL):[^\s,()\[\]]++ ++[^\s,]", re.IGNORECASE)
 _OPENING = re.compile(r"\s*+(?:[^\w\s(]++\s++)?[^\s(]++\s*+(?:\(|$)")
 
 
@@ -96,6 +97,8 @@ def read(source: Source, options: Options) -> Found:
     for number, line in source.lines(_SIZE_CHECK):
         if _holds_term(line, is_prolog):
             try:
+                if ":" in line and _TOP.search(_ANY_QUOTED.sub("q", line)):
+                    raise Malformed("these are TOP's brackets: read them with --format top")
                 yield _parse(_without_full_stop(line, is_prolog), source.origin(number))
             except Malformed as error:
                 yield error.at(number)

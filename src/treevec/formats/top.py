@@ -2,29 +2,28 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from treevec.errors import quoted
 from treevec.formats.base import (
+    NO_OPTIONS,
     NOT_TEXT,
     Builder,
     Format,
     Found,
     Options,
-    Unwritable,
+    checked,
     refuse_labels,
     steps,
 )
-from treevec.formats.limits import MAX_NODES, Malformed, SizeCheck, check_limits, count_matches
+from treevec.formats.limits import Malformed, SizeCheck, check_limits, count_words
 from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
 
 _START = re.compile(r"(?:\s*+#.*\n)*+\s*+\[ *+(?:IN|SL):[^\s\[\]]", re.IGNORECASE)
-_INTENT_OR_SLOT = re.compile(r"(?:IN|SL):.", re.IGNORECASE)
 _TOKEN = re.compile(r"\[\s*+[^\s\[\]]*+|\]|[^\s\[\]]++", re.ASCII)
-_FORBIDDEN = re.compile(rf"[\[\]\s{NOT_TEXT}]", re.ASCII)
-_SIZE_CHECK = SizeCheck(
-    r"(?m)^#.*", "\n", lambda text: count_matches(text, r"(?a)[^\s\[\]]+", MAX_NODES)
-)
+_FORBIDDEN = re.compile(rf"[\r{NOT_TEXT}]")
+_SIZE_CHECK = SizeCheck(r"(?m)^#.*", r"\n(?=[^\s\]])", count_words, "\n[")
 _BLANKS = " \t\n\f\v"
 
 
@@ -80,15 +79,26 @@ def _parse(text: str, origin: Origin) -> list[Tree]:
         elif not builder.unclosed:
             raise _stray(token)
         elif token == "]":
-            builder.close()
+            if (node := builder.close()) and not builder.arities[node]:
+                label = builder.labels[node]
+                builder.labels[node] = label if _is_tag(label, builder.labels[0]) else f"[{label} ]"
             if not builder.unclosed:
                 trees.append(builder.tree(origin))
                 builder = Builder()
+        elif _is_tag(token, builder.labels[0]):
+            raise Malformed(f"the word {quoted(token)} looks like a label: add its '[', or a blank")
         else:
             builder.leaf(token)
     if builder.unclosed:
         raise Malformed(f"the tree ends with {len(builder.unclosed)} '[' open: add the ']'")
     return trees
+
+
+def _is_tag(leaf: str, root: str) -> bool:
+    """Whether a leaf is an intent or a slot. In a tree under IN:, `in:Oslo` is a word."""
+    return len(leaf) > 3 and leaf.startswith(
+        ("in:", "sl:") if root[:1].islower() else ("IN:", "SL:")
+    )
 
 
 def _stray(token: str) -> Malformed:
@@ -105,17 +115,12 @@ def write(tree: Tree) -> str:
     refuse_labels(tree, _FORBIDDEN)
     tokens: list[str] = []
     for label, arity, ended in steps(tree):
-        if not label:
-            raise Unwritable("a label is empty")
-        is_word = tokens and not arity and not _INTENT_OR_SLOT.match(label)
-        if is_word:
+        if tokens and not arity and not _is_tag(label, tree.label):
             tokens.append(label)
-        elif any(map(str.isspace, label)):
-            raise Unwritable(f"{quoted(label)} holds a space")
         else:
             tokens.append(f"[{label}" if arity else f"[{label} ]")
         tokens += "]" * ended
-    return " ".join(tokens) + "\n"
+    return checked(" ".join(tokens) + "\n", tree, partial(read, options=NO_OPTIONS))
 
 
 FORMAT = Format("top", looks_like, read, write)

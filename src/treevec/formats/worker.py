@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 # multiprocessing would not do: it forks or imports the user's script, and not from a Dask worker.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__}; {__name__}.serve()"
+_READY = b"the worker is ready\n"
 _QUICK_SECONDS = 1.0
 
 
@@ -103,13 +104,22 @@ def call(function: Callable[..., Result], budget: Budget, *arguments: Any) -> Re
 
 class _Worker:
     def __init__(self) -> None:
-        command = [sys.executable, "-c", _START, *map(str, sys.path)]
+        command = [sys.executable or "", "-c", _START, *map(str, sys.path)]
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        if self.ask((os.getpid,)) is None:
-            raise TreevecError(
-                f"cannot start a process to parse in: check that {sys.executable} imports treevec"
+        problem = (
+            f"cannot start a process to parse in: check that sys.executable, {sys.executable!r}, "
+            "is a Python that imports treevec"
+        )
+        try:
+            self.process = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
             )
+        except OSError:
+            raise TreevecError(problem) from None
+        assert self.process.stdout
+        if _READY not in self.process.stdout:  # which passes over what start-up code has printed
+            self.stop()
+            raise TreevecError(problem)
 
     def ask(self, request: tuple[Any, ...]) -> tuple[Any] | None:
         """The result of a function and its arguments, in a tuple; None if the worker has ended."""
@@ -134,6 +144,8 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops it on Ctrl-C
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing that a parser prints is taken for a reply
+    replies.write(b"\n" + _READY)
+    replies.flush()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         function, *arguments = pickle.load(sys.stdin.buffer)
         try:

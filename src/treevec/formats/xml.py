@@ -65,6 +65,7 @@ def read(source: Source, options: Options) -> Found:
         except _NewerName:
             reader = _Reader(*_with_older_names(document))
             reader.parse()
+        source.left_out.update(["the doctype"] * reader.has_doctype)
         yield without_lone_document(reader.builder, source.origin(1))
     except Malformed as error:
         above = whole.count("\n", 0, len(whole) - len(document))

@@ -12,6 +12,9 @@ NUMBERED = re.compile(rf"[ \t]*+({NUMBER})[ \t]*+(?=\()|[ \t]*+(\d++)[.:]?[ \t]*
 TAGS = re.compile(r"(?:[ \t]*+</?[A-Za-z][^<>()]*+>)++[ \t]*+")
 CLOSING_TAGS = re.compile(r"(?:</\w++>)++")
 
+WITH_METADATA = "# ::"
+"""Starts a line of AMR's metadata, and is the root over such lines and their tree."""
+
 _COMMENT_MARKS = ("*x*", "#", "%", ";", "//")
 _COMMENT_ENDS = {"/*": "*/", "/~*": "*~/"}  # CorpusSearch's
 _TAG_ID = re.compile(r"""<s\s[^<>]*?\bid\s*=\s*["']?([^\s"'>]+)""", re.IGNORECASE)
@@ -20,8 +23,9 @@ _TAG_ID = re.compile(r"""<s\s[^<>]*?\bid\s*=\s*["']?([^\s"'>]+)""", re.IGNORECAS
 class Between:
     """Reads the lines that are outside any tree."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, keep_metadata: bool) -> None:
+        self.source, self.keep_metadata = source, keep_metadata
+        self.metadata: list[str] = []  # of the next tree
         self.id: str | None = None  # of the next tree
         self.numbers = False  # whether trees have been numbered
         self.comment_end = ""
@@ -43,7 +47,10 @@ class Between:
         if not text:
             return ""
         if text.startswith(_COMMENT_MARKS):
-            self.source.left_out.add("comments")
+            if self.keep_metadata and text.startswith(WITH_METADATA):
+                self.metadata.append(text.removeprefix(WITH_METADATA).rstrip(" \t"))
+            else:
+                self.source.left_out.add("comments")
             if "(" in text and not self.no_tree:
                 self.no_tree = Malformed(
                     f"there is no tree, as each line with a bracket starts with {text[0]!r} and "

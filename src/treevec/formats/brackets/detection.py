@@ -14,7 +14,7 @@ _NEWICK_END = re.compile(r"\)[^()\s]*\s*;[ \t]*$", re.MULTILINE)
 _ONLY_IN_PENN = re.compile(r"[^\s,()]\s*+\(|\)[ \t]*+\(")
 _ONLY_IN_NEWICK = re.compile(r"\),|,\s*+\(|:[\d.]++,")
 _GLUED_COMMA = re.compile(r"[^\s(\d],|\d,\D")
-_AMR = re.compile(r"\(\w++ *+/ *+[\w-]++\s++:[A-Za-z][\w-]*+\s")
+_AMR = re.compile(r"\(\w++ *+/ *+(?:[\w-]++|\"[^\"\n]*+\")\s*+:[A-Za-z][\w-]*+[\s\"(]")
 
 WRAPPED = re.compile(rf"(?:\s*+<[A-Za-z/][^\n(]*>)++\s*+{_NESTED.pattern}")
 

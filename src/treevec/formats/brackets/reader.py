@@ -8,12 +8,11 @@ rare notations to `_Parser`, so the trees, origins and messages are the same eit
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from treevec.errors import quoted
 from treevec.formats import limits
-from treevec.formats.base import Found, Options
-from treevec.formats.brackets.between import CLOSING_TAGS, NUMBERED, Between, stray
+from treevec.formats.base import LIST, Found, Options
+from treevec.formats.brackets.between import CLOSING_TAGS, NUMBERED, WITH_METADATA, Between, stray
 from treevec.formats.brackets.native import native_function
-from treevec.formats.brackets.tokens import CUT_STRING, WORD, has_ccg_categories, tokens
+from treevec.formats.brackets.tokens import CUT_STRING, WORD, empty_constituents, has_ccg_categories, tokens
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Tree, depths, from_layout
@@ -26,7 +25,7 @@ _LONGEST_CUT_STRING = 10_000
 
 def read(source: Source, options: Options) -> Found:
     """Each tree. After a fault, reading goes on at the next line that starts one."""
-    parser = _Parser(source)
+    parser = _Parser(source, keep_metadata=options.columns != ())
     try:
         for block in _blocks(source):
             parser.feed(block)
@@ -44,7 +43,9 @@ def _blocks(source: Source) -> Iterator[str]:
     for block in source.blocks(or_after="() "):
         block, carried = carried + block, ""
         tail = len(block) - _LONGEST_CUT_STRING
-        if not block.endswith("\n") and (cut := CUT_STRING.search(block, tail)):
+        if not block.endswith("\n") and block.startswith(WITH_METADATA, block.rfind("\n") + 1):
+            block, carried = "", block
+        elif not block.endswith("\n") and (cut := CUT_STRING.search(block, tail)):
             block, carried = block[: cut.start()], cut[0]
         yield block
 
@@ -56,14 +57,16 @@ class _Parser:
     indented like the file's first tree, or no more than the damaged one.
     """
 
-    def __init__(self, source: Source) -> None:
-        self.source, self.between = source, Between(source)
+    def __init__(self, source: Source, keep_metadata: bool) -> None:
+        self.source, self.between = source, Between(source, keep_metadata)
         self.read_natively = native_function("read_brackets")
         self.line = 1
         self.found: list[Tree | Malformed] = []
         self.held: list[Tree] = []  # a stray ")" may yet show these to be parts of one tree
         self.margins: tuple[str, ...] = ()  # how a line that starts a tree may begin
         self.skipping = False  # from a fault to the next tree
+        self.is_cut = False  # whether the last block ended within a line
+        self.is_ignored = False  # whether that line is a comment, or is being skipped
         self.shared: dict[str, str] = {}  # one string for each label saves most of the memory
 
         # The tree that is being read.
@@ -92,10 +95,15 @@ class _Parser:
         newline = block.find("\n", start)
         end = len(block) if newline < 0 else newline
         text = line = block[start:end]
-        if self.unclosed:
+        is_rest, self.is_cut = self.is_cut and not self.between.comment_end, newline < 0
+        if is_rest:
+            text = "" if self.is_ignored or self.skipping else line
+        elif self.unclosed:
             self.note_restart(line)
+            self.is_ignored = False
         elif line:
             text = self.tree_text(line)
+            self.is_ignored = not text and bool(line.strip())
             is_tree = text.lstrip().startswith("(") and line.endswith(text)
             if is_tree and (next_start := self.take_natively(block, end - len(text))):
                 return next_start
@@ -106,7 +114,7 @@ class _Parser:
                 "each category as one word, with -LRB- and -RRB- for its brackets",
                 self.line,
             )
-        self.take(tokens(text, previous))
+        self.take(tokens(text, previous), empty_constituents(text))
         self.line += newline >= 0
         return end + 1
 
@@ -147,7 +155,7 @@ class _Parser:
         shorter = (f"{indent[:width]}(" for width in range(len(indent) + 1))
         self.margins = (*(self.margins[:1] or [f"{indent}("]), *shorter)
 
-    def take(self, tokens: list[str]) -> None:
+    def take(self, tokens: list[str], empty: set[str]) -> None:
         labels, arities, unclosed = self.labels, self.arities, self.unclosed
         label_due = self.label_due
         for token in tokens:
@@ -169,8 +177,10 @@ class _Parser:
                 if not unclosed:
                     self.held.append(self.subtree(0, len(labels), self.first_line))
                     del labels[:], arities[:], self.restarts[:]
-                elif not arities[node] and labels[node]:
-                    self.warn_of_lost_brackets(labels[node])
+                elif not arities[node] and labels[node] and labels[node] not in empty:
+                    labels.append(labels[node])  # (f) is a list of f, as in s-expressions
+                    arities.append(0)
+                    labels[node], arities[node] = LIST, 1
             elif label_due:
                 labels[-1], label_due = token, False
             else:
@@ -183,17 +193,10 @@ class _Parser:
         """Report a token outside any tree, and drop the trees that it may belong to."""
         self.found.append(stray(token, self.line))
         self.held.clear()
+        self.between.metadata.clear()
         self.skipping = True
         if self.margins:  # the line may have been a part of the tree before it
             self.set_margins(self.margins[0][:-1])
-
-    def warn_of_lost_brackets(self, label: str) -> None:
-        if not self.source.warnings:
-            problem = (
-                f"{quoted(f'({label})')} is read as the leaf {quoted(label)}, without its "
-                "brackets: if these are s-expressions, use --format sexp (format= in Python)"
-            )
-            self.source.warnings.append(Malformed(problem, self.line))
 
     def subtree(self, start: int, end: int, line: int) -> Tree:
         """The tree of these nodes, without an unlabelled bracket around the whole of it."""
@@ -211,6 +214,10 @@ class _Parser:
         # The Penn historical corpora end each tree with its (ID ...).
         id = labels[-1] if not labels[0] and labels[-2:-1] == ("ID",) else self.between.id
         self.between.id = None
+        if lines := self.between.metadata:
+            labels = (WITH_METADATA, *lines, *labels)
+            arities = (len(lines) + 1, *[0] * len(lines), *arities)
+            lines.clear()
         return from_layout(labels, arities, self.source.origin(line, id))
 
     def release(self, keep: int = 0) -> None:
@@ -225,7 +232,7 @@ class _Parser:
         yield from self.between.faults(any_trees=bool(self.margins))
         if not self.unclosed:
             return
-        unclosed, end, self.between.id = set(self.unclosed), 0, None
+        unclosed, end, self.between.id, self.between.metadata = set(self.unclosed), 0, None, []
         for node, line in [(0, self.first_line), *self.restarts]:
             if node in unclosed:
                 yield Malformed("the tree that opens here is never closed: add its ')'", line)

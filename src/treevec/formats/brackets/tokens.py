@@ -7,13 +7,15 @@ from collections.abc import Iterator
 WORD = re.compile(r"[^\s()]+", re.ASCII)
 _TOKEN = re.compile(rf"[()]|{WORD.pattern}", re.ASCII)
 
-# In AMR, a role such as :wiki may be followed by a quoted string, and that by an alignment.
-_ROLE = re.compile(r':[A-Za-z][^\s()"]*+', re.ASCII)
+# In AMR, a role such as :wiki, or the slash before a concept, may be followed by a quoted string,
+# and that by an alignment.
+_ROLE = re.compile(r'(?::[A-Za-z][^\s()"]*+|(?:[a-z]\w*+)?/)', re.ASCII)
 _UNCLOSED_STRING = r'"(?:[^"\\\t\n\r\f\v]++|\\\S)*+'
-STRING = re.compile(rf'{_UNCLOSED_STRING}"(?:~[\w.,]++)?(?![^\s)])', re.ASCII)
-CUT_STRING = re.compile(rf"(?<![^\s(]){_ROLE.pattern} ++{_UNCLOSED_STRING}\Z", re.ASCII)
-_ROLE_AND_STRING = re.compile(rf"(?<![^\s(]){_ROLE.pattern}\s++{STRING.pattern}", re.ASCII)
+STRING = re.compile(rf'{_UNCLOSED_STRING}"(?:~[\w.,]++)?(?![^\s):])', re.ASCII)
+CUT_STRING = re.compile(rf"(?<![^\s(]){_ROLE.pattern} *+{_UNCLOSED_STRING}\Z", re.ASCII)
+_ROLE_AND_STRING = re.compile(rf"(?<![^\s(]){_ROLE.pattern}\s*+{STRING.pattern}", re.ASCII)
 
+_EMPTY = re.compile(r"\(([^\s()a-z]++) ++\)", re.ASCII)
 _CCG = re.compile(r"\)[/\\][(A-Z]|[A-Z\]][/\\]\(|\(<T \S++ \d \d>|\(<L(?: \S++){4} [^\s>]++>")
 
 
@@ -31,8 +33,15 @@ def _tokens_and_strings(line: str, previous: str) -> Iterator[str]:
     while found := _TOKEN.search(line, start):
         if _ROLE.fullmatch(previous):
             found = STRING.match(line, found.start()) or found
+        if (role := _ROLE.match(line, found.start())) and STRING.match(line, role.end()):
+            found = role  # with no blank before its string
         previous, start = found[0], found.end()
         yield previous
+
+
+def empty_constituents(line: str) -> set[str]:
+    """The categories that the line has with a blank and no word, as Penn's `(NP )`."""
+    return set(_EMPTY.findall(line)) if " )" in line else set()
 
 
 def has_ccg_categories(line: str, previous: str = "") -> bool:

@@ -1,10 +1,22 @@
 """Writing brackets. The native core writes ordinary trees, and this module the rest."""
 
 import re
+from functools import partial
+from itertools import pairwise
 
 from treevec.errors import quoted
-from treevec.formats.base import NOT_TEXT, Unwritable, refuse_labels, steps
+from treevec.formats.base import (
+    LIST,
+    NO_OPTIONS,
+    NOT_TEXT,
+    Unwritable,
+    checked,
+    refuse_labels,
+    steps,
+)
+from treevec.formats.brackets.between import WITH_METADATA
 from treevec.formats.brackets.native import native_function
+from treevec.formats.brackets.reader import read
 from treevec.formats.brackets.tokens import STRING, has_ccg_categories, tokens
 from treevec.tree import Tree
 
@@ -13,7 +25,11 @@ _SEPARATOR = re.compile(r"[()\s]", re.ASCII)
 
 
 def write(tree: Tree) -> str:
-    """The tree on one line."""
+    """The tree on one line, under any lines of metadata."""
+    if tree.label == WITH_METADATA and tree.children:
+        *lines, below = tree.children
+        above = "".join(f"{WITH_METADATA}{line.label}\n" for line in lines)
+        return checked(f"{above}{_text(below)}\n\n", tree, partial(read, options=NO_OPTIONS))
     write_natively = native_function("write_brackets")
     text = write_natively(*tree.preorder()) if write_natively else None
     return (text or _text(tree)) + "\n"
@@ -21,7 +37,10 @@ def write(tree: Tree) -> str:
 
 def _text(tree: Tree) -> str:
     refuse_labels(tree, _NOT_TEXT)
-    labels, arities = tree.preorder()
+    nodes = pairwise([*zip(*tree.preorder(), strict=True), ("", 0)])
+    labels = tuple(
+        node[0] for node, first in nodes if node != (LIST, 1) or first[1] or not first[0]
+    )
     unusual = list(filter(_SEPARATOR.search, labels)) if _SEPARATOR.search("".join(labels)) else []
     for label in unusual:
         if not STRING.fullmatch(label):
@@ -32,9 +51,9 @@ def _text(tree: Tree) -> str:
         # Words such as `"New` and `York"` would be read as one string, which a tab prevents.
         text = "\t".join(parts)
         if not _reads_as(text, labels):
-            raise _holds_separator(unusual[0])
+            raise Unwritable("its quotes would be read in another way, as AMR's strings are")
     # A lone leaf needs brackets, and reading drops one unlabelled bracket around a single tree.
-    if len(labels) == 1 or (not tree.label and arities[0] == 1):
+    if len(labels) == 1 or (not tree.label and len(tree.children) == 1):
         text = f"({text})"
     if has_ccg_categories(text):
         raise Unwritable("it would be taken for CCGbank's notation")
@@ -44,8 +63,12 @@ def _text(tree: Tree) -> str:
 def _parts(tree: Tree) -> list[str]:
     """Each node's label, with the brackets that open before it or close after it."""
     parts = []
-    label_due = False
+    label_due = in_list = False
     for label, arity, ended in steps(tree):
+        if in_list or label == LIST:
+            parts += [f"({label}" + ")" * ended] * in_list
+            in_list, label_due = not in_list, False
+            continue
         if not arity and label and label_due:
             raise Unwritable(f"the word {quoted(label)} would be read as its parent's label")
         parts.append(f"({label}" if arity else (label or "()") + ")" * ended)

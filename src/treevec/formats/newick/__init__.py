@@ -1,20 +1,32 @@
 """Newick, the format of phylogenies: `(a,b)root;`. A node's label is its name, or empty.
 
-Underscores stay as they are written. With branch lengths kept, the whole tree is a child of the
-root ":lengths", and each node's first child is a leaf with its length as written, or empty.
+Underscores stay as they are written. A tree with lengths or annotations is a child of the root
+":lengths". Each node's first child is then its length as written, or empty, over its annotations.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from treevec.formats.base import NOT_TEXT, Format, Found, Options, Unwritable, refuse_labels, steps
+from treevec.formats.base import (
+    NOT_TEXT,
+    Format,
+    Found,
+    Options,
+    Unwritable,
+    checked,
+    refuse_labels,
+)
 from treevec.formats.brackets.detection import has_newick_commas, is_amr
 from treevec.formats.limits import Malformed
 from treevec.formats.newick.ordinary import ordinary_tree
-from treevec.formats.newick.parser import NUMBER, WITH_LENGTHS, parse
+from treevec.formats.newick.parser import BEFORE, COLON, LENGTH, NAME, NUMBER, WITH_LENGTHS, parse
 from treevec.formats.newick.statements import NEXUS_START, Statements, Token
 from treevec.formats.source import Source
 from treevec.tree import Tree
+
+WITH_BLOCKS = ":blocks"
+"""The root over a tree of NEXUS and the blocks beside it."""
 
 _PLAIN = re.compile(r"""[^\s(),:;\[\]'"={}\\#\ufeff]*""")
 _FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
@@ -34,7 +46,8 @@ def looks_like(head: str) -> bool:
 
 def read(source: Source, options: Options) -> Found:
     """The tree before each ";", which the last may lack."""
-    statements, keep_lengths = Statements(source), options.branch_lengths
+    lengths = options.branch_lengths
+    statements = Statements(source, annotated=lengths is None)
     above = _START.match(source.head)
     lines_above = above[0].count("\n") if above else 0
     for number, line in statements.lines:
@@ -42,7 +55,7 @@ def read(source: Source, options: Options) -> Found:
             if _OPENS_TREE.match(line):
                 rest = [] if ";" in line else statements.lines.up_to_semicolon()
                 text = "\n".join([line, *(later for _, later in rest)]) if rest else line
-                if tree := ordinary_tree(text, number, source, keep_lengths):
+                if tree := ordinary_tree(text, number, source, lengths):
                     yield tree
                     continue
                 statements.lines.put_back(rest)
@@ -50,9 +63,9 @@ def read(source: Source, options: Options) -> Found:
                 source.left_out.add("comments")
                 continue
         for tokens in statements.ending_on(number, line):
-            yield _tree(tokens, source, keep_lengths)
+            yield _tree(tokens, source, lengths)
     for tokens in statements.unfinished():
-        yield _tree(tokens, source, keep_lengths)
+        yield _tree(tokens, source, lengths)
 
 
 def _is_heading(line: str, number: int, above_trees: bool) -> bool:
@@ -63,44 +76,72 @@ def _is_heading(line: str, number: int, above_trees: bool) -> bool:
     return is_title or bool(_COMMENT_OR_COUNTS.match(line))
 
 
-def _tree(tokens: list[Token], source: Source, keep_lengths: bool) -> Tree | Malformed:
+def _tree(tokens: list[Token], source: Source, lengths: bool | None) -> Tree | Malformed:
     line = tokens[0][0]
     try:
-        return parse(tokens, source, keep_lengths, source.origin(line))
+        return parse(tokens, source, lengths, source.origin(line))
     except Malformed as error:
         return error.at(line)
 
 
 def write(tree: Tree) -> str:
     """The tree on one line."""
-    return text_of(tree, _quote)
+    if tree.label == WITH_BLOCKS and tree.children:
+        raise Unwritable("it holds blocks of NEXUS, which --no-branch-lengths leaves out")
+    text = text_of(tree, _quote)
+    return checked(text, tree, partial(read, options=Options())) if _has_marks(tree) else text
 
 
 def text_of(tree: Tree, quote: Callable[[str], str]) -> str:
     """The tree on one line, with each name as `quote` gives it."""
     refuse_labels(tree, _FORBIDDEN)
-    parts: list[str] = []
-    names: list[str] = []
-    for name, arity, ended in steps(_with_names_as_written(tree, quote)):
+    labels, parts, ends, waiting = tree.preorder()[0], [], [], []
+    for node, arity, length, marks in nodes_of(tree):
+        after = marks.get(COLON, "") + length + marks.get(LENGTH, "")
+        end = quote(labels[node]) + marks.get(NAME, "") + (after and f":{after}")
+        parts += [marks.get(BEFORE, ""), "(" if arity else end]
         if arity:
-            parts.append("(")
-            names.append(name)
-        else:
-            parts += [name, *(f"){names.pop()}" for _ in range(ended)), ","]
-    return ("".join(parts[:-1]) or "''") + ";\n"
+            ends.append(f"){end}")
+            waiting.append(arity)
+            continue
+        while waiting and waiting[-1] == 1:
+            waiting.pop()
+            parts.append(ends.pop())
+        if waiting:
+            waiting[-1] -= 1
+            parts.append(",")
+    return ("".join(parts) or "''") + ";\n"
 
 
-def _with_names_as_written(tree: Tree, quote: Callable[[str], str]) -> Tree:
+def nodes_of(tree: Tree) -> Iterator[tuple[int, int, str, dict[str, str]]]:
+    """Each of the phylogeny's nodes: its place in the preorder, its arity, length and marks."""
     labels, arities = tree.preorder()
     if tree.label != WITH_LENGTHS:
-        return Tree.from_preorder(map(quote, labels), arities)
-    lengths = labels[2::2]
-    paired = arities[0] == 1 and all(arities[1::2]) and not any(arities[2::2])
-    if not paired or not all(NUMBER.fullmatch(length) for length in lengths if length):
-        raise Unwritable(f"its root is {WITH_LENGTHS!r}, but not every node starts with a length")
-    pairs = zip(labels[1::2], lengths, strict=True)
-    names = (quote(name) + (f":{length}" if length else "") for name, length in pairs)
-    return Tree.from_preorder(names, (arity - 1 for arity in arities[1::2]))
+        yield from ((node, arity, "", {}) for node, arity in enumerate(arities))
+        return
+    at = 1
+    while at < len(labels) or at == 1:
+        if arities[0] != 1 or not arities[at] or not NUMBER.fullmatch(labels[at + 1] or "0"):
+            raise Unwritable(
+                f"its root is {WITH_LENGTHS!r}, but not every node starts with a length"
+            )
+        node, at, marks = at, at + 2, {}
+        for _ in range(arities[node + 1]):
+            place, at = at, at + 1 + arities[at]
+            marks[labels[place]] = "".join(labels[place + 1 : at])
+        yield node, arities[node] - 1, labels[node + 1], marks
+
+
+def lengths_of(trees: list[Tree]) -> bool | None:
+    """The `branch_lengths` that gives these trees' shape."""
+    roots = {tree.label for tree in trees}
+    if roots == {WITH_LENGTHS} and not any(map(_has_marks, trees)):
+        return True
+    return None if roots & {WITH_LENGTHS, WITH_BLOCKS} else False
+
+
+def _has_marks(tree: Tree) -> bool:
+    return tree.label == WITH_LENGTHS and any(tree.preorder()[1][2::2])
 
 
 def _quote(name: str) -> str:

@@ -6,10 +6,9 @@ It takes a node at a time, where `parser` takes a token at a time. Any other tex
 import re
 
 from treevec.formats import limits
-from treevec.formats.base import within_limits
 from treevec.formats.limits import Malformed
-from treevec.formats.newick.parser import LENGTHS_LEFT_OUT, WITH_LENGTHS, first_nodes
-from treevec.formats.newick.statements import unquoted
+from treevec.formats.newick.parser import LENGTHS_LEFT_OUT, WITH_LENGTHS, finished, first_nodes
+from treevec.formats.newick.statements import ANNOTATION, unquoted
 from treevec.formats.source import Source
 from treevec.tree import Tree
 
@@ -27,10 +26,13 @@ _NODE = _node_pattern(rf"{_WORD}(?:[ \t]++{_WORD})*+", gap=r"\s*+(?:\[[^\[\]]*+\
 _DENSE_NODE = _node_pattern(_WORD, gap="")  # faster, for text without blanks or comments
 
 
-def ordinary_tree(text: str, line: int, source: Source, keep_lengths: bool) -> Tree | None:
+def ordinary_tree(text: str, line: int, source: Source, lengths: bool | None) -> Tree | None:
     """The tree of some lines, of which the first is `line`; None if they are not ordinary."""
     if text.count("(") > limits.MAX_DEPTH:  # the parser stops at the limit, and this would not
         return None
+    if lengths is None and "[" in text and ANNOTATION.search(text):
+        return None
+    keep_lengths = lengths is not False
     is_dense = not (" " in text or "\t" in text or "\n" in text or "[" in text)
     labels, arities, new_labels, new_arities = first_nodes(keep_lengths)
     parents: list[int] = []
@@ -61,6 +63,6 @@ def ordinary_tree(text: str, line: int, source: Source, keep_lengths: bool) -> T
     if not is_dense and text.count("[") > "".join(labels).count("["):
         source.left_out.add("comments")
     try:
-        return within_limits(labels, arities, source.origin(line))
+        return finished(labels, arities, lengths, source.origin(line))
     except Malformed:
         return None

@@ -1,6 +1,7 @@
 """One statement's tokens as a tree."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from treevec.errors import quoted
@@ -12,15 +13,23 @@ from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
 
 WITH_LENGTHS = ":lengths"
-LENGTHS_LEFT_OUT = "branch lengths (--branch-lengths keeps them)"
+LENGTHS_LEFT_OUT = "branch lengths"
+PLACES = BEFORE, NAME, COLON, LENGTH = "before", "name", "colon", "length"
+"""Where an annotation stands: before its node, or after that part of it."""
+
 NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)", re.ASCII | re.I)
 
 _PAML_MARK = re.compile(r"\s*+'?[#$@]\s*+[\d.]++'?$")
+_NUMBER_IN_MARK = re.compile(r"(?<=[=,{:])(-?\d[\d.]*+(?:[eE][-+]?\d++)?)")
 _NO_NAMES = frozenset("(),:]'\"")
 
 # The parts of a node, in the order in which they are written. The parser notes the last one read.
 _NOTHING, _CHILDREN, _NAME, _COLON, _LENGTH = range(5)
+_PLACE_AFTER = BEFORE, NAME, NAME, COLON, LENGTH
 _MOST_COLONS = 3  # Rich Newick has a support and a probability after the length
+
+Marks = dict[int, dict[str, list[str]]]
+"""For a node and a place, the annotations, supports and PAML's marks that stand there."""
 
 
 def first_nodes(keep_lengths: bool) -> tuple[list[str], list[int], list[str], list[int]]:
@@ -33,23 +42,30 @@ def first_nodes(keep_lengths: bool) -> tuple[list[str], list[int], list[str], li
     return [""], [0], [""], [0]
 
 
-def parse(tokens: Sequence[Token], source: Source, keep_lengths: bool, origin: Origin) -> Tree:
+def parse(tokens: Sequence[Token], source: Source, lengths: bool | None, origin: Origin) -> Tree:
     """The tree that these tokens make. A node is added before its name, since names come last."""
+    keep_lengths = lengths is not False
     labels, arities, new_labels, new_arities = first_nodes(keep_lengths)
     parents: list[int] = []
+    marks: Marks = defaultdict(lambda: defaultdict(list))
     node, last, colons = int(keep_lengths), _NOTHING, 0
     for line, token in tokens:
-        if last == _COLON and (token != ":" or colons == _MOST_COLONS):
-            length = token if NUMBER.fullmatch(token) else _unmarked_length(token, source, line)
-            if colons > 1:
-                source.left_out.add("Rich Newick's supports and probabilities")
-            elif keep_lengths:
+        if token[0] == "[":
+            if last != _NOTHING or token[1] in "&%":  # a number above a tree is no support
+                marks[node][LENGTH if colons > 1 else _PLACE_AFTER[last]].append(token)
+        elif last == _COLON and (token != ":" or colons == _MOST_COLONS):
+            length = token if NUMBER.fullmatch(token) else _unmarked_length(token, line)
+            if rest := token if colons > 1 else token[len(length) :]:
+                marks[node][LENGTH].append(rest)
+            if colons == 1 and keep_lengths:
                 labels[node + 1] = length
-            else:
+            elif colons == 1:
                 source.left_out.add(LENGTHS_LEFT_OUT)
             last = _LENGTH
         elif token == ":" and colons < _MOST_COLONS:
             last, colons = _COLON, colons + 1
+            if colons > 1:
+                marks[node][LENGTH].append(token)
         elif (token == "," and parents) or (token == "(" and last == _NOTHING):
             if token == "(":
                 parents.append(node)
@@ -66,7 +82,7 @@ def parse(tokens: Sequence[Token], source: Source, keep_lengths: bool, origin: O
         elif last < _NAME and token not in _NO_NAMES:
             labels[node], last = unquoted(token), _NAME
         elif last >= _NAME and _PAML_MARK.match(token):
-            source.left_out.add("PAML's branch marks")
+            marks[node][_PLACE_AFTER[last]].append(f" {token}")
         else:
             raise _misplaced(token).at(line)
     else:
@@ -81,14 +97,36 @@ def parse(tokens: Sequence[Token], source: Source, keep_lengths: bool, origin: O
         raise Malformed("there is no tree before this ';': remove it", line)
     if labels[0] == WITH_LENGTHS and not keep_lengths:
         raise Malformed(f"a root cannot be named {WITH_LENGTHS!r}: rename it", line)
+    if marks and lengths is None:
+        return within_limits(*_with_marks(labels, arities, marks), origin)
+    if marks:
+        source.left_out.add("annotations")
+    return finished(labels, arities, lengths, origin)
+
+
+def finished(labels: list[str], arities: list[int], lengths: bool | None, origin: Origin) -> Tree:
+    """The tree of these nodes. By default, one that has no lengths gets no places for them."""
+    if lengths is None and not any(labels[2::2]) and labels[1] != WITH_LENGTHS:
+        labels, arities = labels[1::2], [arity - 1 for arity in arities[1::2]]
     return within_limits(labels, arities, origin)
 
 
-def _unmarked_length(token: str, source: Source, line: int) -> str:
+def _with_marks(labels: list[str], arities: list[int], marks: Marks) -> tuple[list[str], list[int]]:
+    """Each length over its node's marks. They are cut at numbers, since what is between recurs."""
+    nodes = [(WITH_LENGTHS, 1)]
+    for node in range(1, len(labels), 2):
+        places = marks.get(node, {})
+        nodes += (labels[node], arities[node]), (labels[node + 1], len(places))
+        for place, texts in places.items():
+            pieces = list(filter(None, _NUMBER_IN_MARK.split("".join(texts))))
+            nodes += [(place, len(pieces)), *((piece, 0) for piece in pieces)]
+    return [label for label, _ in nodes], [arity for _, arity in nodes]
+
+
+def _unmarked_length(token: str, line: int) -> str:
     """The length in a token such as "0.1 #1", which ends in one of PAML's marks."""
     if (mark := _PAML_MARK.search(token[-30:])) and mark[0] != token:
         token = token.removesuffix(mark[0]).rstrip()
-        source.left_out.add("PAML's branch marks")
     if not NUMBER.fullmatch(token):
         raise _no_length(token).at(line)
     return token

@@ -12,6 +12,8 @@ Token = tuple[int, str]
 """A line's number, and some text on it."""
 
 NEXUS_START = re.compile(r"\A\s*+#NEXUS\b", re.IGNORECASE)
+ANNOTATION = re.compile(r"\[(?:[&%]|[\d./]++\])")
+"""The start of a comment that holds data: an annotation, or a number such as a support."""
 
 _QUOTED = r"'(?:[^'\n]++|'')*+'|" + r'"(?:[^"\n]++|"")*+"(?![^\s(),:;\[=])'
 SIZE_CHECK = SizeCheck(
@@ -35,14 +37,18 @@ _NAMES_TAXA = re.compile(r"(?:u?tree|translate|taxlabels)\b", re.IGNORECASE)
 
 
 class Statements:
-    """The tokens up to each ";", without comments, which may nest and span lines."""
+    """The tokens up to each ";", without comments, which may nest and span lines.
 
-    def __init__(self, source: Source, nexus: bool = False) -> None:
+    With `annotated`, a comment that holds data is one token.
+    """
+
+    def __init__(self, source: Source, annotated: bool, nexus: bool = False) -> None:
         self.lines = _Lines(source.lines(SIZE_CHECK))
-        self._source, self._nexus = source, nexus
+        self._source, self._annotated, self._nexus = source, annotated, nexus
         self._pattern = _NEXUS_TOKEN if nexus else _NEWICK_TOKEN
         self._tokens: list[Token] = []
         self._comments: list[int] = []  # the line of each "[" that is open
+        self._annotation: list[str] = []  # the text so far of one that is open
 
     def __iter__(self) -> Iterator[list[Token]]:
         for number, line in self.lines:
@@ -65,27 +71,40 @@ class Statements:
                 self._tokens = []
             return
         while found := (_COMMENT_BRACKET if comments else self._pattern).search(line, start):
+            if self._annotation:
+                self._annotation.append(line[start : found.end()])
             token, start = found[0], found.end()
             if token == "[":
+                if not comments and self._annotated and ANNOTATION.match(line, found.start()):
+                    self._annotation.append(token)
+                elif not self._annotation:
+                    self._source.left_out.add("comments")
                 comments.append(number)
-                self._source.left_out.add("comments")
             elif comments:
                 comments.pop()
+                if self._annotation and not comments:
+                    self._tokens.append((number, "".join(self._annotation)))
+                    self._annotation = []
             elif token == "'" and self._quote_may_span_lines():
-                self._tokens.append((number, "''"))
-                number, line, start = self.lines.past_quote() or (number, line, start)
+                if lines := self.lines.up_to_quote():
+                    token = "\n".join([line[found.start() :], *(text for _, text in lines)])
+                    (number, line), start = lines[-1], len(_UP_TO_QUOTE.findall(lines[-1][1])[0])
+                    token = token[: len(token) - len(line) + start]
+                self._tokens.append((number, token if lines else "''"))
             else:
                 self._tokens.append((number, token))
                 if token == ";":
                     yield self._tokens
                     self._tokens = []
+        if self._annotation:
+            self._annotation.append(f"{line[start:]} ")
 
     def unfinished(self) -> Iterator[list[Token]]:
         """The last statement, if it has no ";"."""
         if self._comments:
             problem = "the comment that opens here is never closed: add its ']'"
             raise Malformed(problem, self._comments[0])
-        if self._tokens:
+        if any(token[0] != "[" for _, token in self._tokens):
             yield self._tokens
 
     def _splits_at_once(self, line: str) -> bool:
@@ -95,7 +114,7 @@ class Statements:
         return not line.partition(";")[2].strip(" \t")
 
     def _quote_may_span_lines(self) -> bool:
-        """Only in a NEXUS command whose text is left out."""
+        """Only in a NEXUS command that names no taxa."""
         return self._nexus and bool(self._tokens) and not _NAMES_TAXA.match(self._tokens[0][1])
 
 
@@ -123,20 +142,20 @@ class _Lines:
                 break
         return lines
 
-    def past_quote(self) -> tuple[int, str, int] | None:
-        """Skip to the next quote, and give its line's number and text, and the column after it.
+    def up_to_quote(self) -> list[tuple[int, str]]:
+        """The next lines, up to and including the one with the next quote.
 
-        If that quote closes nothing, the first was a stray apostrophe, and no line is skipped.
+        If that quote closes nothing, the first was a stray apostrophe, and no line is taken.
         """
-        skipped = []
+        taken = []
         for number, line in self:
-            skipped.append((number, line))
+            taken.append((number, line))
             if quote := _UP_TO_QUOTE.match(line):
                 if _AFTER_QUOTE.match(line, quote.end()):
-                    return number, line, quote.end()
+                    return taken
                 break
-        self.put_back(skipped)
-        return None
+        self.put_back(taken)
+        return []
 
 
 def unquoted(token: str) -> str:

@@ -1,18 +1,26 @@
-"""NEXUS: the trees of its TREES blocks, in the shape that Newick has. Other blocks are left out."""
+"""NEXUS: the trees of its TREES blocks, in the shape that Newick has.
+
+By default other blocks are kept too, each as "BEGIN" over its lines. The root ":blocks" holds a
+tree with those before it, and for the last tree also those after it.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from functools import partial
+from itertools import chain, groupby, pairwise
 
 from treevec.errors import quoted
 from treevec.formats import newick
-from treevec.formats.base import Format, Found, Options
+from treevec.formats.base import Format, Found, Options, checked
 from treevec.formats.limits import Malformed, check_limits
-from treevec.formats.newick.parser import WITH_LENGTHS, parse
+from treevec.formats.newick import WITH_BLOCKS
+from treevec.formats.newick.parser import parse
 from treevec.formats.newick.statements import NEXUS_START, Statements, Token, unquoted
 from treevec.formats.nexus import matrix
 from treevec.formats.source import Source
 from treevec.tree import Tree, from_layout
+
+BLOCK = "BEGIN"
 
 _BLANKS = re.compile(r"[ \t]+")
 # Other readers turn an underscore into a blank, unless it is in quotes.
@@ -23,25 +31,37 @@ _MATRIX_BLOCKS = ("data", "characters", "unaligned")
 def read(source: Source, options: Options) -> Found:
     """The tree of each TREE command, with its taxa named, and its own name as its id."""
     reader, any_trees = _Reader(source, options.branch_lengths), False
-    for (line, first), *others in Statements(source, nexus=True):
-        keyword, *words = re.split(r"[ \t]+|(?=[*=])", first, maxsplit=1)
-        rest = chain([(line, word) for word in words if word], others)
-        try:
-            if tree := reader.command(keyword.lower(), rest, line):
+    last: list[Tree] = []  # held back with the blocks before it, as more may follow
+    try:
+        for tokens in Statements(source, annotated=options.branch_lengths is None, nexus=True):
+            try:
+                if tree := reader.statement(tokens):
+                    yield from _with_blocks(last)
+                    last, any_trees = [*reader.take_blocks(), tree], True
+            except Malformed as error:
                 any_trees = True
-                yield tree
-        except Malformed as error:
-            any_trees = True
-            yield error.at(line)
+                yield error.at(tokens[0][0])
+    except Malformed:
+        yield from _with_blocks(last)
+        raise
+    yield from _with_blocks(last + reader.take_blocks())
     if not any_trees:
         yield Malformed("this NEXUS file has no TREE in a TREES block: give one that has trees")
+
+
+def _with_blocks(parts: list[Tree]) -> Iterator[Tree]:
+    for part in parts:
+        if part.origin:
+            yield Tree(WITH_BLOCKS, parts).with_origin(part.origin) if parts[1:] else part
 
 
 class _Reader:
     """Reads commands in order, and keeps the taxa that they declare for the trees that follow."""
 
-    def __init__(self, source: Source, keep_lengths: bool) -> None:
-        self.source, self.keep_lengths = source, keep_lengths
+    def __init__(self, source: Source, lengths: bool | None) -> None:
+        self.source, self.lengths = source, lengths
+        self.blocks: list[list[str]] = []  # the lines of each since the last tree
+        self.has_more_than_taxa = False
         self.block = self.title = ""
         self.settings: dict[str, str] = {}  # of the block's matrix
         self.taxa_by_title: dict[str, list[str]] = {}
@@ -51,6 +71,27 @@ class _Reader:
         self.names: dict[str, str] = {}  # what `name_of` looks in; empty until a tree needs it
         self.folded_names: dict[str, str] = {}
 
+    def statement(self, tokens: list[Token]) -> Tree | None:
+        words = [token for token in tokens if token[1][0] != "["]
+        (line, first), outer = words[0], self.block
+        keyword, *rest = re.split(r"[ \t]+|(?=[*=])", first, maxsplit=1)
+        others = tokens if keyword.lower() in ("tree", "utree") else words
+        others = others[others.index(words[0]) + 1 :]
+        tree = self.command(keyword.lower(), chain([(line, w) for w in rest if w], others), line)
+        if (self.block or outer) not in ("", "trees") and self.lengths is None:
+            self.blocks += [[]] * (keyword.lower() == "begin" or not self.blocks)
+            self.blocks[-1] += _lines(tokens)
+            is_annotated = any(token.startswith("[&") for _, token in tokens)
+            self.has_more_than_taxa |= is_annotated or "taxa" not in (self.block, outer)
+        return tree
+
+    def take_blocks(self) -> list[Tree]:
+        """A TAXA block says no more than the trees do, so it waits for one that may need it."""
+        if not self.has_more_than_taxa:
+            return []
+        blocks, self.blocks, self.has_more_than_taxa = self.blocks, [], False
+        return [Tree(BLOCK, map(Tree, lines)) for lines in blocks]
+
     def command(self, keyword: str, rest: Iterator[Token], line: int) -> Tree | None:
         if keyword not in ("tree", "utree"):
             self.names = {}
@@ -59,7 +100,7 @@ class _Reader:
             case _, "begin":
                 self.block, self.title = "".join(_words(rest)).lower(), ""
                 self.translation, self.settings = {}, {}
-                if self.block not in ("trees", "taxa"):
+                if self.block not in ("trees", "taxa") and self.lengths is not None:
                     self.source.left_out.add(f"the {self.block.upper()} block")
             case _, "end" | "endblock":
                 self.block = ""
@@ -113,17 +154,20 @@ class _Reader:
         self.folded_names = {key.casefold(): name for key, name in self.names.items()}
 
     def tree(self, rest: Iterator[Token], line: int) -> Tree:
-        name = ""
+        name, marks = "", []
         for at, token in rest:
+            if token[0] == "[":
+                marks.append((at, token))
+                continue
             before, equals, after = (token, "", "") if token[0] in "'\"" else token.partition("=")
             name += unquoted(before.lstrip("* \t").rstrip())
             if equals:
                 first = [(at, after.strip())] if after.strip() else []
-                tokens = [*first, *rest]
+                tokens = [*marks, *first, *rest]
                 if [text.lower() for _, text in tokens[-2:]] == ["end", ";"]:
                     raise Malformed("this tree runs into END: add the missing ';'")
                 origin = self.source.origin(line, name or None)
-                tree = parse(tokens, self.source, self.keep_lengths, origin)
+                tree = parse(tokens, self.source, self.lengths, origin)
                 break
         else:
             raise Malformed("this TREE has no '=': write TREE name = (...);")
@@ -137,6 +181,16 @@ class _Reader:
 def _words(tokens: Iterable[Token]) -> list[str]:
     pieces = ([unquoted(t)] if t[0] in "'\"" else _BLANKS.split(t) for _, t in tokens if t != ";")
     return list(chain.from_iterable(pieces))
+
+
+def _lines(tokens: list[Token]) -> Iterator[str]:
+    """A command's text again, without its comments."""
+    for _, on_line in groupby(tokens, lambda token: token[0]):
+        words = [token for _, token in on_line]
+        is_joined = (b in ",:;)" or a[-1] in "(:=" for a, b in pairwise(words))
+        yield words[0] + "".join(
+            w if j else f" {w}" for j, w in zip(is_joined, words[1:], strict=True)
+        )
 
 
 def _translation(tokens: Iterable[Token]) -> Iterator[tuple[str, str]]:
@@ -153,43 +207,51 @@ def _translation(tokens: Iterable[Token]) -> Iterator[tuple[str, str]]:
 
 def _taxa(tree: Tree) -> list[int]:
     """The nodes that are the phylogeny's leaves."""
-    arities = tree.preorder()[1]
-    if tree.label == WITH_LENGTHS:
-        return [node for node in range(1, len(arities), 2) if arities[node] == 1]
-    return [node for node, arity in enumerate(arities) if not arity]
+    return [node for node, arity, _, _ in newick.nodes_of(tree) if not arity]
+
+
+def write(tree: Tree) -> str:
+    """Only to see that the tree can be written: `write_file` gives a file's text."""
+    if tree.label != WITH_BLOCKS or not tree.children:
+        return newick.write(tree)
+    return checked("".join(write_file([tree])), tree, partial(read, options=Options()))
 
 
 def write_file(trees: Iterable[Tree]) -> Iterator[str]:
-    """One TREES block, and a new one whenever a tree has a taxon that its table lacks."""
+    """One TREES block, and a new one after other blocks, or for a taxon that its table lacks."""
     yield "#NEXUS\n"
     keys: dict[str, str] | None = None
-    for number, tree in enumerate(trees, 1):
-        (labels, arities), leaves = tree.preorder(), _taxa(tree)
-        names = dict.fromkeys(labels[leaf] for leaf in leaves if labels[leaf])
-        if keys is None or not names.keys() <= keys.keys():
-            yield "BEGIN TREES;\n" if keys is None else "END;\nBEGIN TREES;\n"
-            keys = {name: str(key) for key, name in enumerate(names, 1)}
-            if entries := [f"    {key} {_quote(name)}" for name, key in keys.items()]:
-                yield "  TRANSLATE\n" + ",\n".join(entries) + "\n  ;\n"
-        keyed = list(labels)
-        for leaf in leaves:
-            keyed[leaf] = keys.get(labels[leaf], "")
-        name = tree.origin.id if tree.origin and tree.origin.id else ""
-        name = _quote(name) if name and name.isprintable() else f"tree_{number}"
-        yield f"  TREE {name} = {newick.text_of(from_layout(tuple(keyed), arities), _quote)}"
+    unquoted_words: set[str] = set()  # so that other readers match the blocks' names
+
+    def quote(name: str) -> str:
+        is_plain = _PLAIN.fullmatch(name) or ("_" in name and name in unquoted_words)
+        return name if is_plain else newick.in_quotes(name)
+
+    for number, whole in enumerate(trees, 1):
+        name = whole.origin.id if whole.origin and whole.origin.id else ""
+        name = quote(name) if name and name.isprintable() else f"tree_{number}"
+        has_blocks = whole.label == WITH_BLOCKS and whole.children
+        for tree in whole.children if has_blocks else [whole]:
+            labels, arities = tree.preorder()
+            if has_blocks and tree.label == BLOCK:
+                text = "".join(f"{line}\n" for line in labels[1:])
+                unquoted_words.update(re.findall(r"(?<!\S)[\w.]+(?![^\s;\[])", text))
+                yield ("" if keys is None else "END;\n") + text
+                keys = None
+                continue
+            leaves = _taxa(tree)
+            names = dict.fromkeys(labels[leaf] for leaf in leaves if labels[leaf])
+            if keys is None or not names.keys() <= keys.keys():
+                yield "BEGIN TREES;\n" if keys is None else "END;\nBEGIN TREES;\n"
+                keys = {name: str(key) for key, name in enumerate(names, 1)}
+                if entries := [f"    {key} {quote(name)}" for name, key in keys.items()]:
+                    yield "  TRANSLATE\n" + ",\n".join(entries) + "\n  ;\n"
+            keyed = list(labels)
+            for leaf in leaves:
+                keyed[leaf] = keys.get(labels[leaf], "")
+            yield f"  TREE {name} = {newick.text_of(from_layout(tuple(keyed), arities), quote)}"
     if keys is not None:
         yield "END;\n"
 
 
-def _quote(name: str) -> str:
-    return name if _PLAIN.fullmatch(name) else newick.in_quotes(name)
-
-
-FORMAT = Format(
-    "nexus",
-    NEXUS_START.match,
-    read,
-    newick.write,
-    ("branch_lengths",),
-    write_file=write_file,
-)
+FORMAT = Format("nexus", NEXUS_START.match, read, write, ("branch_lengths",), write_file=write_file)
