@@ -73,7 +73,9 @@ def test_real_files_keep_their_meaning(shared, format):
 def test_real_phylogenies(shared):
     trees = read(shared / "data" / "newick")
     texts = [Path(tree.origin.file).read_text() for tree in trees]
-    written, texts = (re.sub(r"[\s']", "", "".join(t)) for t in (dumps(trees, format="newick"), texts))
+    written, texts = (
+        re.sub(r"[\s']", "", "".join(t)) for t in (dumps(trees, format="newick"), texts)
+    )
     assert written == texts
     lean = read(shared / "data" / "newick", branch_lengths=False)
     assert [tree.size for tree in lean] == [2767, 1439, 45, 385, 64]

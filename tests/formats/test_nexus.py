@@ -80,7 +80,10 @@ def test_other_blocks_are_kept():
     text = dumps(trees, format="nexus")
     assert loads(text) == trees
     assert 'set font="Sans Serif";' in text
-    before, after = (dendropy.DataSet.get(data=each, schema="nexus") for each in (ALIGNED.replace("[a note]", ""), text))
+    before, after = (
+        dendropy.DataSet.get(data=each, schema="nexus")
+        for each in (ALIGNED.replace("[a note]", ""), text)
+    )
     assert after.as_string("nexus") == before.as_string("nexus")
     with pytest.raises(TreevecError, match="blocks of NEXUS"):
         dumps(trees, format="newick")

@@ -12,7 +12,13 @@ from treevec.formats import limits
 from treevec.formats.base import LIST, Found, Options
 from treevec.formats.brackets.between import CLOSING_TAGS, NUMBERED, WITH_METADATA, Between, stray
 from treevec.formats.brackets.native import native_function
-from treevec.formats.brackets.tokens import CUT_STRING, WORD, empty_constituents, has_ccg_categories, tokens
+from treevec.formats.brackets.tokens import (
+    CUT_STRING,
+    WORD,
+    empty_constituents,
+    has_ccg_categories,
+    tokens,
+)
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Tree, depths, from_layout
