@@ -1,132 +1,152 @@
-"""The hybrid parser on MASC, with every tenth file held out.
+"""The parser on MASC, with every tenth file held out.
 
-    python benchmarks/parsing.py MASC [--words] [--encoder NAME] [--states compact control symbolic]
+    python benchmarks/parsing.py MASC [--words] [--encoder NAME] [--minutes M] [--peer PYTHON]
+    python benchmarks/parsing.py MASC --splitting
+    python benchmarks/parsing.py --quick
 
-The control is a symbolic stack that is shown each phrase's children and its first and last leaves.
-It runs on one thread, or trains on --threads, and times are the processor's. Unless --minutes is
-given, the time limit is lifted, so that a busy machine changes no result.
+All runs on one thread. Times are the processor's, --minutes too, so that a busy machine changes
+little. --peer names the Python of an environment with supar, which then gets the same trees,
+encoder and minutes. --quick tries it all on the example treebank, in seconds.
 """
 
+import argparse
+import re
+import subprocess
+import tempfile
 import time
 import warnings
-from collections import Counter
 from pathlib import Path
 
-import numpy as np
-from common import timed, tuning_parser
-
 import treevec
-from treevec.parsing import Parser
-from treevec.parsing.states import EncodedState, SymbolicState
-from treevec.parsing.treebank import extents, leaves, sentences_of
+from treevec.parsing import Parser, score_brackets, tokenize
+
+HERE = Path(__file__).parent
+TYPED = {"``": '"', "''": '"', "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]"}
+TYPED |= {"-LCB-": "{", "-RCB-": "}"}
+JOINS_LEFT = re.compile(r"(?i)[.,;:!?%]+|[)\]}\u201d]|n['\u2019]t|['\u2019](s|m|d|re|ve|ll)?")
 
 
-class ChildrenAndLeaves:
-    """Stands in for a codec. A phrase is one-hot codes of its first three children and its last,
-    their number, and its first and last leaves: words if the parser reads them, and else tags."""
-
-    SLOTS, CODES = 7, 128
-    dim = SLOTS * CODES
-
-    def __init__(self, trees, words):
-        counts = [Counter(), Counter()]
-        for skeleton, own in sentences_of(trees):
-            counts[0].update(skeleton.preorder()[0])
-            counts[1].update(own if words else leaves(skeleton))
-        self.labels, self.leaves = (
-            {label: code for code, (label, _) in enumerate(each.most_common(self.CODES - 1), 1)}
-            for each in counts
-        )
-
-    def _encode(self, phrases, threads):
-        vectors = np.zeros((len(phrases), self.SLOTS, self.CODES), np.float32)
-        for vector, phrase in zip(vectors, phrases, strict=True):
-            labels, arities = phrase.preorder()
-            ends, children = extents(arities), [1]
-            while len(children) < arities[0]:
-                children.append(ends[children[-1]])
-            for slot, child in [*enumerate(children[:3]), (3, children[-1])]:
-                vector[slot, self.labels.get(labels[child], 0)] = 1
-            vector[4, min(len(children), 8)] = 1
-            vector[5, self.leaves.get(labels[arities.index(0)], 0)] = 1
-            vector[6, self.leaves.get(labels[-1], 0)] = 1
-        return vectors.reshape(-1, self.dim)
-
-
-class Control(SymbolicState):
-    """A symbolic stack, whose phrases the networks see as `ChildrenAndLeaves` describes them."""
-
-    def __init__(self, describer):
-        shown = EncodedState(describer)
-        self.dim, self.vectors, self.encode = shown.dim, shown.vectors, shown.encode
+def tagged(tree):
+    """Each word with its tag, but for empty elements."""
+    labels, arities = tree.preorder()
+    pairs = [(labels[node], labels[node - 1]) for node, arity in enumerate(arities) if not arity]
+    return [pair for pair in pairs if pair[1] != "-NONE-"]
 
 
 def split(folder, development):
     """For development, a part of the training files is scored, and the test files are unused."""
-    parts = [treevec.read(path) for path in sorted(Path(folder).glob("*.mrg"))]
+    if folder is None:
+        parts = [[tree] for tree in treevec.read(HERE.parent / "examples" / "treebank.mrg")]
+    else:
+        parts = [treevec.read(path) for path in sorted(Path(folder).glob("*.mrg"))]
     for step in (10, 12) if development else (10,):
         parts, held_out = [part for index, part in enumerate(parts) if index % step], parts[::step]
-    return [tree for part in parts for tree in part], [tree for part in held_out for tree in part]
+    return ([tree for part in side for tree in part if tagged(tree)] for side in (parts, held_out))
 
 
-def speed(parser, test):
-    sentences = [
-        words if parser.words else list(zip(words, leaves(skeleton), strict=True))
-        for skeleton, words in sentences_of(test)
-    ]
-    parses, seconds = timed(lambda: parser.parse(sentences, threads=1), 1, time.process_time)
-    return parses, len(sentences) / seconds
+def as_text(words):
+    """Words joined as people type them: punctuation and clitics touch their neighbours."""
+    text, is_open, joins = "", False, True
+    for word in words:
+        is_open ^= word == '"'
+        closes = JOINS_LEFT.fullmatch(word) or (word == '"' and not is_open)
+        text += word if joins or closes else " " + word
+        joins = word in list("([{$#\u201c") or (word == '"' and is_open)
+    return text
 
 
-def figures(parser, training, test):
-    result = parser.evaluate(test, threads=1)
-    yield "F1", result.trees.f1
-    yield "exact, %", result.trees.exact
-    parses, rate = speed(parser, test)
-    yield "sentences a second", rate
-    if not parser.words:
-        return
-    yield "tags right, %", result.tags
-    yield "speed against tags", rate / speed(Parser(epochs=2).fit(training[::16]), test)[1]
-    gold = [tree for tree in test if list(sentences_of([tree]))]
-    sure = [
-        (tree, each.tree) for tree, each in zip(gold, parses, strict=True) if each.confidence > 0.9
-    ]
+def splitting(test):
+    from nltk.tokenize import NLTKWordTokenizer
+
+    sentences = [[TYPED.get(word, word) for word, _ in tagged(tree)] for tree in test]
+    for name, words_of in ("treevec", tokenize), ("NLTK", NLTKWordTokenizer().tokenize):
+        same = [[TYPED.get(w, w) for w in words_of(as_text(own))] == own for own in sentences]
+        yield f"split into the treebank's words by {name}, %", 100 * sum(same) / len(same)
+
+
+def figures(parser, test):
+    sentences = [[word for word, _ in tagged(t)] if parser.words else tagged(t) for t in test]
+    parser.parse(sentences[:1])
+    start = time.process_time()
+    parses = parser.parse(sentences)
+    yield "sentences a second", len(test) / (time.process_time() - start)
+    score = score_brackets(test, [each.tree for each in parses])
+    yield "F1", score.f1
+    yield "exact, %", score.exact
+    pairs = list(zip(test, parses, strict=True))
+    tags = [a == b for t, p in pairs for a, b in zip(tagged(t), tagged(p.tree), strict=True)]
+    yield "tags right, %", 100 * sum(tags) / len(tags)
+    sure = [(tree, parse.tree) for tree, parse in pairs if parse.confidence > 0.9]
     yield "confidence over 0.9, %", 100 * len(sure) / len(parses)
     if sure:
-        yield "exact among those, %", treevec.parsing.score_brackets(*zip(*sure, strict=True)).exact
-    if parser.codec is not None:
-        short = [each for each in parses if len(leaves(each.tree)) <= 40]
-        back = parser.codec.decode(np.array([each.vector for each in short]))
-        same = [result.tree == each.tree for result, each in zip(back, short, strict=True)]
-        yield "decoded, up to 40 words, %", 100 * np.mean(same)
+        yield "exact among those, %", score_brackets(*zip(*sure, strict=True)).exact
+    if parser.words and parser.codec is not None:
+        yield (
+            "come back from one vector, %",
+            100 * parser.codec.will_return(p.tree for p in parses).mean(),
+        )
+
+
+def peer(options, training, test, folder):
+    treevec.write(training, folder / "training.mrg")
+    treevec.write(test, folder / "test.mrg")
+    arguments = folder, options.encoder, str(options.minutes)
+    subprocess.run([options.peer, HERE / "parsing_peer.py", *arguments], check=True)
+    score = score_brackets(test, treevec.read(folder / "parsed.mrg"))
+    yield "F1", score.f1
+    yield "exact, %", score.exact
+
+
+def show(title, rows):
+    print(title, flush=True)
+    for name, value in rows:
+        print(f"{value:9.2f}  {name}", flush=True)
+
+
+def measure(options, training, test, folder):
+    if options.load:
+        parser = treevec.load(options.load)
+    else:
+        names = "words", "encoder", "epochs", "minutes", "seed"
+        parser = Parser(options.state, device="cpu", **{n: getattr(options, n) for n in names})
+        start = time.process_time()
+        parser.fit(training, progress=not options.quick)
+        show("training", [("minutes", (time.process_time() - start) / 60)])
+    if options.save:
+        parser.save(options.save)
+    show("in torch", figures(parser, test))
+    samples = [[word for word, _ in tagged(t)] if parser.words else tagged(t) for t in test[::5]]
+    agreement = parser.export(small := folder / "small.model", samples)
+    facts = [("MB", small.stat().st_size / 1e6), ("the same trees, %", 100 * agreement)]
+    show("exported", [*facts, *figures(treevec.load(small), test)])
 
 
 def main():
-    arguments = tuning_parser(__doc__)
-    arguments.add_argument("--words", action="store_true")
-    arguments.add_argument("--encoder")
-    arguments.add_argument("--states", nargs="+", default=["compact"])
+    arguments = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    arguments.add_argument("masc", nargs="?", help="the .mrg files of https://anc.org/data/masc/")
+    for flag in "--quick", "--development", "--words", "--splitting":
+        arguments.add_argument(flag, action="store_true")
+    for flag in "--encoder", "--peer", "--save", "--load":
+        arguments.add_argument(flag)
+    arguments.add_argument("--state", default="compact")
     arguments.add_argument("--epochs", type=int)
-    arguments.add_argument("--minutes", type=float, default=1000)
-    arguments.add_argument("--threads", type=int, default=1, help="how many to train on")
+    arguments.add_argument("--minutes", type=float)
     arguments.add_argument("--seed", type=int, default=0)
-    arguments.add_argument("--save", help="where to keep the last parser")
     options = arguments.parse_args()
-    warnings.simplefilter("ignore")  # fallbacks and mistagged punctuation are scored
+    if options.quick:
+        options.words, options.epochs = True, 2
+    elif not options.masc or (options.peer and not (options.encoder and options.minutes)):
+        arguments.error("give MASC's folder, and with --peer, --encoder and --minutes too")
+    warnings.simplefilter("ignore")  # flat trees and mistagged punctuation are scored
+    time.monotonic = time.process_time
     training, test = split(options.masc, options.development)
-    names = "words", "encoder", "epochs", "minutes", "seed"
-    settings = {name: getattr(options, name) for name in names}
-    for state in options.states:
-        parser = Parser("compact" if state == "compact" else "symbolic", **settings)
-        control = state == "control" and Control(ChildrenAndLeaves(training, options.words))
-        start = time.process_time()
-        parser._fit(training, options.threads, True, control or None)
-        print(f"{state}\n{time.process_time() - start:9.0f}  seconds of training")
-        if options.save:
-            parser.save(options.save)
-        for name, value in figures(parser, training, test):
-            print(f"{value:9.2f}  {name}", flush=True)
+    if options.splitting or options.quick:
+        show("text", splitting(test))
+    with tempfile.TemporaryDirectory() as folder:
+        if options.peer:
+            show("supar", peer(options, training, test, Path(folder)))
+        elif not options.splitting:
+            measure(options, training, test, Path(folder))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ BART = {"d_model": 8, "encoder_layers": 1, "decoder_layers": 1, "max_position_em
 BART |= {"encoder_attention_heads": 1, "decoder_attention_heads": 1}
 MODELS = {
     "bert": ("BertModel", SIZES | {"intermediate_size": 8, "max_position_embeddings": 8}),
+    "deberta": ("DebertaModel", SIZES | {"intermediate_size": 8}),
+    "squeezebert": ("SqueezeBertModel", SIZES | {"intermediate_size": 8, "embedding_size": 8}),
     "t5": ("T5ForConditionalGeneration", T5),
     "t5-encoder": ("T5EncoderModel", T5),
     "bart": ("BartModel", BART | {"encoder_ffn_dim": 8, "decoder_ffn_dim": 8}),

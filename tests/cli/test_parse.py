@@ -9,7 +9,7 @@ from treevec.cli.main import app
 
 TREES = "(S (NP-SBJ (DT the) (NN dog)) (VP (VBZ barks)))\n(NP (CD 2) (NN dog))\n" * 4
 LINES = "a/DT cat/NN purrs/VBZ\n\n1/2/CD cup/NN\n"
-PARSED = "(S (NP (DT a) (NN cat)) (VP (VBZ purrs)))\n(NP (CD 1/2) (NN cup))\n"
+PARSED = "(S (NP (DT a) (NN cat)) (VP (VBZ purrs)))\n(-NONE- *)\n(NP (CD 1/2) (NN cup))\n"
 
 
 def run(line, code=0, input=None):
@@ -50,20 +50,25 @@ def test_run_writes_vectors_that_its_codec_decodes():
     run("run lines --model v --vectors -o vectors --save-codec codec")
     codec = treevec.load("codec")
     trees = [result.tree for result in codec.decode(treevec.load_vectors("vectors", codec))]
-    assert trees == treevec.loads("(S (NP DT NN) (VP VBZ)) (NP CD NN)")
+    assert trees == treevec.loads("(S (NP DT NN) (VP VBZ)) (-NONE- *) (NP CD NN)")
 
 
 def test_fallbacks_warn_and_exit_3():
     result = run("run - --model narrow", 3, input=LINES + "new/XYZ cat/NN")
-    assert len(treevec.loads(result.stdout)) == 3
-    assert "warning: unknown tags ('XYZ')" in result.stderr
-    assert "final vectors did not decode" in result.stderr
+    assert len(treevec.loads(result.stdout)) == 4
+    assert "line 4: its tree is flat, as the tag 'XYZ' is unknown" in result.stderr
+    assert "its last vector does not decode" in result.stderr
 
 
-def test_round_brackets_are_escaped_only_where_they_must_be():
-    result = run("run - --model m", input=":)/CD cup/NN")
-    assert (result.stdout, "-RRB-" in result.stderr) == ("(NP (CD :-RRB-) (NN cup))\n", True)
-    assert ":)" in run("run - --model m --format jsonl", input=":)/CD cup/NN").stdout
+def test_a_vector_that_does_not_decode_is_written_only_if_lossy():
+    assert "--lossy" in run("run lines --model narrow --vectors -o flat", 1).stderr
+    assert not Path("flat").exists()
+    run("run lines --model narrow --vectors --lossy -o flat", 3)
+    assert Path("flat").exists()
+
+
+def test_round_brackets_are_escaped():
+    assert run("run - --model m", input=":)/CD cup/NN").stdout == "(NP (CD :-RRB-) (NN cup))\n"
 
 
 @pytest.mark.parametrize(
@@ -71,10 +76,11 @@ def test_round_brackets_are_escaped_only_where_they_must_be():
     [
         ("run - --model m -o out", LINES + "a/DT cat", 1, "line 4: 'cat' is not word/TAG"),
         ("run - --model m -o out", "cat/", 1, "line 1"),
-        ("run - --model m -o out", "\n", 1, "no sentences"),
+        ("run - --model m -o out", "", 1, "no sentences"),
         ("run missing --model m", None, 1, "missing: No such file"),
         ("run lines --model lines", None, 1, "lines is damaged"),
         ("run lines --model m -o lines", None, 1, "also an input"),
+        ("run lines --model v --vectors -o out --save-codec ./out", None, 1, "the same file"),
         ("run lines --model m --vectors -o out", None, 1, "m has no vectors"),
         ("run lines --model v --vectors", None, 2, "not text"),
         ("train - -o out --state symbolic --dim 64", TREES, 2, "need --state"),

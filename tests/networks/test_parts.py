@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from treevec import TreevecError
 from treevec.networks import training
-from treevec.networks.calibration import Calibration
 from treevec.networks.stepwise import SpanEnds
 from treevec.networks.words import Words
+from treevec.parsing.calibration import Calibration
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_calibration_finds_how_much_too_sure_a_network_is():
     right = random.random(4000) < 1 / (1 + np.exp(1 - odds / 3))
     fitted = Calibration.fitted(-np.log1p(np.exp(-odds)), right)
     assert fitted == pytest.approx((1 / 3, -1), abs=0.08)
-    assert Calibration().confidence(math.log(0.8)) == pytest.approx(0.8)
+    assert Calibration(1, 0).confidence(math.log(0.8)) == pytest.approx(0.8)
 
 
 def test_the_rate_falls_to_zero_by_the_time_limit_and_lines_say_so(monkeypatch, capsys):

@@ -9,6 +9,8 @@ import treevec
 from treevec import TreevecError
 from treevec._plumbing.storage import pack_labels, read_stored, unpack_labels, write_stored
 from treevec.learning import Transducer
+from treevec.networks import reading
+from treevec.networks.features import Features
 from treevec.networks.pretrained import Pretrained
 from treevec.networks.words import Words
 
@@ -43,16 +45,51 @@ def test_each_kind_trains_and_is_stored_without_what_it_does_not_use(kind, tmp_p
     assert str(tmp_path).encode() not in (tmp_path / "model").read_bytes()
 
 
-def test_every_word_of_a_long_source_gets_a_state(bert):
-    encoder, source = Pretrained.named(bert), Words.split("dogs " * 9)
-    assert len(windows := encoder.windows(source)) > 1
-    assert encoder([windows], 10)[0].any(-1).tolist() == [True] * 9 + [False]
+def test_long_sources_are_read_in_small_batches_of_windows(bert, monkeypatch):
+    encoder, sources = Pretrained.named(bert), [Words.split("dogs " * n) for n in (29, 1)]
+    reader = reading.Reader(Features.of(sources), encoder.tokenizer)
+    inputs = [reader.prepare(source) for source in sources]
+    at_once = encoder(inputs, 30)
+    assert at_once.any(-1).sum(1).tolist() == [29, 1]
+
+    monkeypatch.setattr(reading, "TOKENS_AT_ONCE", 12)
+    assert max(rows.size for rows, _, _ in reading.token_batches(inputs, 30)) == 12
+    torch.testing.assert_close(encoder(inputs, 30), at_once)
+    graphs = {"words": lambda *given: given[-1]}
+    graphs["tokens"] = lambda rows: [encoder.token_states(torch.tensor(rows)).numpy(force=True)]
+    torch.testing.assert_close(torch.tensor(reader.read(inputs, graphs)), at_once[:, :29])
+
+
+def test_no_kernel_is_asked_of_the_hub(bert, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        transformers.PreTrainedModel, "set_use_kernels", lambda _, use, *rest: asked.append(use)
+    )
+    Pretrained.named(bert)
+    assert asked == [False]
+
+
+def test_a_folder_without_a_tokenizer_is_refused(bert):
+    for path in bert.glob("tokenizer*"):
+        path.unlink()
+    with pytest.raises(TreevecError, match="it has no tokenizer"):
+        Pretrained.named(bert)
+
+
+def test_an_added_token_that_the_model_lacks_is_read_as_text(bert):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(bert)
+    tokenizer.add_tokens(["<mask>"], special_tokens=True)
+    tokenizer.save_pretrained(bert)
+    assert len(Transducer(bert, steps=1).fit(*PAIR).predict(["dogs <mask>"])) == 1
 
 
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("is_fast", [True, False])
 def test_bfloat16_is_only_for_training_where_it_is_fast(kind, is_fast, tmp_path, monkeypatch):
-    encoder, tokens = Pretrained.named(tiny_encoder(tmp_path, kind)), [[5, 6, 7], [8]]
+    encoder, tokens = (
+        Pretrained.named(tiny_encoder(tmp_path, kind)),
+        torch.tensor([[5, 6, 7], [8, -1, -1]]),
+    )
     exact = encoder.token_states(tokens)
     capabilities = {"avx512_bf16": is_fast}
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities, raising=False)
@@ -62,7 +99,7 @@ def test_bfloat16_is_only_for_training_where_it_is_fast(kind, is_fast, tmp_path,
     encoder.training = True  # and not its layers, whose dropout would change the states too
     states = encoder.token_states(tokens)
     states.sum().backward()
-    assert torch.equal(states, exact) != is_fast
+    assert torch.equal(states, exact) != (is_fast and kind != "deberta")
     assert torch.allclose(states, exact, atol=0.05)
 
 
@@ -83,6 +120,7 @@ def test_it_is_fine_tuned_unless_told_not_to_be(bert, tune):
         ({"model_type": "rwkv"}, "needs code from the hub"),
         ({"model_type": None}, "names a model_type"),
         ({"num_hidden_layers": 3}, "which its checkpoint lacks"),
+        ({"quantization_config": {"quant_method": "fp8"}}, "quantised"),
         ({"hidden_size": 16}, "cannot load the encoder"),
         ({"hidden_size": "wide"}, "cannot load the encoder"),
         ({"hidden_act": "magic"}, "cannot load the encoder"),

@@ -40,8 +40,7 @@ def test_words_come_apart_and_go_back():
     [tree] = loads("(S (-LRB- -LRB-) (NP-SBJ (NN-TL a) b) (SBAR (S (-NONE- *T*))))")
     skeleton, words = split_words(tree)
     assert ([skeleton], words) == (loads("(S -LRB- (NP NN-TL XX))"), ["-LRB-", "a", "b"])
-    tagged = list(zip(words, "PQR", strict=True))
-    assert [with_words(skeleton, tagged)] == loads("(S (P -LRB-) (NP (Q a) (R b)))")
+    assert [with_words(skeleton, "(ab")] == loads("(S (-LRB- -LRB-) (NP (NN-TL a) (XX b)))")
     assert split_words(Tree("S", [Tree("-NONE-", [Tree("*")])])) is None
 
 

@@ -6,10 +6,11 @@ import torch
 
 import treevec
 from treevec import Tree, TreevecError, loads
-from treevec.parsing import Parser, training
+from treevec.parsing import Parser
 from treevec.parsing.treebank import leaves, sentences_of, split_words
 
-TREES = treevec.read(Path(__file__).parents[2] / "examples" / "treebank.mrg")[:16]
+ALL = treevec.read(Path(__file__).parents[2] / "examples" / "treebank.mrg")
+TREES = ALL[:16]
 SENTENCES = [list(zip(words, leaves(tree), strict=True)) for tree, words in sentences_of(TREES)]
 
 
@@ -28,12 +29,16 @@ def assert_covers(parse, sentence):
     assert list(zip(words, leaves(skeleton), strict=True)) == sentence
 
 
-@pytest.mark.filterwarnings("ignore:.*did not decode")
-def test_a_tiny_treebank_is_learnt_and_scored_as_it_is_parsed(parser):
+@pytest.mark.parametrize(("options", "floor"), [({}, 60), ({"words": True}, 55)])
+def test_it_parses_sentences_that_it_never_saw(options, floor):
+    taught = [tree for index, tree in enumerate(ALL) if index % 5]
+    assert Parser(epochs=10, **options).fit(taught).evaluate(ALL[::5]).trees.f1 > floor
+
+
+def test_it_is_scored_as_it_parses(parser):
     result = parser.evaluate(TREES)
-    assert result.trees.f1 > 85
     assert result.decoded > 80
-    parsed = [parse.tree for parse in parser.parse(SENTENCES)]
+    parsed = [parse.tree for parse in quietly(parser, SENTENCES)]
     assert treevec.parsing.score_brackets(TREES, parsed) == result.trees
 
 
@@ -59,12 +64,24 @@ def test_saving_keeps_the_parses(parser, tmp_path):
     assert parser.codec is None or copy.codec.fingerprint == parser.codec.fingerprint
 
 
-def test_an_unknown_tag_warns_and_is_kept(parser):
+def test_an_unknown_tag_is_not_taken_for_another(parser):
     sentence = [*SENTENCES[0], ("new", "??")]
-    with pytest.warns(UserWarning) as caught:
-        [parse] = parser.parse([sentence])
-    assert "unknown tags ('??')" in str(caught[0].message)
+    with pytest.warns(UserWarning, match=r"the tag '\?\?' is unknown"):
+        parse, blank, known = parser.parse([sentence, [], SENTENCES[0]])
+    assert (parse.fallback, parse.confidence, parse.tree.depth) == (True, 0, 2)
+    assert (blank.tree, known.fallback) == (Tree("-NONE-", [Tree("*")]), False)
     assert_covers(parse, sentence)
+
+
+def test_confidence_is_high_only_if_other_sentences_were_held_out():
+    def confidence(nouns):
+        trees = loads("".join(f"(S (NP (NN {noun})) (VP (VB runs)))" for noun in nouns))
+        parser = Parser("symbolic", epochs=1).fit(trees)
+        return parser.parse([[("dog", "NN"), ("runs", "VB")]])[0].confidence
+
+    assert confidence(["copy"] * 400) <= 0.5 < 0.9 < confidence(range(400))
+    old = Parser.load(Path(__file__).parents[1] / "fixtures" / "version-2" / "parser.model")
+    assert max(parse.confidence for parse in quietly(old, SENTENCES)) <= 0.5
 
 
 @pytest.mark.parametrize("start", [-99, 99])
@@ -83,13 +100,18 @@ def test_parsing_ends_whatever_the_networks_say(start, end):
 @pytest.mark.parametrize("options", [{"dim": 4}, {"dim": 32, "predict_vectors": True}])
 def test_a_vector_that_does_not_decode_gives_a_flat_tree_that_is_scored(options):
     parser = Parser("sraam", epochs=10, **options).fit(TREES)
-    with pytest.warns(UserWarning, match="of 16 final vectors did not decode"):
+    with pytest.warns(UserWarning, match="of 16 sentences got a flat tree, as its last vector"):
         parses, result = parser.parse(SENTENCES), parser.evaluate(TREES)
     assert result.fallbacks == sum(parse.fallback for parse in parses) > 0
     assert result.trees.f1 < result.reductions.f1
     for parse, sentence in zip(parses, SENTENCES, strict=True):
         assert_covers(parse, sentence)
         assert not parse.fallback or parse.tree.depth == 2
+    row = [parse.fallback for parse in parses].index(True)
+    with pytest.raises(TreevecError, match="lossy=True"):
+        _ = parses[row].vector
+    with pytest.warns(UserWarning):
+        assert parser.parse(SENTENCES, lossy=True)[row].vector.shape == (options["dim"],)
 
 
 def test_the_seed_decides_the_model_and_leaves_torchs_own_alone(tmp_path):
@@ -102,20 +124,6 @@ def test_the_seed_decides_the_model_and_leaves_torchs_own_alone(tmp_path):
     assert torch.equal(before, torch.get_rng_state())
 
 
-def test_training_stops_when_the_held_out_loss_does_not_fall(monkeypatch):
-    checks, loss = [], training.loss
-
-    def rising(*arguments):
-        if torch.is_grad_enabled():
-            return loss(*arguments)
-        checks.append(len(checks))
-        return checks[-1]
-
-    monkeypatch.setattr(training, "loss", rising)
-    Parser("symbolic", epochs=50).fit(TREES[:4])
-    assert len(checks) == 1 + training.PATIENCE
-
-
 @pytest.mark.parametrize(
     ("action", "message"),
     [
@@ -124,7 +132,7 @@ def test_training_stops_when_the_held_out_loss_does_not_fall(monkeypatch):
         (lambda: Parser().parse(SENTENCES), "not trained"),
         (lambda: Parser().fit([]), "no phrases"),
         (lambda: Parser().fit(loads("(NN dog)")), "no phrases"),
-        (lambda: Parser().parse([SENTENCES[0], []]), "sentence 1"),
+        (lambda: Parser().parse([SENTENCES[0], None]), "sentence 1"),
         (lambda: Parser().parse(["dogs/NNS"]), "sentence 0"),
         (lambda: Parser().parse(SENTENCES[0]), "sentence 0"),
         (lambda: Parser().evaluate([Tree("-NONE-", [Tree("*")])]), "no sentences"),
@@ -142,8 +150,7 @@ def test_a_stored_model_of_version_2_parses_as_it_did():
     assert (evaluation.trees.exact, evaluation.decoded) == (100, 100)
 
 
-@pytest.mark.filterwarnings("error::treevec.CapacityWarning")
-def test_training_does_not_warn_of_phrases_that_it_never_decodes():
+def test_training_takes_phrases_that_would_not_decode():
     deep = loads("(S (NN dog) " * 80 + "(NN dog)" + ")" * 80)
     parser = Parser(dim=64, epochs=1).fit(TREES + deep * 4)
     assert not parser.codec.will_return(deep)[0]

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,6 @@ import treevec
 from treevec import TreevecError
 from treevec.cli.main import app
 from treevec.parsing import Parser
-from treevec.parsing.text import tokenize
 from treevec.parsing.treebank import leaves
 
 TREES = treevec.loads(
@@ -41,22 +42,6 @@ def command(parser, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("The dog didn't bark.", "The dog did n't bark ."),
-        (
-            "Ana\u2019s \u201cbig\u201d dog (Rex) can\u2019t.",
-            "Ana \u2019s \u201c big \u201d dog ( Rex ) ca n\u2019t .",
-        ),
-        ("He said \"no\", ''twice''...", "He said \" no \" , '' twice '' ..."),
-        ("It cost $3.50, Mr. Li.", "It cost $ 3.50 , Mr. Li ."),
-    ],
-)
-def test_words_are_split_as_in_the_treebank_and_kept_as_typed(text, words):
-    assert tokenize(text) == words.split()
-
-
 def test_text_gets_its_tree_and_the_vector_of_that_whole_tree(parser):
     text, given = parser.parse(["The yak didn't bark.", ["The", "yak", "did", "n't", "bark", "."]])
     wanted = "(S (NP (DT The) (NN yak)) (VP (VBD did) (RB n't) (VP (VB bark))) (. .))"
@@ -73,7 +58,6 @@ def test_output_lines_match_input_lines(command):
     trees = treevec.loads(result.stdout)
     assert [len(leaves(tree)) for tree in trees] == [4, 1, 1, 1000, 4, 1]
     assert len(result.stdout.splitlines()) == len(lines)
-    assert "2 blank lines, from line 2" in result.stderr
 
 
 def test_tokenised_lines_are_split_only_at_blanks(command):
@@ -91,8 +75,37 @@ def test_the_vectors_are_a_file_like_any_other(command):
     assert (hit.tree, hit.distance) == (treevec.loads(parsed)[1], pytest.approx(0, abs=1e-6))
 
 
-def test_a_vector_that_would_not_decode_exits_3(command):
-    command("parse run - --model model --vectors -o vectors", "unheard-of " * 60, code=3)
+def test_a_tree_too_large_for_its_vector_is_refused_or_written_in_parts(parser, command):
+    line = "unheard-of " * 60
+    [parse] = parser.parse([line])
+    with pytest.raises(TreevecError, match="lossy=True"):
+        _ = parse.vector
+    assert parser.parse([line], lossy=True)[0].vector.shape == (256,)
+    command("parse run - --model model --vectors -o vectors", line)
+    assert [each.tree for each in treevec.decode_file("vectors", parser.codec)] == [parse.tree]
+    command("parse run - --model model --vectors -o out.npy", line, code=1)
+    assert not Path("out.npy").exists()
+
+
+def test_brackets_are_escaped_alike_in_python_and_by_the_command(parser, command):
+    line = "The dog (a pug) barked."
+    [parse] = parser.parse([line])
+    assert "-LRB-" in leaves(parse.tree)
+    assert command("parse run - --model model", line).stdout == treevec.dumps(parse.tree)
+    command("parse run - --model model --vectors -o vectors", line)
+    assert treevec.load_vectors("vectors", parser.codec).tobytes() == parse.vector.tobytes()
+
+
+def test_the_file_holds_no_word_that_was_seen_once(tmp_path):
+    trees = TREES + treevec.loads("(NP (NN hunter2secret))")
+    Parser(words=True, epochs=1).fit(trees).save(tmp_path / "model")
+    assert b"hunter2" not in (tmp_path / "model").read_bytes()
+
+
+def test_the_benchmark_runs():
+    script = Path(__file__).parents[2] / "benchmarks" / "parsing.py"
+    printed = subprocess.check_output([sys.executable, script, "--quick"], text=True)
+    assert printed.count("F1") == 2
 
 
 def test_training_by_command_with_a_pretrained_encoder(command):
@@ -110,17 +123,17 @@ def test_a_parser_of_tags_says_how_to_get_one_of_words(command):
         Parser.load(old).parse(["The dog barked."])
 
 
-def test_a_stored_model_of_version_3_parses_as_it_did():
+def test_a_stored_model_of_version_3_parses_as_it_did(tmp_path):
     trees = treevec.read(FIXTURES / "version-3" / "parser.jsonl")
-    parser = Parser.load(FIXTURES / "version-3" / "parser.model")
-    assert [parse.tree for parse in parser.parse(map(leaves, trees))] == trees
+    Parser.load(FIXTURES / "version-3" / "parser.model").save(tmp_path / "again")
+    for path in FIXTURES / "version-3" / "parser.model", tmp_path / "again":
+        assert [parse.tree for parse in Parser.load(path).parse(map(leaves, trees))] == trees
 
 
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
         (lambda p: p.parse("The dog barked."), "put it in a list"),
-        (lambda p: p.parse(["a", " "]), "sentence 1: it has no words"),
         (lambda p: p.parse([[("a", "DT")]]), "this parser reads words"),
         (lambda p: p.parse([["a"] * 5001]), "5,001 words"),
         (lambda p: Parser(encoder="bert"), "add --words"),

@@ -30,6 +30,7 @@ COMMANDS = {
     "transduce": "transduce",
     "explain": "explain",
     "parse": "parse",
+    "export": "export",
     "reproduce": "reproduce",
 }
 """Each command's module, which has a function of its name, or else a group of them as `app`."""

@@ -1,13 +1,21 @@
-"""The options that the commands of the transducer and the parser share."""
+"""The options that the commands of the transducer and the parser share, and their lines."""
 
-from collections.abc import Iterable
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Annotated, Any, BinaryIO, cast
 
 import typer
 
 from treevec.cli.options import check_output
-from treevec.formats.source import STANDARD_STREAM
+from treevec.errors import TreevecError
+from treevec.formats.limits import Malformed
+from treevec.formats.source import STANDARD_STREAM, Source, source_name
+from treevec.formats.unpacking import unpacked
 
 ModelPath = Annotated[
     str, typer.Option("--model", metavar="MODEL", help="The file that train or export wrote.")
@@ -56,3 +64,47 @@ def check_model_output(output: str, inputs: Iterable[str | None] = ()) -> None:
     if output == STANDARD_STREAM:
         raise typer.BadParameter("a model is not text: give -o the name of a file")
     check_output(output, filter(None, inputs))
+
+
+def arriving(path: str, encoding: str | None) -> Iterator[list[tuple[int, str]]]:
+    """Every line's number and text, in batches of what has come, up to 64 KB.
+
+    Standard output is flushed before each wait, so a program on a pipe gets each answer at once.
+    """
+    number, is_over = 1, False
+
+    def chunks(file: Any) -> Iterator[bytes]:
+        nonlocal is_over
+        yield from unpacked(cast(BinaryIO, SimpleNamespace(read=file.read1)))
+        is_over = True
+
+    try:
+        with _opened(path) as file:
+            for lines in Source(source_name(path), chunks(file), encoding).line_blocks():
+                if is_over and not lines[-1]:
+                    lines.pop()  # what follows the last line end is no line
+                if lines:
+                    yield list(enumerate(lines, number))
+                number += len(lines)
+                sys.stdout.flush()
+    except Malformed as error:
+        place = f", line {error.line}" if error.line else ""
+        raise TreevecError(f"{source_name(path)}{place}: {error}") from None
+
+
+def _opened(path: str) -> Any:
+    if path == STANDARD_STREAM and sys.stdin is None:
+        raise Malformed("it is closed: give a file instead")
+    try:
+        return nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else Path(path).open("rb")
+    except OSError as error:
+        raise Malformed(f"{error.strerror}. Check the path") from None
+
+
+def as_stream(output: str) -> str:
+    """A name for standard output, such as /dev/stdout, as "-", which is flushed and escaped."""
+    with suppress(OSError, ValueError):
+        is_ours = os.path.samestat(Path(output).stat(), os.fstat(sys.stdout.fileno()))
+        if is_ours and output.startswith(("/dev/", "/proc/")):
+            return STANDARD_STREAM
+    return output

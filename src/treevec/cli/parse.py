@@ -1,53 +1,41 @@
 """The commands parse train, parse eval and parse run."""
 
+import sys
 import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
+import treevec
+from treevec._plumbing.progress import progress_bar
+from treevec.cli import models
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.groups import with_groups
-from treevec.cli.options import AsJson, Reading, Running, TreePaths, check_output, one_of
-from treevec.codecs.base import Codec
-from treevec.errors import CapacityWarning, ItemError, TreevecError
-from treevec.formats import write
-from treevec.formats.lines import numbered_lines
+from treevec.cli.options import AsJson, Reading, TreePaths, check_outputs, one_of
+from treevec.errors import ItemError, TreevecError
 from treevec.formats.source import STANDARD_STREAM, source_name
 from treevec.formats.table import FORMATS
-from treevec.formats.writing import output_format
-from treevec.parsing import Parser, iter_tagged
+from treevec.parsing import Parse, Parser
+from treevec.parsing.sentences import TOKEN, tagged
 from treevec.parsing.states import STATES
-from treevec.parsing.tagged import TOKEN, escaped
 from treevec.tree import Origin, Tree
 
 app = typer.Typer(no_args_is_help=True, help="Train, score and run the shift-reduce parser.")
-
-NO_SENTENCE = Tree("-NONE-", [Tree("*")])
-"""A treebank's empty element. It stands for a blank line, so that later lines keep their places."""
-
-ModelPath = Annotated[
-    str, typer.Option("--model", metavar="MODEL", help="The file that `treevec parse train` wrote.")
-]
-Threads = Annotated[
-    int | None, typer.Option(min=1, help="How many threads decode vectors.  [default: all cores]")
-]
 
 
 @app.command()
 @with_groups
 def train(
     paths: TreePaths,
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the parser.")
-    ],
+    output: models.ModelOutput,
     reading: Reading,
+    training: models.Training,
+    hardware: models.Hardware,
     words: Annotated[
         bool, typer.Option("--words", help="Learn from the words, so as to parse plain text.")
     ] = False,
-    encoder: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="With --words: a pretrained Hugging Face model."),
-    ] = None,
     state: Annotated[str, one_of(STATES, "What a reduced phrase is")] = "compact",
     dim: Annotated[
         str | None,
@@ -64,37 +52,23 @@ def train(
     ] = False,
     epochs: Annotated[
         int | None,
-        typer.Option(min=1, help="The most passes.  [default: by the treebank's size]"),
+        typer.Option(min=1, help="The passes.  [default: by the treebank's size]"),
     ] = None,
-    minutes: Annotated[
-        float | None,
-        typer.Option(
-            help="A ceiling on the time.  [default: under 30 with --words and no --epochs]"
-        ),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Chooses the weights and the order.")] = 0,
-    threads: Annotated[int, typer.Option(min=1, help="How many threads to train on.")] = 1,
 ) -> None:
     """Train a parser on a treebank, and save it."""
-    if output == STANDARD_STREAM:
-        raise typer.BadParameter("a parser is not text: give -o the name of a file")
+    models.check_model_output(output)
     if state == "symbolic" and (dim or predict_vectors):
         raise typer.BadParameter("--dim and --predict-vectors need --state sraam or compact")
-    width: Any = {} if dim is None else {"dim": int(dim) if dim.isdecimal() else dim}
+    options = training.arguments(hardware)
+    options |= {} if dim is None else {"dim": int(dim) if dim.isdecimal() else dim}
     try:
         parser = Parser(
-            state,
-            predict_vectors=predict_vectors,
-            epochs=epochs,
-            seed=seed,
-            words=words,
-            encoder=encoder,
-            minutes=minutes,
-            **width,
+            state, predict_vectors=predict_vectors, epochs=epochs, words=words, **options
         )
     except TreevecError as error:
         raise typer.BadParameter(str(error)) from None
-    parser.fit(tracked(reading.trees(paths, output), "Reading"), threads=threads, progress=True)
+    trees = tracked(reading.trees(paths, output), "Reading")
+    parser.fit(trees, threads=hardware.threads, progress=True)
     parser.save(output)
     say(f"Wrote {output}: a {state} parser, trained on {count(reading.reader.count, 'tree')}")
 
@@ -103,13 +77,14 @@ def train(
 @with_groups
 def evaluate(
     paths: TreePaths,
-    model: ModelPath,
+    model: models.ModelPath,
     reading: Reading,
-    threads: Threads = None,
+    hardware: models.Hardware,
     as_json: AsJson = False,
 ) -> None:
     """Parse a treebank's sentences, and score them as EVALB does."""
-    result = Parser.load(model).evaluate(reading.trees(paths), threads=threads, progress=True)
+    parser = Parser.load(model, device=hardware.device)
+    result = parser.evaluate(reading.trees(paths), threads=hardware.threads, progress=True)
     score = result.trees
     percentages = {
         "precision": score.precision,
@@ -130,6 +105,7 @@ def evaluate(
 
 
 @app.command()
+@with_groups
 def run(
     path: Annotated[
         str,
@@ -139,11 +115,9 @@ def run(
             "- is standard input.",
         ),
     ],
-    model: ModelPath,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="TREES", help="A file, or - for standard output."),
-    ] = STANDARD_STREAM,
+    model: models.ModelPath,
+    hardware: models.Hardware,
+    output: models.TreesOutput = STANDARD_STREAM,
     vectors: Annotated[
         bool, typer.Option("--vectors", help="Write the final vectors in place of the trees.")
     ] = False,
@@ -154,81 +128,82 @@ def run(
         str | None, typer.Option(metavar="CODEC", help="Also save the codec of those vectors.")
     ] = None,
     format: Annotated[str | None, one_of(FORMATS, "By default the extension's")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
-    ] = None,
-    threads: Threads = None,
+    lossy: Annotated[
+        bool, typer.Option("--lossy", help="Write one vector a line, even if it will not decode.")
+    ] = False,
+    encoding: models.Encoding = None,
 ) -> None:
-    """Parse sentences. Exits 3 if a vector that gives a tree, or is written, does not decode."""
+    """Write a tree for each line, as it arrives. Exits 3 if a line got a flat stand-in."""
     if vectors and (output == STANDARD_STREAM or format):
         raise typer.BadParameter("vectors are not text: give -o a file, and no --format")
-    if save_codec in (output, STANDARD_STREAM):
+    if save_codec == STANDARD_STREAM:
         raise typer.BadParameter("give --save-codec a file of its own")
-    for written in filter(None, (output, save_codec)):
-        check_output(written, [path, model])
-    parser = Parser.load(model)
+    if lossy and not vectors:
+        raise typer.BadParameter("--lossy is for --vectors")
+    check_outputs([output, save_codec], [path, model])
+    parser = Parser.load(model, device=hardware.device)
     codec = parser.codec
     if codec is None and (vectors or save_codec):
         raise TreevecError(f"{model} has no vectors: train it with --state compact or sraam")
-    in_brackets = not vectors and output_format(output, format).name == "brackets"
-    if parser.words:
-        trees, failed = _parsed_text(parser, path, encoding, tokenised, threads), False
-        if codec and vectors:
-            failed = not _encoded(codec, trees, output, threads)
+    lines = _Lines(parser, path, encoding, tokenised, lossy, hardware.threads)
+    if codec is None or not vectors:
+        treevec.write(lines.trees(), models.as_stream(output), format=format)
+    elif parser.words:
+        treevec.encode_file(lines.trees(), output, codec, lossy=lossy, threads=hardware.threads)
     else:
-        parses = parser.parse(iter_tagged(path, encoding=encoding), threads=threads, progress=True)
-        if not parses:
-            raise TreevecError(
-                f"there are no sentences in {source_name(path)}: give word/TAG lines"
-            )
-        trees, failed = [parse.tree for parse in parses], any(parse.fallback for parse in parses)
-        if codec and vectors:
-            from treevec.vectors import save_vectors
-
-            save_vectors([each.vector for each in parses if each.vector is not None], output, codec)
-    if not vectors:
-        write(escaped(trees) if in_brackets else trees, output, format=format)
+        origins, rows = zip(*lines.vectors(), strict=True)
+        treevec.save_vectors(rows, output, codec, origins=origins)
     if codec and save_codec:
         codec.save(save_codec)
-    say(f"Parsed {count(len(trees), 'sentence')}")
-    raise typer.Exit(NOT_EXACT if failed else 0)
+    say(f"Parsed {count(lines.count, 'line')}")
+    raise typer.Exit(NOT_EXACT if lines.fallbacks else 0)
 
 
-def _parsed_text(
-    parser: Parser, path: str, encoding: str | None, tokenised: bool, threads: int | None
-) -> list[Tree]:
-    """A tree for every line, which knows its line."""
-    name, lines = source_name(path), list(numbered_lines(path, encoding))
-    filled = {number: line for number, line in lines if line.strip()}
-    if not filled:
-        raise TreevecError(f"there are no sentences in {name}: give one a line")
-    sentences = [TOKEN.findall(line.strip()) if tokenised else line for line in filled.values()]
-    try:
-        # Vectors that are written are checked then.
-        with warnings.catch_warnings(action="ignore", category=CapacityWarning):
-            parses = parser.parse(sentences, threads=threads, progress=True)
-    except ItemError as error:
-        raise TreevecError(f"{name}, line {list(filled)[error.index]}: {error.problem}") from None
-    trees = {number: parse.tree for number, parse in zip(filled, parses, strict=True)}
-    if blank := [number for number, _ in lines if number not in filled]:
-        places = f"{count(len(blank), 'blank line')}, from line {blank[0]},"
-        say(f"warning: {name}: {places} got the empty tree (-NONE- *)")
-    return [trees.get(n, NO_SENTENCE).with_origin(Origin(name, n)) for n, _ in lines]
+@dataclass
+class _Lines:
+    """A file's parses, a batch at a time."""
 
+    parser: Parser
+    path: str
+    encoding: str | None
+    tokenised: bool
+    lossy: bool
+    threads: int
+    count: int = 0
+    fallbacks: int = 0
 
-def _encoded(codec: Codec, trees: list[Tree], output: str, threads: int | None) -> bool:
-    """Write the file that `treevec encode --verify` would. Says if every tree comes back."""
-    from treevec import corpus
-    from treevec.cli import reports
+    def trees(self) -> Iterator[Tree]:
+        return (parse.tree.with_origin(origin) for origin, parse in self._parses())
 
-    with Running(threads).workers(codec) as workers:
-        outcome = corpus.encode_to_file(
-            codec,
-            escaped(trees),
-            output,
-            workers,
-            verify=True,
-            notes=lambda: {"formats": ["brackets"]},
-        )
-    reports.say_failures(outcome, codec)
-    return not outcome.failed
+    def vectors(self) -> Iterator[tuple[Origin, Any]]:
+        for origin, parse in self._parses():
+            try:
+                yield origin, parse.vector
+            except TreevecError as error:
+                raise TreevecError(f"{origin.file}, line {origin.line}: {error}") from None
+
+    def _parses(self) -> Iterator[tuple[Origin, Parse]]:
+        name = source_name(self.path)
+        # A bar would draw over lines that are typed, or written to the terminal.
+        with progress_bar("Parsing", show=not sys.stdout.isatty() and self.path != "-") as advance:
+            for batch in models.arriving(self.path, self.encoding):
+                for (number, _), parse in zip(batch, self._batch(batch, name), strict=True):
+                    if parse.fallback:
+                        say(f"warning: {name}, line {number}: its tree is flat, as {parse.reason}")
+                    self.count, self.fallbacks = number, self.fallbacks + parse.fallback
+                    yield Origin(name, number), parse
+                advance(len(batch))
+        if not self.count:
+            raise TreevecError(f"there are no sentences in {name}: give one a line")
+
+    def _batch(self, batch: list[tuple[int, str]], name: str) -> list[Parse]:
+        sentences: list[Any] = [line for _, line in batch]
+        if not self.parser.words:
+            sentences = [tagged(line, f"{name}, line {number}") for number, line in batch]
+        elif self.tokenised:
+            sentences = [TOKEN.findall(line.strip()) for line in sentences]
+        try:
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # said by line
+                return self.parser.parse(sentences, lossy=self.lossy, threads=self.threads)
+        except ItemError as error:
+            raise TreevecError(f"{name}, line {batch[error.index][0]}: {error.problem}") from None

@@ -6,11 +6,13 @@ Importing it needs no torch, since an exported model runs without.
 import math
 import os
 import pkgutil
+import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import accumulate
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -28,11 +30,14 @@ from treevec._plumbing.storage import (
     write_stored,
 )
 from treevec.errors import TreevecError, needs_extra, whole_number
+from treevec.networks.graphs import PREFIX, onnx_threads
 
 if TYPE_CHECKING:
     import torch
 
     from treevec.networks.pretrained import Pretrained
+
+SAMPLES = 200
 
 
 class Learned(Protocol):
@@ -63,6 +68,8 @@ class TrainedModel(ABC, Generic[Model]):
     _format_version: ClassVar[int]
     _command: ClassVar[str]
     """The one that trains it."""
+    _in_graphs: ClassVar[tuple[str, ...]] = ()
+    """How the names start of the tensors that only its graphs use. An exported file lacks them."""
 
     def __init__(
         self, encoder: FilePath | None, minutes: float | None, seed: int, device: object
@@ -82,6 +89,7 @@ class TrainedModel(ABC, Generic[Model]):
             "seed": whole_number("seed", seed, 0),
         }
         self._model: Model | None = None
+        self._exported: Stored | None = None
         if self._device_name not in (None, "cpu"):
             self._device()
 
@@ -95,6 +103,42 @@ class TrainedModel(ABC, Generic[Model]):
             TreevecError: If the model is not trained, or the file cannot be written.
         """
         write_stored(path, self._stored())
+
+    def export(self, path: FilePath, samples: Iterable[Any] | None = None) -> float:
+        """Write a small, quick copy with 8-bit weights, which runs without torch.
+
+        Args:
+            path: The file, which `treevec.load` and the commands open like any other.
+            samples: Inputs, or lines as the commands take them, on which to compare the two.
+                By default they are made up.
+
+        Returns:
+            The share of the samples for which both give the same tree.
+
+        Raises:
+            TreevecError: If the model is not trained, is exported already, or has a network that
+                ONNX cannot express.
+        """
+        if self._exported:
+            raise TreevecError("this model is exported already: use it as it is")
+        stored, given = self._stored(), self._samples() if samples is None else list(samples)
+        if isinstance(samples, str) or not given:
+            raise TreevecError("samples must be a list of inputs: give some, or leave it out")
+        if stored.version < self._format_version:
+            raise TreevecError("this model's network is too old to export: train it again")
+        with needs_extra("onnx"):
+            from treevec.networks.exporting import exported_graphs
+
+        copy, wanted = self._from_stored(stored, "the model", "cpu"), self._answers(given)
+        with copy._running(1) as model:
+            tried = [*self._samples()[:16], *given[:16]]
+            graphs = exported_graphs(model.graphs, lambda: copy._answers(tried))  # type: ignore[attr-defined]
+        tensors = {n: v for n, v in stored.tensors.items() if not n.startswith(self._in_graphs)}
+        tensors |= {PREFIX + name: graph for name, graph in graphs.items()}
+        small = self._holding(stored.parameters | {"exported": True}, tensors, stored.version)
+        found = self._from_stored(small, "the exported model")._answers(given)
+        write_stored(path, small)
+        return sum(a == b for a, b in zip(wanted, found, strict=True)) / len(given)
 
     @classmethod
     def load(cls, path: Source, *, device: "str | torch.device | None" = None) -> Self:
@@ -120,7 +164,12 @@ class TrainedModel(ABC, Generic[Model]):
             raise too_new(name, stored.version, cls._format_version)
         try:
             model = cls(**stored.parameters["options"], device=device)
-            with _torch_state().seeded(0, 1):  # a network is built with random weights
+            if stored.parameters.get("exported"):
+                if model._device_name not in (None, "cpu"):
+                    raise TreevecError(f"{name} is exported, and runs on the CPU: give no device")
+                model._exported = stored
+            # A network is built with random weights, which must not disturb the caller's draws.
+            with nullcontext() if model._exported else _torch_state().seeded(0, 1):
                 model._model = model._restored(stored, name)
         except KeyError as error:
             raise damaged(name, f"it lacks {error}") from error
@@ -128,15 +177,34 @@ class TrainedModel(ABC, Generic[Model]):
 
     @abstractmethod
     def _restored(self, stored: Stored, name: str) -> Model:
-        """The model in a file of any format version so far, on `_device()`."""
+        """The model in a file of any format version: on `_device()`, unless it is `_exported`."""
+
+    def _answers(self, samples: Sequence[Any]) -> list[Any]:
+        """What `export` compares: the tree for each input, which may be a line of a file."""
+        raise NotImplementedError
+
+    def _vocabulary(self) -> dict[Any, int]:
+        """What made-up samples are lists of, and how common each is."""
+        model: Any = self._trained()
+        return model.reader.features.word_counts or {"word": 1}
+
+    def _samples(self) -> list[Any]:
+        """Inputs for `export`, where the user gives none. A model keeps no sentence of its own."""
+        chance, known = random.Random(0), self._vocabulary()
+        words, totals = list(known), list(accumulate(known.values()))
+        return [chance.choices(words, cum_weights=totals, k=2 + at % 8) for at in range(SAMPLES)]
 
     def _stored(self) -> Stored:
+        if self._exported:
+            return self._exported
         model = self._trained()
         own, tensors = model.stored()
-        parameters = {"options": self._options} | own
-        fingerprint = digest({"kind": self._kind, "parameters": parameters}, tensors)
         # A model whose network is that of an earlier format says so, and is stored as it was.
         version = getattr(model, "version", self._format_version)
+        return self._holding({"options": self._options} | own, tensors, version)
+
+    def _holding(self, parameters: dict[str, Any], tensors: Tensors, version: int) -> Stored:
+        fingerprint = digest({"kind": self._kind, "parameters": parameters}, tensors)
         return Stored(self._kind, parameters, fingerprint, tensors, version)
 
     def _trained(self) -> Model:
@@ -153,6 +221,8 @@ class TrainedModel(ABC, Generic[Model]):
         self, threads: int | None, default_minutes: float, tune: bool = True
     ) -> Iterator[Fitting]:
         """Start the clock, seed torch, and load the encoder: the named one, or this model's own."""
+        if self._exported:
+            raise TreevecError("an exported model cannot be trained: fit the one it was made from")
         deadline = time.monotonic() + 60 * (self._options["minutes"] or default_minutes)
         device, earlier = self._device(), self._model.pretrained if self._model else None
         with _torch_state().seeded(self._options["seed"], threads, device):
@@ -167,7 +237,7 @@ class TrainedModel(ABC, Generic[Model]):
     def _running(self, threads: int | None) -> Iterator[Model]:
         """The trained model, to use on so many threads."""
         model = self._trained()
-        with _torch_state().running(threads):
+        with onnx_threads(threads) if self._exported else _torch_state().running(threads):
             yield model
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor, int64, nn
 from torch.nn import functional
 
 from treevec.networks.features import HIDING, UNKNOWN, Features
+from treevec.networks.graphs import Arrays, Graph
+from treevec.networks.reading import Input, Reader, joined
 from treevec.networks.words import OFFSETS, TREE_NEIGHBOURS, Words
 
 if TYPE_CHECKING:
-    from treevec.networks.pretrained import Pretrained, Window
+    from treevec.networks.pretrained import Pretrained
 
 RARITY = 3
 """A feature seen this often is hidden half of the time in training, so rare words act as new."""
@@ -22,6 +24,7 @@ RARITY = 3
 NOISE = 0.05
 
 Update = Callable[[Tensor], Tensor]
+Heads = Callable[["States"], tuple[Tensor, ...]]
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,6 @@ class EncoderSizes:
     reads_trees: bool = False
 
 
-class Input(NamedTuple):
-    """A source as numbers, ready to be batched."""
-
-    features: NDArray[np.int64]
-    links: NDArray[np.int64]
-    windows: "list[Window]"
-
-
 class States(NamedTuple):
     """What the encoder makes of a batch."""
 
@@ -56,6 +51,23 @@ class States(NamedTuple):
     mask: Tensor  # (batch, words): true at words
     joined: Tensor  # (batch, words): true where no blank comes before
     links: Tensor  # (batch, words, links): places of neighbours, or -1
+
+
+class TorchGraph:
+    """A `Graph`, from a function of tensors that uses a network's weights.
+
+    To be exported, the function must do the same operations for inputs of any size and value.
+    """
+
+    def __init__(self, network: nn.Module, function: Callable[..., tuple[Tensor, ...]]) -> None:
+        self.network, self.function = network, function
+        self._weights = next(network.parameters())
+
+    def __call__(self, *arrays: NDArray[Any]) -> Arrays:
+        device = self._weights.device
+        with torch.no_grad():
+            results = self.function(*(torch.as_tensor(each, device=device) for each in arrays))
+        return tuple(each.numpy(force=True) for each in results)
 
 
 class WordEncoder(nn.Module):
@@ -68,6 +80,7 @@ class WordEncoder(nn.Module):
     ) -> None:
         super().__init__()
         self.sizes, self.features, self.pretrained = sizes, features, pretrained
+        self.reader = Reader(features, pretrained and pretrained.tokenizer)
         local, width = sizes.local_width, sizes.width
         counts = torch.tensor([0, *features.counts.values()])
         rarity = RARITY * sizes.hiding
@@ -81,25 +94,33 @@ class WordEncoder(nn.Module):
         self.recurrent = nn.ModuleList(BothWays(width) for _ in range(sizes.recurrent_layers))
         self.norm, self.dropout = nn.LayerNorm(width), nn.Dropout(sizes.dropout)
 
-    def prepare(self, source: Words) -> Input:
-        windows = self.pretrained.windows(source) if self.pretrained else []
-        return Input(self.features.table(source), source.links, windows)
+    def prepare(self, source: Words, read_as: Sequence[str] | None = None) -> Input:
+        return self.reader.prepare(source, read_as)
+
+    def graphs(self, network: nn.Module, heads: Heads) -> dict[str, Graph]:
+        """For `Reader.read`. `network` holds this encoder and the weights of the `heads`."""
+        found: dict[str, Graph] = {"words": TorchGraph(network, lambda *a: heads(self.read(*a)))}
+        if pretrained := self.pretrained:
+            found["tokens"] = TorchGraph(pretrained, lambda rows: (pretrained.token_states(rows),))
+        return found
 
     def forward(self, inputs: Sequence[Input]) -> States:
-        lengths = torch.tensor([len(each.features) for each in inputs], device=self._hiding.device)
-        mask = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
-        features = padded([each.features for each in inputs], mask, UNKNOWN)
-        links = padded([each.links for each in inputs], mask, -1)
+        features, links, lengths = (self._hiding.new_tensor(a, dtype=int64) for a in joined(inputs))
+        sums = self.pretrained(inputs, features.shape[1]) if self.pretrained else None
+        return self.read(features, links, lengths, sums)
 
+    def read(self, features: Tensor, links: Tensor, lengths: Tensor, sums: Tensor | None) -> States:
+        """`sums` has, for each word, the sum of the pretrained model's states of its tokens."""
+        mask = torch.arange(features.shape[1], device=lengths.device) < lengths[:, None]
         embedded, known = self._embedded(features), torch.zeros((), device=mask.device)
-        if self.pretrained is not None and self.project is not None:
-            states = self.pretrained([each.windows for each in inputs], mask.shape[1])
+        if self.project is not None and sums is not None:
+            states = torch.layer_norm(sums, [self.project.in_features])
             projected = self.project(functional.dropout(states, 0.1, self.training))
             near, known = projected.split([self.sizes.local_width, self.sizes.width], -1)
             embedded = embedded + 0.3 * near
         local = self.local(embedded, links)
 
-        seen = torch.cat([functional.layer_norm(embedded, embedded.shape[-1:]), local], -1)
+        seen = torch.cat([functional.layer_norm(embedded, [self.sizes.local_width]), local], -1)
         whole = self.widen(self.dropout(seen)) + known
         for layer in self.recurrent:
             whole = whole + self.dropout(layer(whole, lengths))
@@ -152,7 +173,7 @@ class BothWays(nn.Module):
 
     def forward(self, hidden: Tensor, lengths: Tensor) -> Tensor:
         hidden, places = self.norm(hidden), torch.arange(hidden.shape[1], device=hidden.device)
-        mirror = (lengths[:, None] - 1 - places) % len(places)
+        mirror = (lengths[:, None] - 1 - places) % hidden.shape[1]
         backwards = picked(self.backwards(picked(hidden, mirror))[0], mirror)
         mixed: Tensor = self.mix(torch.cat([self.onwards(hidden)[0], backwards], -1))
         return mixed

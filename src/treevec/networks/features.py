@@ -1,7 +1,7 @@
 """What a network is told about each word: the word, its first and last letters, and its shape."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,34 +15,39 @@ HIDING = (0.12, 0.12, 0.10, 0.09, 0.05, 0.0)
 
 
 class Features:
-    """Numbers for the features that training shows more than once."""
+    """Numbers for the features that training shows more than once. No other is kept."""
 
-    def __init__(self, word_counts: dict[str, int]) -> None:
-        self.word_counts = word_counts
-        counts = Counter[str]()
-        for word, count in word_counts.items():
-            counts.update(dict.fromkeys(_features(word), count))
-        self.counts = {feature: count for feature, count in sorted(counts.items()) if count > 1}
-        self.counts["joined"] = sum(word_counts.values())
-        self._numbers = {feature: number for number, feature in enumerate(self.counts, UNKNOWN + 1)}
-        self._known = {word: self._numbered(word) for word in word_counts}
+    def __init__(self, counts: dict[str, int]) -> None:
+        self.counts = counts
+        self._numbers = {feature: number for number, feature in enumerate(counts, UNKNOWN + 1)}
 
     @classmethod
     def of(cls, sources: Iterable[Words]) -> "Features":
-        counts = Counter(word for source in sources for word in source.words)
-        return cls(dict(sorted(counts.items())))
+        return cls.counted(Counter(word for source in sources for word in source.words))
 
-    def table(self, source: Words) -> NDArray[np.int64]:
+    @classmethod
+    def counted(cls, word_counts: Mapping[str, int]) -> "Features":
+        counts = Counter[str]()
+        for word, count in word_counts.items():
+            counts.update(dict.fromkeys(_features(word), count))
+        kept = {feature: count for feature, count in sorted(counts.items()) if count > 1}
+        return cls(kept | {"joined": sum(word_counts.values())})
+
+    @property
+    def word_counts(self) -> dict[str, int]:
+        """The words that it knows, in lower case."""
+        parts = ((*feature.partition(" "), count) for feature, count in self.counts.items())
+        return {word: count for kind, _, word, count in parts if kind == "word"}
+
+    def table(self, source: Words, read_as: Sequence[str] | None = None) -> NDArray[np.int64]:
         """A row of numbers for each word. The last says that no blank comes before it."""
-        joined = self._numbers["joined"]
+        numbers, joined = self._numbers, self._numbers["joined"]
         rows = [
-            (*(self._known.get(word) or self._numbered(word)), joined * source.is_joined(place))
-            for place, word in enumerate(source.words)
+            [numbers.get(each, UNKNOWN) for each in _features(word)]
+            + [joined * source.is_joined(at)]
+            for at, word in enumerate(read_as or source.words)
         ]
         return np.array(rows, np.int64)
-
-    def _numbered(self, word: str) -> tuple[int, ...]:
-        return tuple(self._numbers.get(feature, UNKNOWN) for feature in _features(word))
 
 
 def _features(word: str) -> tuple[str, ...]:
@@ -53,5 +58,5 @@ def _features(word: str) -> tuple[str, ...]:
         f"start {lower[:4]}",
         f"long ending {lower[-3:]}",
         f"ending {lower[-2:]}",
-        "shape " + "".join("ny"[flag] for flag in (*shape, "-" in word)),
+        "shape " + "".join(["ny"[flag] for flag in (*shape, "-" in word)]),
     )

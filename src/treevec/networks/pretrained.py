@@ -6,19 +6,19 @@ A model's configuration can name code or kernels on the hub. Nothing here fetche
 import copy
 import json
 import os
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, needs_extra, quoted
-from treevec.networks.words import Words
+from treevec.networks.reading import NO_TOKEN, Input, token_batches
+from treevec.networks.torch_state import has_fast_bfloat16
 
 with needs_extra("transformers"):
     transformers, tokenizers = import_module("transformers"), import_module("tokenizers")
@@ -26,6 +26,9 @@ with needs_extra("transformers"):
 
 MOST_TOKENS = 512
 """A longer source is read in windows."""
+
+MOST_BATCHES_KEPT = 3
+"""Of a step's batches of windows, later ones are computed again for their gradients."""
 
 _TEXT_MODELS = {
     *_auto.MODEL_FOR_TEXT_ENCODING_MAPPING_NAMES,
@@ -38,13 +41,6 @@ _SETTINGS_THAT_NAME_CODE = ("implementation", "auto_map", "quantization", "kerne
 _BUILT_IN_ONLY = {"trust_remote_code": False, "attn_implementation": "eager"}
 
 
-class Window(NamedTuple):
-    """Tokens that the model reads together, and each pair of a token and a word that overlap."""
-
-    tokens: list[int]
-    overlaps: list[tuple[int, int]]
-
-
 class Pretrained(nn.Module):
     """The encoder of a text model, and its tokenizer. A model file holds both."""
 
@@ -54,34 +50,39 @@ class Pretrained(nn.Module):
         self._trains_in_bfloat16 = False
         self.had_decoder = _has_decoder(settings)
         self.model = (model.get_encoder() if self.had_decoder else model).float()
-        if hasattr(self.model, "pooler"):
-            self.model.pooler = None  # it sums up a sentence, and only words' states are used
         positions = getattr(model.config, "max_position_embeddings", None) or -1
         tokenizer.no_padding()
         tokenizer.enable_truncation(
             min(MOST_TOKENS, positions - 2) if positions > 2 else MOST_TOKENS
         )
         self.eval()
-        with torch.no_grad():
-            self.width = self.token_states(
-                [[0] * min(4, tokenizer.truncation["max_length"])]
-            ).shape[-1]
+        self._trial = torch.zeros(1, min(4, tokenizer.truncation["max_length"]), dtype=torch.long)
+        self.width = self.token_states(self._trial).shape[-1]
+        # A pooler sums up a sentence, and only words' states are used.
+        if getattr(self.model, "pooler", None) is not None:
+            self.model.pooler = None
+            if not self._runs():
+                self.model.pooler = nn.Identity()
 
     @classmethod
     def named(cls, name: str | os.PathLike[str]) -> "Pretrained":
         """From the hub, or from a folder that `save_pretrained` wrote."""
         remedy = "Give the name or folder of a Hugging Face text model that has a fast tokenizer"
         with _explaining(f"cannot load the encoder {quoted(os.fspath(name), 200)}", remedy):
-            settings = _safe(transformers.PretrainedConfig.get_config_dict(name)[0])
+            given = transformers.PretrainedConfig.get_config_dict(name)[0]
+            if given.get("quantization_config"):
+                raise ValueError("its weights are quantised: use the model that it was made from")
+            settings = _safe(given)
             config = _config(settings)
             model, report = _model_class(settings).from_pretrained(
-                name, config=config, output_loading_info=True, **_BUILT_IN_ONLY
+                name, config=config, output_loading_info=True, use_kernels=False, **_BUILT_IN_ONLY
             )
             tokenizer = transformers.AutoTokenizer.from_pretrained(
                 name, config=config, trust_remote_code=False
             )
             loaded = cls(settings, model, tokenizer.backend_tokenizer)
             loaded._check(model, report["missing_keys"])
+            loaded._fit_tokenizer(tokenizer.all_special_tokens)
         return loaded
 
     @classmethod
@@ -103,55 +104,48 @@ class Pretrained(nn.Module):
         self.model.get_input_embeddings().requires_grad_(False)
 
     def train_in_bfloat16_if_fast(self) -> None:
-        """Use mixed precision in training, if the processor has instructions for it."""
-        if hasattr(torch.cpu, "get_capabilities"):  # older versions of torch cannot say
-            self._trains_in_bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        """Use mixed precision in training, if the processor and the model both can."""
+        self._trains_in_bfloat16 = has_fast_bfloat16()
+        self._trains_in_bfloat16 &= self.train()._runs()
+        self.eval()
 
-    def windows(self, source: Words) -> list[Window]:
-        """The source's text as tokens."""
-        # The tokenizer refuses lone surrogates. A question mark keeps the offsets.
-        encoding = self.tokenizer.encode(source.text.encode(errors="replace").decode())
-        ends = [source.end(place) for place in range(len(source))]
-        windows = []
-        for window in (encoding, *encoding.overflowing):
-            overlaps = [
-                (token, word)
-                for token, (start, end) in enumerate(window.offsets)
-                for word in range(bisect_right(ends, start), bisect_left(source.starts, end))
-            ]
-            windows.append(Window(window.ids or [0], overlaps))
-        return windows
+    def _runs(self) -> bool:
+        try:
+            self.token_states(self._trial.to(next(self.parameters()).device))
+        except (RuntimeError, TypeError):
+            return False
+        return True
 
-    def forward(self, sources: Sequence[Sequence[Window]], length: int) -> Tensor:
-        """(sources, length, width): the sum of each word's tokens, standardised."""
-        windows = [(row, window) for row, source in enumerate(sources) for window in source]
-        states = self.token_states([window.tokens for _, window in windows])
-        pairs = [
-            (number * states.shape[1] + token, row * length + word)
-            for number, (row, window) in enumerate(windows)
-            for token, word in window.overlaps
-        ]
-        tokens, words = torch.tensor(pairs, dtype=torch.long, device=states.device).view(-1, 2).T
-        sums = states.new_zeros(len(sources) * length, self.width)
-        sums = sums.index_add(0, words, states.flatten(0, 1).index_select(0, tokens))
-        return torch.layer_norm(sums, [self.width]).view(len(sources), length, -1)
+    def forward(self, inputs: Sequence[Input], longest: int) -> Tensor:
+        """(sources, longest, width): the sum of the states of each word's tokens."""
+        sums = next(self.parameters()).new_zeros(len(inputs) * longest, self.width)
+        for number, batch in enumerate(token_batches(inputs, longest)):
+            rows, tokens, words = (torch.tensor(each, device=sums.device) for each in batch)
+            if number < MOST_BATCHES_KEPT:
+                states = self.token_states(rows)
+            else:
+                states = checkpoint(self.token_states, rows, use_reentrant=False)
+            sums = sums.index_add(0, words, states.flatten(0, 1).index_select(0, tokens))
+        return sums.view(len(inputs), longest, -1)
 
-    def token_states(self, rows: list[list[int]]) -> Tensor:
+    def token_states(self, rows: Tensor) -> Tensor:
         """The mean of the upper half of the layers, which hold more syntax than the last alone."""
-        device = next(self.parameters()).device
-        tokens = pad_sequence([torch.tensor(row) for row in rows], True, -1).to(device)
         with torch.autocast("cpu", enabled=self.training and self._trains_in_bfloat16):
             layers = self.model(
-                input_ids=tokens.clamp(min=0),
-                attention_mask=(tokens >= 0).long(),
+                input_ids=rows.clamp(min=0),
+                attention_mask=(rows != NO_TOKEN).long(),
                 output_hidden_states=True,
+                **({"use_cache": False} if hasattr(self.model.config, "use_cache") else {}),
             ).hidden_states
         upper = layers[len(layers) // 2 :]
-        if upper[0].shape[:2] != tokens.shape:
+        if upper[0].shape[:2] != rows.shape:
             raise ValueError("it does not give a state for each token")
         # Some models project their last layer to another width.
-        stacked = torch.stack([layer.float() for layer in upper if layer.shape == upper[0].shape])
-        return torch.layer_norm(stacked, stacked.shape[-1:]).mean(0)
+        width = int(upper[0].shape[-1])
+        normed = [
+            torch.layer_norm(each.float(), [width]) for each in upper if each.shape[-1] == width
+        ]
+        return sum(normed[1:], normed[0]) / len(normed)
 
     def _check(self, whole: Any, missing: Sequence[str]) -> None:
         used = {id(weights) for weights in self.parameters()}
@@ -160,8 +154,20 @@ class Pretrained(nn.Module):
                 raise ValueError(f"its configuration needs {name}, which its checkpoint lacks")
             if id(weights) in used and not weights.isfinite().all():
                 raise ValueError(f"its weights {name} hold NaN or infinity")
+
+    def _fit_tokenizer(self, special: Sequence[str]) -> None:
+        # Without its files, transformers makes a tokenizer that has only its special tokens.
+        if len(self.tokenizer.get_vocab(with_added_tokens=False).keys() - special) < 2:
+            raise ValueError("it has no tokenizer: save one there with tokenizer.save_pretrained")
         known = self.model.get_input_embeddings().weight.shape[0]
-        if self.tokenizer.get_vocab_size() > known:
+        # Added tokens that the model lacks, such as BART's <mask>, are read as ordinary text.
+        described = json.loads(self.tokenizer.to_str())
+        added = described["added_tokens"]
+        lacking = {each["content"] for each in added if each["id"] >= known}
+        described["added_tokens"] = [each for each in added if each["content"] not in lacking]
+        self.tokenizer = tokenizers.Tokenizer.from_str(json.dumps(described))
+        numbers = [at for token, at in self.tokenizer.get_vocab().items() if token not in lacking]
+        if max(*numbers, *self.tokenizer.encode(" ".join(lacking)).ids) >= known:
             raise ValueError(f"its tokenizer has more tokens than the {known:,} that it knows")
 
 

@@ -23,6 +23,12 @@ def usable_device(name: str | None) -> torch.device:
         raise TreevecError(f"cannot use the device {name!r} ({cause}): try cpu") from None
 
 
+def has_fast_bfloat16() -> bool:
+    """Whether the processor has instructions for it. Older versions of torch cannot say."""
+    can_say = hasattr(torch.cpu, "get_capabilities")
+    return can_say and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 class _Float32:
     """Makes float32 the default type for as long as any thread is inside."""
 

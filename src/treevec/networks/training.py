@@ -14,6 +14,7 @@ from torch.optim.adamw import adamw
 
 from treevec._plumbing.progress import progress_bar
 from treevec.errors import TreevecError
+from treevec.networks.reading import batches_by_length
 from treevec.networks.torch_state import give_way
 
 WARM_UP = 0.05
@@ -135,21 +136,6 @@ def report(message: str, progress: bool) -> None:
     if progress and not log.isEnabledFor(logging.INFO):
         print(message, file=sys.stderr, flush=True)
     log.info("%s", message)
-
-
-def batches_by_length(
-    rows: Iterable[int], lengths: Sequence[int], most_rows: int, most_words: int
-) -> list[list[int]]:
-    """Rows in runs, which are shorter where sources are long. Padding counts as words."""
-    found: list[list[int]] = []
-    longest = 0
-    for row in rows:
-        longest = max(longest, lengths[row])
-        if not found or len(found[-1]) == most_rows or (len(found[-1]) + 1) * longest > most_words:
-            found.append([])
-            longest = lengths[row]
-        found[-1].append(row)
-    return found
 
 
 def shuffled_batches(

@@ -9,7 +9,7 @@ from torch import nn
 
 from treevec._plumbing.storage import Tensors, damaged, pack_labels, unpack_labels
 from treevec.networks.encoder import EncoderSizes, WordEncoder
-from treevec.networks.features import Features
+from treevec.networks.reading import stored_features
 
 if TYPE_CHECKING:
     from treevec.networks.pretrained import Pretrained
@@ -33,15 +33,15 @@ def load_weights(network: nn.Module, prefix: str, tensors: Tensors, file: str) -
 
 def describe_encoder(encoder: WordEncoder) -> tuple[dict[str, Any], Tensors]:
     """The parameters and tensors from which `described_encoder` builds the encoder again."""
-    counts = encoder.features.word_counts
-    tensors = pack_labels("words", counts) | {"counts": np.array([*counts.values()], np.int64)}
+    counts = encoder.features.counts
+    tensors = pack_labels("features", counts) | {"counts": np.array([*counts.values()], np.int64)}
     description = encoder.pretrained.description() if encoder.pretrained else []
     return asdict(encoder.sizes), tensors | pack_labels("pretrained", description)
 
 
 def described_encoder(sizes: dict[str, Any], tensors: Tensors, file: str) -> WordEncoder:
     """An encoder without its weights."""
-    features = Features(stored_word_counts(tensors))
+    features = stored_features(tensors)
     return WordEncoder(EncoderSizes(**sizes), features, stored_pretrained(tensors, file))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, compress, zip_longest
 
 from treevec.errors import ItemError
-from treevec.parsing.treebank import extents, leaves, split_words
+from treevec.parsing.treebank import ESCAPES, extents, leaves, split_words
 from treevec.tree import Tree, each_tree
 
 PUNCTUATION = frozenset({",", ":", "``", "''", "."})
@@ -87,7 +87,7 @@ def score_brackets(gold: Iterable[Tree], parsed: Iterable[Tree]) -> BracketScore
     for index, trees in enumerate(zip_longest(each_tree(gold), each_tree(parsed))):
         if None in trees:
             raise ItemError("tree", index, "one list ends here: give one parse for each gold tree")
-        right, found = (split_words(tree) or (Tree("."), [""]) for tree in trees)
+        right, found = map(_split, trees)
         right_counts, found_counts = _counts(right[0]), _counts(found[0])
         if [*compress(right[1], right_counts)] != [*compress(found[1], found_counts)]:
             if right[1] != found[1]:
@@ -113,6 +113,11 @@ def score_skeletons(pairs: Iterable[tuple[Tree, Tree]]) -> BracketScore:
         for gold, parsed in pairs
         if any(counts := _counts(gold))
     )
+
+
+def _split(tree: Tree) -> tuple[Tree, list[str]]:
+    skeleton, words = split_words(tree) or (Tree("."), [""])
+    return skeleton, [word.translate(ESCAPES) for word in words]
 
 
 def _counts(skeleton: Tree) -> list[bool]:

@@ -6,13 +6,11 @@ for each node holds every decision.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from treevec.parsing.networks import LOOK_BACK
-from treevec.parsing.states import ParseState
-from treevec.parsing.tags import NOTHING, TagDatabase
-from treevec.parsing.treebank import extents
+from treevec.parsing.states import ParseState, Vector
+from treevec.parsing.tags import LOOK_BACK, TagDatabase, look_back
+from treevec.parsing.treebank import Example, extents
 from treevec.tree import Tree, from_layout, links
 
 Table = NDArray[np.void]
@@ -28,25 +26,12 @@ NODE = np.dtype(
         ("to_parent", np.int32),
         ("to_left_sibling", np.int32),
         ("child_index", np.int32),
+        ("is_word", np.bool_),
         ("is_last", np.bool_),
         ("first_word", np.int32),
         ("last_word", np.int32),
     ]
 )
-
-
-class Examples:
-    """A table for each sentence, and the vector of each distinct phrase; row 0 is for tags."""
-
-    def __init__(
-        self, skeletons: list[Tree], database: TagDatabase, state: ParseState, threads: int | None
-    ) -> None:
-        self.tables = [table_of(skeleton, database) for skeleton in skeletons]
-        numbers: dict[Tree, int] = {}
-        for table, skeleton in zip(self.tables, skeletons, strict=True) if state.dim else ():
-            own = [numbers.setdefault(each, len(numbers) + 1) for each in phrases_of(skeleton)]
-            table["vector"][table["symbol"] >= database.first_phrase] = own
-        self.vectors = np.pad(state.encode(list(numbers), threads), [(1, 0), (0, 0)])
 
 
 def table_of(skeleton: Tree, database: TagDatabase) -> Table:
@@ -56,7 +41,7 @@ def table_of(skeleton: Tree, database: TagDatabase) -> Table:
     numbers = database.tag_numbers, database.phrase_numbers
     table = np.zeros(count, NODE)
     table["symbol"] = [numbers[a > 0][label] for label, a in zip(labels, arities, strict=True)]
-    is_word = np.array(arities) == 0
+    table["is_word"] = is_word = np.array(arities) == 0
     table["look_back"] = look_back(table["symbol"][is_word])[is_word.cumsum() - is_word]
 
     depths, left_siblings = [0] * count + [-1], [0] * count
@@ -75,18 +60,17 @@ def table_of(skeleton: Tree, database: TagDatabase) -> Table:
     return table
 
 
-def phrases_of(tree: Tree, least_depth: int = 1) -> list[Tree]:
-    """The sub-trees in preorder, but for leaves. With a `least_depth` of 2, but for tags too."""
-    labels, arities = tree.preorder()
-    return [
-        from_layout(labels[node:end], arities[node:end])
-        for node, end in enumerate(extents(arities))
-        if end - node > least_depth
-    ]
-
-
-def look_back(tags: NDArray[np.integer]) -> NDArray[np.integer]:
-    """For each word, the tags just before it. Sentences run along the last axis."""
-    margins = [(0, 0)] * (tags.ndim - 1) + [(LOOK_BACK, 0)]
-    padded = np.pad(tags, margins, constant_values=NOTHING)
-    return sliding_window_view(padded, LOOK_BACK, axis=-1)
+def phrase_vectors(
+    examples: list[Example], tables: list[Table], state: ParseState | None
+) -> Vector:
+    """The vector of each distinct phrase, whose row is noted in the tables. Row 0 is for words."""
+    if state is None:
+        return np.zeros((1, 0), np.float32)
+    numbers: dict[Tree, int] = {}
+    for (skeleton, _), table in zip(examples, tables, strict=True):
+        labels, arities = skeleton.preorder()
+        spans = ((node, end) for node, end in enumerate(extents(arities)) if arities[node])
+        phrases = (from_layout(labels[node:end], arities[node:end]) for node, end in spans)
+        own = [numbers.setdefault(phrase, len(numbers) + 1) for phrase in phrases]
+        table["vector"][~table["is_word"]] = own
+    return np.pad(state.codec.encode(numbers, lossy=True, threads=1), [(1, 0), (0, 0)])

@@ -4,25 +4,27 @@ An *item* is a word's tag or a reduced phrase. The parse stack holds what lies t
 place that the parser has reached, with the leftmost item on top.
 
 A parser that reads words is shown no tags, since its own may be wrong. It sees the states of each
-item's first and last words instead, from which the tags are predicted too.
+item's first and last words instead, from which the tags are predicted too, and which
+spans are phrases.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from treevec.networks.encoder import Input, WordEncoder
+from treevec._plumbing.storage import Stored, Tensors
+from treevec.networks import weights
+from treevec.networks.encoder import States, TorchGraph, WordEncoder
+from treevec.networks.graphs import Graph
+from treevec.parsing.tags import CHILDREN_SEEN, HIDDEN_WIDTH, ITEM_WIDTH, LOOK_BACK, MEMORY_WIDTH
 
-LOOK_BACK = 6
-"""How many of the tags still on the input stack the networks see."""
-TAG_WIDTH = 16
-ITEM_WIDTH = 64
-MEMORY_WIDTH = 96
-HIDDEN_WIDTH = 160
-CHILDREN_SEEN = 3
-"""How many of a phrase's children lend their vectors to a recogniser that outputs its vector."""
+if TYPE_CHECKING:
+    from treevec.parsing.model import Model
+
+TAG_WIDTH, SPAN_WIDTH = 16, 96
+LABELS_TRIED = 2
 
 
 class WordFeatures(NamedTuple):
@@ -32,27 +34,36 @@ class WordFeatures(NamedTuple):
     last: Tensor  # to an item that ends at it
     context: Tensor  # to the RLD's hidden layer, from this word and the one before it
     tags: Tensor  # the log chance of each tag
+    starts: Tensor  # times the `ends` of a later word, the log odds of a phrase between them
+    ends: Tensor
 
 
 class WordReader(nn.Module):
-    """From the words of a batch of sentences to their `WordFeatures`."""
+    """From the encoder's states to `WordFeatures`."""
 
-    def __init__(self, encoder: WordEncoder, tags: int) -> None:
+    def __init__(self, encoder: WordEncoder, tags: int, scores_spans: bool) -> None:
         super().__init__()
         self.encoder, width = encoder, encoder.sizes.width
-        self.ends, self.context = (
-            nn.Linear(width, 2 * ITEM_WIDTH),
-            nn.Linear(2 * width, HIDDEN_WIDTH),
-        )
+        self.ends = nn.Linear(width, 2 * ITEM_WIDTH)
+        self.context = nn.Linear(2 * width, HIDDEN_WIDTH)
         self.tags = nn.Linear(width, tags)
-
-    def forward(self, inputs: Sequence[Input]) -> WordFeatures:
-        states = self.encoder.dropout(self.encoder(inputs).whole)
-        with_previous = torch.cat([nn.functional.pad(states[:, :-1], (0, 0, 1, 0)), states], -1)
-        first, last = self.ends(states).chunk(2, -1)
-        return WordFeatures(
-            first, last, self.context(with_previous), self.tags(states).log_softmax(-1)
+        self.spans = nn.ModuleList(
+            nn.Sequential(
+                nn.Linear(2 * width, SPAN_WIDTH), nn.ReLU(), nn.Linear(SPAN_WIDTH, SPAN_WIDTH)
+            )
+            for _ in range(2 * scores_spans)
         )
+
+    def forward(self, read: States) -> WordFeatures:
+        states = self.encoder.dropout(read.whole) * read.mask[..., None]
+        padded = functional.pad(states, (0, 0, 1, 1))
+        before, after = (torch.cat([each, states], -1) for each in (padded[:, :-2], padded[:, 2:]))
+        first, last = self.ends(states).split(ITEM_WIDTH, -1)
+        tags = self.tags(states).log_softmax(-1)
+        starts, ends = (
+            (self.spans[0](before), self.spans[1](after)) if self.spans else (first, last)
+        )
+        return WordFeatures(first, last, self.context(before), tags, starts, ends)
 
 
 class RightToLeftDelimiter(nn.Module):
@@ -69,7 +80,7 @@ class RightToLeftDelimiter(nn.Module):
         self.starts = nn.Linear(HIDDEN_WIDTH, 1)
 
     def forward(
-        self, memory: Tensor, item: Tensor, look_back: Tensor, words: Tensor | float = 0
+        self, memory: Tensor, item: Tensor, look_back: Tensor, words: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The log odds of a start, and the context that the other two modules begin from."""
         seen = torch.cat([memory, item, self.tags(look_back).flatten(1)], dim=1)
@@ -118,10 +129,10 @@ class PhraseRecogniser(nn.Module):
 class Networks(nn.Module):
     """The three modules, and the reading of an item from its label and its vector."""
 
-    def __init__(
-        self, symbols: int, phrases: int, dim: int, predict_vectors: bool, words: WordReader | None
-    ) -> None:
+    def __init__(self, model: "Model", predict_vectors: bool, words: WordReader | None) -> None:
         super().__init__()
+        symbols, phrases = len(model.database), len(model.database.phrases)
+        dim = model.state.dim if model.state else 0
         self.words = words
         self.symbols = nn.Embedding(symbols, ITEM_WIDTH)
         self.reader = nn.Linear(dim, ITEM_WIDTH, bias=False) if dim else None
@@ -133,5 +144,45 @@ class Networks(nn.Module):
         items: Tensor = self.symbols(symbols)
         if self.reader is not None:
             # Unit vectors spread over many elements would be drowned by the label.
-            items = items + self.reader(nn.functional.normalize(vectors) * vectors.shape[1] ** 0.5)
+            items = items + self.reader(
+                functional.normalize(vectors) * self.reader.in_features**0.5
+            )
         return items
+
+    def graphs(self) -> dict[str, Graph]:
+        """All that the search calls."""
+        found = self.words.encoder.graphs(self.words, self.words) if self.words else {}
+        found |= {"shift": TorchGraph(self, self._shift), "extend": TorchGraph(self, self._extend)}
+        if self.psr.vectors is not None:
+            found["vector"] = TorchGraph(self, lambda *given: (self.psr.vector(*given),))
+        return found
+
+    def _shift(self, *given: Tensor) -> tuple[Tensor, ...]:
+        """Read items on to their stacks, and say whether a phrase starts at each."""
+        symbols, vectors, from_ends, below, look_back, from_words = given
+        items = self.read(symbols, vectors) + from_ends
+        memory = self.rld.cell(items, below)
+        odds, context = self.rld(memory, items, look_back, from_words)
+        return odds, items, memory, context, self.lrd.begin(context)
+
+    def _extend(self, *given: Tensor) -> tuple[Tensor, ...]:
+        """Give phrases one more child each, and say whether they end there, and as what."""
+        context, phrase, item, beyond = given
+        phrase = self.lrd.cell(item, phrase)
+        scores, hidden = self.psr(context, phrase, beyond)
+        best = scores.log_softmax(1).topk(min(LABELS_TRIED, self.psr.labels.out_features))
+        return phrase, self.lrd(phrase, beyond), *best, hidden
+
+    def stored(self, prefix: str) -> tuple[dict[str, Any], Tensors]:
+        sizes, tensors = weights.describe_encoder(self.words.encoder) if self.words else (None, {})
+        return {"encoder": sizes}, tensors | weights.weights_of(self, prefix)
+
+    @classmethod
+    def restored(cls, model: "Model", stored: Stored, prefix: str, file: str) -> "Networks":
+        words = None
+        if sizes := stored.parameters.get("encoder"):
+            encoder = weights.described_encoder(sizes, stored.tensors, file)
+            words = WordReader(encoder, len(model.database.tags), model.span_weight > 0)
+        networks = cls(model, stored.parameters["options"]["predict_vectors"], words)
+        weights.load_weights(networks, prefix, stored.tensors, file)
+        return networks

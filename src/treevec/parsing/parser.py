@@ -1,45 +1,38 @@
 """The hybrid parser of Tepper, Powell and Palmer-Brown, with a choice of parse state."""
 
-from __future__ import annotations
-
 import math
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.storage import (
-    Stored,
-    digest,
-    name_of,
-    read_stored,
-    require_kind,
-    write_stored,
-)
+from treevec._plumbing.progress import progress_bar
+from treevec._plumbing.storage import Stored
 from treevec.codecs.base import Codec
-from treevec.errors import (
-    CapacityWarning,
-    TreevecError,
-    needs_extra,
-    whole_number,
-)
-from treevec.networks.options import checked_encoder, checked_minutes, deadline, encoder_to_train
-from treevec.parsing.results import Evaluation, Parse
-from treevec.parsing.sentences import checked_pairs, checked_words
-from treevec.parsing.states import STATES, ParseState, codec_of
-from treevec.parsing.treebank import Sentence, sentences_of
+from treevec.errors import TreevecError, quoted, whole_number
+from treevec.networks.base import TrainedModel
+from treevec.parsing.calibration import UNCALIBRATED
+from treevec.parsing.evalb import score_skeletons
+from treevec.parsing.model import WEIGHTS, Model
+from treevec.parsing.results import NO_SENTENCE, Evaluation, Parse
+from treevec.parsing.search import Outcome
+from treevec.parsing.sentences import checked_pairs, checked_words, tagged
+from treevec.parsing.states import STATES, VectorState
+from treevec.parsing.treebank import ESCAPES, leaves, sentences_of, with_words
 from treevec.tree import Tree
 
-if TYPE_CHECKING:  # at run time, torch loads only once a model is needed
-    from treevec.parsing.model import Model
-    from treevec.parsing.word_model import WordModel
+if TYPE_CHECKING:
+    import torch
 
-KIND = "parser"
 DEFAULT_MINUTES = 29
 """For a parser that reads words."""
 
+UNDECODED = "its last vector does not decode: train with a larger dim, or the symbolic state"
 
-class Parser:
+
+class Parser(TrainedModel[Model]):
     """A deterministic shift-reduce parser that reads tags, or words, from right to left.
 
     >>> import treevec
@@ -51,7 +44,7 @@ class Parser:
 
     Args:
         state: What a reduced phrase is: a "symbolic" tree, or a vector of the "sraam" or "compact"
-            codec.
+            codec. With `words` it is always a tree, and "compact" gives the whole parse a vector.
         words: Learn tags and phrases from the words, so as to parse plain text. Otherwise the
             parser sees only tags, as in the paper, and decodes its parse from the last vector.
         encoder: With `words`, the name or folder of a pretrained Hugging Face model to fine-tune.
@@ -59,13 +52,16 @@ class Parser:
             only a few hundred sentences.
         predict_vectors: Teach the phrase recogniser to output each vector, in place of the codec's
             constructor.
-        epochs: The most passes over the treebank; by default more for a small one.
+        epochs: The passes over the treebank; by default more for a small one.
         minutes: A ceiling on the time of `fit`. With `words` and no `epochs`, just under 30.
         seed: Decides the first weights, the order of training and the held-out part.
+        device: Such as "cpu" or "cuda:1". By default a GPU, if there is one.
 
     Raises:
         TreevecError: If there is no such state, or an argument does not suit it.
     """
+
+    _kind, _format_version, _command, _in_graphs = "parser", 4, "parse train", (WEIGHTS,)
 
     def __init__(
         self,
@@ -78,6 +74,7 @@ class Parser:
         words: bool = False,
         encoder: FilePath | None = None,
         minutes: float | None = None,
+        device: "str | torch.device | None" = None,
     ) -> None:
         if state not in STATES:
             raise TreevecError(f"state must be one of {', '.join(STATES)}, not {state!r}")
@@ -92,31 +89,29 @@ class Parser:
             )
         if encoder is not None and not words:
             raise TreevecError("an encoder reads words: add --words (words=True in Python)")
-        self._encoder, self._minutes = checked_encoder(encoder), checked_minutes(minutes)
-        self._options: dict[str, Any] = {
+        super().__init__(encoder, minutes, seed, device)
+        self._options |= {
             "state": state,
             "dim": dim if dim == "auto" else whole_number("dim", dim, 1),
             "predict_vectors": bool(predict_vectors),
             "epochs": None if epochs is None else whole_number("epochs", epochs, 1),
-            "seed": whole_number("seed", seed, 0),
+            "words": bool(words),
         }
-        self._options |= {"words": True} if words else {}
-        self._model: Model | WordModel | None = None
 
     @property
     def words(self) -> bool:
         """Whether it reads words, and not tags."""
-        return "words" in self._options
+        return bool(self._options["words"])
 
     @property
     def codec(self) -> Codec | None:
         """The codec of the parser's vectors; None for the symbolic state."""
-        return codec_of(self._trained().state)
+        return self._trained().codec
 
     def fit(
         self, trees: Iterable[Tree], *, threads: int | None = 1, progress: bool = False
     ) -> Self:
-        """Learn from a treebank, holding out up to one sentence in twenty for validation.
+        """Learn from a treebank, holding out up to one sentence in twenty for calibration.
 
         >>> import treevec
         >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
@@ -138,16 +133,22 @@ class Parser:
             TreevecError: If the trees have no phrases, the encoder cannot be loaded, or torch is
                 not installed.
         """
-        return self._fit(trees, threads, progress)
+        has_limit = self.words and not self._options["epochs"]
+        with self._fitting(threads, DEFAULT_MINUTES if has_limit else math.inf) as fitting:
+            from treevec.parsing.training import trained
+
+            self._model = trained(list(sentences_of(trees)), self._options, fitting, progress)
+        return self
 
     def parse(
         self,
-        sentences: Iterable[str | Sequence[str] | Sentence],
+        sentences: Iterable[str | Sequence[str] | Sequence[tuple[str, str]]],
         *,
-        threads: int | None = None,
+        lossy: bool = False,
+        threads: int | None = 1,
         progress: bool = False,
     ) -> list[Parse]:
-        """Parse sentences. Every one gets a tree.
+        """Parse sentences. Every one gets a tree, and an empty one gets `(-NONE- *)`.
 
         >>> import treevec
         >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
@@ -156,28 +157,44 @@ class Parser:
         Tree('VP', [Tree('VBP', [Tree('purr')])])
 
         Args:
-            sentences: For a parser that reads words, each is a str, which is split as the Penn
-                Treebank does, or a list of words. Otherwise each is a list of (word, tag) pairs,
-                and an unknown tag is parsed as the commonest one, with a warning.
-            threads: How many decode vectors; by default, all cores.
+            sentences: For a parser that reads words, each is a str, which is split as treebanks
+                do, or a list of words. Otherwise each is a list of (word, tag) pairs.
+            lossy: Give every parse a vector, even one from which its tree will not come back.
+            threads: How many to run on; None for all cores.
             progress: Draw a bar on the terminal.
 
         Returns:
             A parse for each sentence.
 
         Raises:
-            TreevecError: If the parser is not trained, or a sentence is empty or of the wrong kind.
+            TreevecError: If the parser is not trained, or a sentence is of the wrong kind.
         """
         if isinstance(sentences, str):
             raise TreevecError("expected a list of sentences, not one str: put it in a list")
-        checked: list[Any] = [
-            checked_words(index, sentence) if self.words else checked_pairs(index, sentence)
-            for index, sentence in enumerate(sentences)
+        if self.words:
+            words = seen = [checked_words(*each) for each in enumerate(sentences)]
+        else:
+            pairs = [checked_pairs(*each) for each in enumerate(sentences)]
+            words, seen = ([[pair[part] for pair in own] for own in pairs] for part in (0, 1))
+        parses, _ = self._parsed(seen, lossy, threads, progress)
+        for reason, count in Counter(each.reason for each in parses if each.reason).most_common(5):
+            message = f"{count} of {len(parses)} sentences got a flat tree, as {reason}"
+            warnings.warn(message, stacklevel=2)
+        whole = [
+            replace(parse, tree=with_words(parse.tree, own)) if own else parse
+            for parse, own in zip(parses, words, strict=True)
         ]
-        return self._trained().parse(checked, threads, progress)
+        if not lossy or self.codec is None:
+            return whole
+        trees = [each.tree for each in (whole if self.words else parses)]
+        rows = self.codec.encode(trees, lossy=True, threads=threads)
+        return [
+            replace(parse, _row=row) if parse._row is None else parse
+            for parse, row in zip(whole, rows, strict=True)
+        ]
 
     def evaluate(
-        self, trees: Iterable[Tree], *, threads: int | None = None, progress: bool = False
+        self, trees: Iterable[Tree], *, threads: int | None = 1, progress: bool = False
     ) -> Evaluation:
         """Parse a treebank's sentences, from their words or their tags, and score the result.
 
@@ -189,7 +206,7 @@ class Parser:
 
         Args:
             trees: With a tag over each word.
-            threads: How many decode vectors; by default, all cores.
+            threads: How many to run on; None for all cores.
             progress: Draw a bar on the terminal.
 
         Returns:
@@ -201,93 +218,78 @@ class Parser:
         sentences = list(sentences_of(trees))
         if not sentences:
             raise TreevecError("there are no sentences to score: give at least one tree with words")
-        return self._trained().evaluate(sentences, threads, progress)
+        gold = [skeleton for skeleton, _ in sentences]
+        seen = [words if self.words else leaves(skeleton) for skeleton, words in sentences]
+        parses, outcomes = self._parsed(seen, False, threads, progress)
+        trees = [parse.tree for parse in parses]
+        chosen = [outcomes[row].chosen if row in outcomes else t for row, t in enumerate(trees)]
+        decoded = [not parses[row].fallback and trees[row] == chosen[row] for row in outcomes]
+        if self.words and self.codec is not None:
+            decoded = self.codec.will_return(map(with_words, trees, seen)).tolist()
+        pairs = list(zip(gold, trees, strict=True))
+        tags = [a == b for pair in pairs for a, b in zip(*map(leaves, pair), strict=True)]
+        return Evaluation(
+            score_skeletons(pairs),
+            score_skeletons(zip(gold, chosen, strict=True)),
+            100 * sum(decoded) / max(len(decoded), 1),
+            sum(parse.fallback for parse in parses),
+            100 * sum(tags) / len(tags),
+        )
 
-    def save(self, path: FilePath) -> None:
-        """Write the parser, with its codec, to one file for `Parser.load`.
+    def _restored(self, stored: Stored, name: str) -> Model:
+        return Model.restored(stored, name, None if self._exported else self._device())
 
-        >>> import treevec
-        >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
-        >>> parser = Parser("symbolic", epochs=10).fit(trees)
-        >>> parser.save(folder / "parser.model")
+    def _answers(self, samples: Sequence[Any]) -> list[Tree]:
+        if not self.words:
+            samples = [
+                tagged(each, "a sample") if isinstance(each, str) else each for each in samples
+            ]
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return [parse.tree for parse in self.parse(samples)]
 
-        Args:
-            path: The file to write or replace.
+    def _vocabulary(self) -> dict[Any, int]:
+        tags = self._trained().database.tags
+        return super()._vocabulary() if self.words else {("x", tag): 1 for tag in tags}
 
-        Raises:
-            TreevecError: If the parser is not trained, or the file cannot be written.
-        """
-        own, tensors = self._trained().stored()
-        parameters = {"options": self._options} | own
-        fingerprint = digest({"kind": KIND, "parameters": parameters}, tensors)
-        # Each file has the oldest version that can hold it, so that older releases open it.
-        version = 3 if self.words else 2 if self._options["state"] == "compact" else 1
-        write_stored(path, Stored(KIND, parameters, fingerprint, tensors, version))
+    def _parsed(
+        self, sentences: list[list[str]], lossy: bool, threads: int | None, progress: bool
+    ) -> tuple[list[Parse], dict[int, Outcome]]:
+        """From words or tags, parses with tags as their leaves, and what the search found."""
+        with self._running(threads) as model:
+            database, unknown = model.database, dict[int, str]()
+            if not self.words:
+                known = database.tag_numbers
+                sentences = [
+                    [t if t in known else t.translate(ESCAPES) for t in s] for s in sentences
+                ]
+                unknown = {row: t for row, s in enumerate(sentences) for t in s if t not in known}
+            with progress_bar("Parsing", len(sentences), progress) as advance:
+                given = [[] if row in unknown else each for row, each in enumerate(sentences)]
+                outcomes = model.run(given, advance)
 
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Open a file that `save` or `treevec parse train` wrote.
+        def flat(row: int, label: str, reason: str) -> Parse:
+            label = label if label in database.phrase_numbers else database.phrases[0]
+            return Parse(Tree(label, map(Tree, sentences[row])), 0.0, reason, None, model.codec)
 
-        >>> import treevec
-        >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
-        >>> parser = Parser("symbolic", epochs=10).fit(trees)
-        >>> parser.save(folder / "parser.model")
-        >>> Parser.load(folder / "parser.model").evaluate(trees).trees.f1
-        100.0
-
-        Args:
-            path: The file.
-
-        Returns:
-            The trained parser.
-
-        Raises:
-            TreevecError: If the file is damaged, or holds something else.
-        """
-        with needs_extra("torch"):
-            import torch
-
-            from treevec.parsing.model import Model
-            from treevec.parsing.word_model import WordModel
-
-        stored = read_stored(path)
-        remedy = "give the file that `treevec parse train` or Parser.save wrote"
-        require_kind(path, stored.kind, KIND, "a parser", remedy)
-        parser = cls(**stored.parameters["options"])
-        restored = WordModel.restored if parser.words else Model.restored
-        with torch.random.fork_rng([]):
-            parser._model = restored(stored.parameters, stored.tensors, name_of(path))
-        return parser
-
-    def _fit(
-        self,
-        trees: Iterable[Tree],
-        threads: int | None,
-        progress: bool,
-        state: ParseState | None = None,
-    ) -> Self:
-        """`state` overrules that of the options, for experiments."""
-        with needs_extra("torch"):
-            from treevec.networks.torch_state import seeded
-            from treevec.parsing.model import Model
-            from treevec.parsing.word_model import WordModel
-
-        options, has_limit = self._options, self.words and not self._options["epochs"]
-        end = deadline(self._minutes or (DEFAULT_MINUTES if has_limit else math.inf))
-        sentences = list(sentences_of(trees))
-        # Training only reads its phrases' vectors; `parse` says when one does not decode.
-        quiet = warnings.catch_warnings(action="ignore", category=CapacityWarning)
-        with seeded(options["seed"], threads), quiet:
-            if self.words:
-                earlier = self._model.pretrained if isinstance(self._model, WordModel) else None
-                encoder = encoder_to_train(self._encoder, earlier, tune=True)
-                self._model = WordModel.trained(sentences, options, encoder, end, progress, state)
-            else:
-                skeletons = [skeleton for skeleton, _ in sentences]
-                self._model = Model.trained(skeletons, options, threads, end, progress, state)
-        return self
-
-    def _trained(self) -> Model | WordModel:
-        if self._model is None:
-            raise TreevecError("this Parser is not trained: call fit(trees), or use Parser.load")
-        return self._model
+        parses = [Parse(NO_SENTENCE, 0.0, "", None, model.codec)] * len(sentences)
+        for row, tag in unknown.items():
+            reason = f"the tag {quoted(tag)} is unknown: use the tags of the training trees"
+            parses[row] = flat(row, database.phrases[0], reason)
+        for row, (tree, _, score) in outcomes.items():
+            line = model.calibration
+            confidence = line.confidence(score) if line else UNCALIBRATED * math.exp(score)
+            parses[row] = Parse(tree, confidence, "", None, model.codec)
+        if isinstance(model.state, VectorState):  # the paper's parse is read from its last vector
+            vectors = model.state.whole([each.item for each in outcomes.values()])
+            results = model.state.codec.decode(vectors, threads=threads)
+            for row, vector, result in zip(outcomes, vectors, results, strict=True):
+                chosen = parses[row]
+                tree = result.tree if chosen.tree.size > 1 else chosen.tree
+                if leaves(tree) == sentences[row]:
+                    parses[row] = Parse(tree, chosen.confidence * (tree == chosen.tree), "", vector)
+                else:
+                    stand_in = flat(
+                        row, tree.label if tree.size > 1 else database.phrases[0], UNDECODED
+                    )
+                    parses[row] = replace(stand_in, _row=vector if lossy else None)
+        return parses, outcomes

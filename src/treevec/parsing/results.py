@@ -1,34 +1,61 @@
 """What the parser gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
-import numpy as np
-from numpy.typing import NDArray
-
+from treevec.codecs.base import Codec
+from treevec.errors import TreevecError
 from treevec.parsing.evalb import BracketScore
+from treevec.parsing.states import Vector
 from treevec.tree import Tree
+
+NO_SENTENCE = Tree("-NONE-", [Tree("*")])
+"""A treebank's empty element. It stands for a blank line, so that later lines keep their places."""
 
 
 @dataclass(frozen=True, eq=False)
 class Parse:
     """One parsed sentence.
 
-    >>> Parse(Tree("UH", [Tree("Oh")]), None, False).tree.label
+    >>> Parse(Tree("UH", [Tree("Oh")]), 0.9).tree.label
     'UH'
 
     Attributes:
-        tree: A tree over all the words, each under its tag.
-        vector: The final vector; None for a symbolic parser. It is that of the whole tree if the
-            parser reads words, and else that of the tree with tags as leaves.
-        fallback: True if the vector gave no tree over the sentence's tags, so that `tree` is flat.
-        confidence: From 0 to 1, how likely all the brackets are to be right. It is calibrated if
-            the parser reads words, and else is the networks' own probability.
+        tree: A tree over all the words, each under its tag. `(` and `)` are -LRB- and -RRB-.
+        confidence: From 0 to 1, how likely all the brackets are to be right.
+        reason: Why a parser of tags has no parse, so that `tree` is a flat stand-in; else "".
     """
 
     tree: Tree
-    vector: NDArray[np.float32] | None
-    fallback: bool
-    confidence: float = 0.0
+    confidence: float
+    reason: str = ""
+    _row: Vector | None = field(default=None, repr=False)
+    _codec: Codec | None = field(default=None, repr=False)
+
+    @property
+    def fallback(self) -> bool:
+        """Whether `tree` is a flat stand-in."""
+        return bool(self.reason)
+
+    @cached_property
+    def vector(self) -> Vector | None:
+        """That of the whole tree, or for a parser of tags, of the tree with tags as leaves.
+
+        It is None for a symbolic parser. Unless `parse` was given `lossy=True`, asking for a
+        vector that would not give its tree back raises a `TreevecError`.
+        """
+        if self._row is not None or self._codec is None:
+            return self._row
+        if self.fallback:
+            remedy = "For a vector all the same, use --lossy (lossy=True in parse)"
+            raise TreevecError(f"this parse has no vector, as {self.reason}. {remedy}")
+        try:
+            return self._codec.encode([self.tree])[0]  # type: ignore[no-any-return]
+        except TreevecError as error:
+            raise TreevecError(
+                f"a parse of {self.tree.size:,} nodes would not come back from one vector: store "
+                "it with treevec.encode_file, train with a larger dim, or parse with lossy=True"
+            ) from error
 
 
 @dataclass(frozen=True)

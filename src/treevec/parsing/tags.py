@@ -1,13 +1,24 @@
-"""Tepper's tag database."""
+"""Tepper's tag database, and the sizes that the networks and the search agree on."""
 
 from collections import Counter
 from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
 
 from treevec.errors import TreevecError
 from treevec.tree import Tree
 
 NOTHING = 0
 """The number of what lies beyond the start of a sentence."""
+
+LOOK_BACK = 6
+"""How many of the tags still on the input stack the networks see."""
+
+CHILDREN_SEEN = 3
+"""How many of a phrase's children lend their vectors to a recogniser that outputs its vector."""
+
+ITEM_WIDTH, MEMORY_WIDTH, HIDDEN_WIDTH = 64, 96, 160
 
 
 class TagDatabase:
@@ -22,6 +33,10 @@ class TagDatabase:
     def __len__(self) -> int:
         return self.first_phrase + len(self.phrases)
 
+    def label(self, symbol: int) -> str:
+        """That of a phrase."""
+        return self.phrases[symbol - self.first_phrase]
+
     @classmethod
     def of(cls, skeletons: Iterable[Tree]) -> "TagDatabase":
         tags: Counter[str] = Counter()
@@ -35,3 +50,9 @@ class TagDatabase:
                 "such as (S (NP (NNS dogs)) (VP (VBP bark)))"
             )
         return cls(*([label for label, _ in counts.most_common()] for counts in (tags, phrases)))
+
+
+def look_back(tags: NDArray[np.integer]) -> NDArray[np.int64]:
+    """For each word of a sentence, the tags just before it."""
+    padded = np.concatenate([np.full(LOOK_BACK, NOTHING), tags])
+    return np.take(padded, np.arange(len(tags))[:, None] + np.arange(LOOK_BACK))

@@ -7,35 +7,58 @@ from typing import Any
 from treevec.errors import needs_extra
 
 _CURLY_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
-_SPELLINGS = {
-    **dict.fromkeys(["``", "''"], '"'),
-    **{
-        "`": "'",
-        "-LRB-": "(",
-        "-RRB-": ")",
-        "-LSB-": "[",
-        "-RSB-": "]",
-        "-LCB-": "{",
-        "-RCB-": "}",
-    },
-}
+_SPELLINGS = {"``": '"', "''": '"', "`": "'", "-LRB-": "(", "-RRB-": ")"}
+_SPELLINGS |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+
+_ABBREVIATIONS = """
+    Mr Mrs Ms Dr MR MRS DR Messrs Prof Rev Hon Sr Jr St Mt Ft Gen Gov Sen Rep Pres Lt Col Capt
+    Sgt Maj Adm Inc Corp Co Ltd Bros Dept Univ Assn Ave Blvd Rd Calif Fla Conn Wis Mich Va Pa Ph.D
+    Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Tue Tues Thu Thurs Fri
+    etc vs v cf al approx ca viz ft oz lb lbs
+""".split()  # noqa: SIM905
+_BEFORE_NUMBERS = "no nos vol fig figs eq ch sec art p pp ext tel".split()  # noqa: SIM905
+
+# The first kind that matches is the next word. Whatever none of them matches is a blank.
+_WORD = r"""
+    (?: (?i:[a-z]{2,9}://|www\.|mailto:) | (?:[a-z\d\-]{1,63}\.){1,4}[a-z]{2,6}/ )      # a URL
+        (?: [^\s<>"()“”…\p{C}\p{So}] | \([^\s()]{0,200}\) )+ (?<![.,;:!?'\]}»])
+  | \w[\w.+'\-]{0,63} @ [\w\-]+ (?:\.[\w\-]+)+                                  # an address
+  | (?<!\w) (?: @\w+ | \#\d*+\w+ )                                              # a name, a hashtag
+  | (?: [:;=]['\-^]?(?:\)+|\(+|[\]\[DPpO/\\|*]) | </?3+ | [\^\-><]_+[\^\-><] | \^\^ ) (?![\w/])
+  | </?\p{L}[\w\-]{0,40}/?> | -[LR][RSC]B-                                      # markup
+  | (?:\p{L}\.){2,9}+ (?![\w.]) | ^\s*+\K\d{1,2}\.(?!\S)                        # U.S., a list's 1.
+  | (?: \L<abbreviations> | [\p{Lu}--I] ) \. (?![\w.]|[\s\p{Cf}"')\]]*+$)
+  | (?i:\L<before_numbers>) \. (?=\ ?\d)
+  | (?i: n't | (?<=[\w.])'(?:s|m|d|re|ve|ll) | '(?:em|til|\d0s) ) (?!\w)        # a clitic
+  | (?i: can(?=not\b) | (?:gon|wan)(?=na\b) | got(?=ta\b) )
+  | \p{Lu}{1,2}\$ | \p{L}(?:\+\+|\#)(?!\w)                                      # US$, C++
+  | (?: (?<![\w.)\]%])[\-\u2212+]?\.?(?=\d) )? [\w--\p{Cf}] (?:                 # a word or a number
+        (?!(?i:n't)(?!\w)) \w
+      | [\-/&\u00ad\u2010\u2011\u2060] (?=\w)
+      | (?<=\d) [,:] (?=\d)
+      | \. (?=\w) (?!(?<=\p{Ll}{2}\.)(?:\p{Lu}\p{Ll}|I\b))
+      | ' (?=\w) (?!(?i:s|m|d|re|ve|ll)(?!\w))
+    )*+
+  | \.{2,} | -{2,} | `` | '' | [!?]+ | \*+ | ={2,} | \$+ | >+
+  | \p{RI}{2}                                                                   # a flag
+  | [^\s\p{Cf}] (?: [\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f] | \u200d\p{So} )*+
+"""
 
 
 def tokenize(text: str) -> list[str]:
-    """A sentence split as the Penn Treebank splits it, with each word as it was typed.
+    """Split English text as treebanks do, and as the parser does with a str.
 
-    >>> tokenize("She said, \\"It isn't Ana's.\\"")
-    ['She', 'said', ',', '"', 'It', 'is', "n't", 'Ana', "'s", '.', '"']
+    >>> tokenize('"It isn\\'t Ana\\'s." See www.example.org/a :)')
+    ['"', 'It', 'is', "n't", 'Ana', "'s", '.', '"', 'See', 'www.example.org/a', ':)']
+
+    Args:
+        text: A sentence, or several.
+
+    Returns:
+        Its words and marks, each as it was typed. Blanks and zero-width spaces are left out.
     """
-    straight, words, at = text.translate(_CURLY_QUOTES), [], 0
-    for token in _tokenizer().tokenize(straight):
-        while straight[at].isspace():
-            at += 1
-        # The tokenizer changes nothing but quotes: " becomes `` or ''.
-        length = 1 if straight[at] == '"' else len(token)
-        words.append(text[at : at + length])
-        at += length
-    return words
+    found = _words().finditer(text.translate(_CURLY_QUOTES))
+    return [text[word.start() : word.end()] for word in found]
 
 
 def plainly_spelled(words: Sequence[str]) -> list[str]:
@@ -44,7 +67,8 @@ def plainly_spelled(words: Sequence[str]) -> list[str]:
 
 
 @cache
-def _tokenizer() -> Any:
-    with needs_extra("nltk"):
-        from nltk.tokenize import NLTKWordTokenizer
-    return NLTKWordTokenizer()
+def _words() -> Any:
+    with needs_extra("text"):
+        import regex
+    lists: dict[str, Any] = {"abbreviations": _ABBREVIATIONS, "before_numbers": _BEFORE_NUMBERS}
+    return regex.compile(_WORD, regex.VERSION1 | regex.VERBOSE, **lists)

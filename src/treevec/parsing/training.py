@@ -1,7 +1,11 @@
-"""Teaching the networks a treebank's decisions, with early stopping."""
+"""Teaching the networks a treebank's decisions and, if they read words, its tags and spans."""
 
-import copy
-from collections.abc import Iterator
+import random
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,82 +13,192 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from treevec._plumbing.parallel import batches
-from treevec.networks.training import Trainer
-from treevec.parsing.examples import Examples, Table
-from treevec.parsing.networks import CHILDREN_SEEN, MEMORY_WIDTH, Networks, WordFeatures
+from treevec.networks.base import Fitting
+from treevec.networks.encoder import EncoderSizes, WordEncoder
+from treevec.networks.features import Features
+from treevec.networks.reading import Input
+from treevec.networks.training import Trainer, shuffled_batches
+from treevec.networks.words import Words
+from treevec.parsing.calibration import LEAST_HELD_OUT, Calibration
+from treevec.parsing.evalb import score_skeletons
+from treevec.parsing.examples import Table, phrase_vectors, table_of
+from treevec.parsing.model import Model
+from treevec.parsing.networks import Networks, WordFeatures, WordReader
+from treevec.parsing.states import VectorState, fitted_codec
+from treevec.parsing.tags import CHILDREN_SEEN, MEMORY_WIDTH, NOTHING, TagDatabase
+from treevec.parsing.text import plainly_spelled
+from treevec.parsing.treebank import Example, leaves, with_words
+from treevec.tree import Tree
 
-HELD_OUT_SHARE = 0.05
-LEARNING_RATE = 6e-3
-WEIGHT_DECAY = 0.1
-PATIENCE = 5
-"""Training stops after this many epochs that do not lower the loss on the held-out part."""
+FROM_SCRATCH = EncoderSizes(
+    local_width=96,
+    local_layers=1,
+    width=128,
+    recurrent_layers=2,
+    dropout=0.2,
+    hiding=0.5,
+    embedding_gain=5,
+)
+ON_PRETRAINED = replace(FROM_SCRATCH, local_width=64, recurrent_layers=1, dropout=0.1, hiding=0.25)
+SPAN_WEIGHT = 0.5
+
+RATE_FOR_TAGS, RATE_FOR_WORDS, WEIGHT_DECAY = 6e-3, 4e-3, 0.1
+WORDS_PER_SENTENCE = 30
+"""A batch of longer sentences has fewer of them."""
+
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.05, 400
+TRAINING_TIME = 0.95
+"""Training gets this share of the time that remains when it starts."""
 
 
-def default_epochs(sentences: int) -> int:
-    """A small treebank needs more passes than a large one."""
-    return int(np.clip(round(300 / sentences**0.5), 3, 30))
+def trained(
+    examples: list[Example], options: dict[str, Any], fitting: Fitting, progress: bool
+) -> Model:
+    chance, reads_words = random.Random(options["seed"]), options["words"]
+    database = TagDatabase.of(skeleton for skeleton, _ in examples)
+    examples = chance.sample(examples, len(examples))
+    model = Model(database, None, None, SPAN_WEIGHT * reads_words)
+    if options["state"] != "symbolic":
+        trees = _disguised(examples, chance) if reads_words else [tree for tree, _ in examples]
+        model.codec = fitted_codec(options["state"], trees, options["dim"], options["seed"])
+        model.state = None if reads_words else VectorState(model.codec, database.tags)
+    taught, held_out = _split(examples)
+
+    reader, inputs = None, []
+    if reads_words:
+        sources = [Words.given(plainly_spelled(words)) for _, words in taught]
+        sizes = ON_PRETRAINED if fitting.pretrained else FROM_SCRATCH
+        encoder = WordEncoder(sizes, Features.of(sources), fitting.pretrained)
+        reader, inputs = (
+            WordReader(encoder, len(database.tags), True),
+            [*map(encoder.prepare, sources)],
+        )
+    networks = Networks(model, options["predict_vectors"], reader).to(fitting.device)
+    if fitting.pretrained:
+        fitting.pretrained.train_in_bfloat16_if_fast()
+
+    tables = [table_of(skeleton, database) for skeleton, _ in taught]
+    vectors = torch.from_numpy(phrase_vectors(taught, tables, model.state)).to(fitting.device)
+    lengths = [each.cost for each in inputs] or [len(words) for _, words in taught]
+    size = int(np.clip(len(taught) // 40, 4, 24 if fitting.pretrained else 32 if reader else 64))
+
+    def one_pass() -> list[list[int]]:
+        rows = range(len(taught))
+        return shuffled_batches(rows, lengths, size, size * WORDS_PER_SENTENCE, chance)
+
+    def losses() -> Iterator[Tensor]:
+        while True:
+            for rows in one_pass():
+                batch = [tables[row] for row in rows]
+                total = loss(networks, batch, [inputs[row] for row in rows if inputs], vectors)
+                yield total / sum(map(len, batch))
+
+    epochs = options["epochs"] or _default_epochs(
+        len(taught), reads_words, bool(fitting.pretrained)
+    )
+    seconds = TRAINING_TIME * (fitting.deadline - time.monotonic())
+    rate = RATE_FOR_WORDS if reads_words else RATE_FOR_TAGS
+    trainer = Trainer(networks.train(), epochs * len(one_pass()), rate, WEIGHT_DECAY, seconds)
+    trainer.run(losses(), progress)
+    model.use(networks)
+    if held_out:
+        model.calibration = _calibration(model, held_out)
+    return model
 
 
-def train(
-    networks: Networks, examples: Examples, epochs: int, seconds: float, progress: bool
-) -> None:
-    """Train in place, on shuffled examples, keeping the epoch that does best on the last few."""
-    split = len(examples.tables) - int(HELD_OUT_SHARE * len(examples.tables))
-    taught, held_out = examples.tables[:split], examples.tables[split:] or examples.tables
-    vectors = torch.from_numpy(examples.vectors)
-    size = int(np.clip(split // 40, 4, 64))
-    trainer = Trainer(networks, epochs * -(-split // size), LEARNING_RATE, WEIGHT_DECAY, seconds)
-    best_loss, best_epoch, best = float("inf"), 0, copy.deepcopy(networks.state_dict())
-    for epoch in range(epochs):
-        shuffled = _joined([taught[i] for i in torch.randperm(split).tolist()], size)
-        trainer.run((loss(networks, each, vectors) / len(each) for each in shuffled), progress)
-        with torch.no_grad():
-            total = sum(float(loss(networks, b, vectors)) for b in _joined(held_out, 256))
-        if total < best_loss:
-            best_loss, best_epoch, best = total, epoch, copy.deepcopy(networks.state_dict())
-        if epoch - best_epoch >= PATIENCE or trainer.done == 1:
-            break
-    networks.load_state_dict(best)
+def _disguised(examples: list[Example], chance: random.Random) -> list[Tree]:
+    """Whole trees for a codec, which stores its labels. So words seen once get random letters."""
+    counts = Counter(word for _, words in examples for word in words)
+    rare = [word for word, count in counts.items() if count == 1]
+    letters = "".join(rare)
+    decoys = {word: "".join(chance.choices(letters, k=len(word))) for word in rare}
+    return [with_words(tree, (decoys.get(w, w) for w in words)) for tree, words in examples]
+
+
+def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    """Those to train on, and those to calibrate on. No sentence is in both."""
+    distinct = {tuple(each.words): each for each in examples}
+    count = min(int(HELD_OUT_SHARE * len(distinct)), MOST_HELD_OUT)
+    held_out = dict(list(distinct.items())[: count if count >= LEAST_HELD_OUT else 0])
+    return [each for each in examples if tuple(each.words) not in held_out], [*held_out.values()]
+
+
+def _default_epochs(sentences: int, reads_words: bool, is_pretrained: bool) -> int:
+    """A small treebank needs more passes than a large one, and a pretrained model far fewer."""
+    effort, least, most = (700 if is_pretrained else 2500, 2, 40) if reads_words else (300, 3, 30)
+    return int(np.clip(round(effort / sentences**0.5), least, most))
+
+
+def _calibration(model: Model, held_out: list[Example]) -> Calibration:
+    outcomes = model.run([words if model.reader else leaves(tree) for tree, words in held_out])
+    scores = [score_skeletons([(held_out[row].skeleton, o.chosen)]) for row, o in outcomes.items()]
+    right = [score.exact_sentences == score.sentences for score in scores]
+    return Calibration.fitted([each.log_probability for each in outcomes.values()], right)
 
 
 def loss(
-    networks: Networks, nodes: Table, vectors: Tensor, words: WordFeatures | None = None
+    networks: Networks, tables: Sequence[Table], inputs: Sequence[Input], vectors: Tensor
 ) -> Tensor:
-    """The summed loss of every decision in some sentences' joined tables.
+    """The summed loss of some sentences. A parser of tags has no `inputs`."""
+    nodes = np.concatenate(tables)
+    if networks.words is None:
+        return decisions_loss(networks, nodes, vectors, None)
+    words: WordFeatures = networks.words(networks.words.encoder(inputs))
+    count, longest, _ = words.tags.shape
+    sentence = np.repeat(range(count), list(map(len, tables)))
+    first, last, is_word = nodes["first_word"], nodes["last_word"], nodes["is_word"]
+    total = -words.tags[sentence[is_word], first[is_word], nodes["symbol"][is_word] - 1].sum()
 
-    Any `words` have a row for each word of the batch, by the numbers in the table.
-    """
-    here = np.arange(len(nodes))
-    symbols, seen = _tensor(nodes["symbol"]), vectors[_tensor(nodes["vector"])]
+    is_phrase = np.zeros((count, longest, longest), bool)
+    is_phrase[sentence, first, last] = True
+    lengths = np.bincount(sentence[is_word])[:, None, None]
+    is_span = (np.arange(longest) < lengths) & ~np.tri(longest, dtype=bool)
+    total += _log_loss(words.starts @ words.ends.mT, is_phrase, is_span)
+
+    nodes["symbol"][is_word], nodes["look_back"] = NOTHING, NOTHING
+    nodes["first_word"] += longest * sentence
+    nodes["last_word"] += longest * sentence
+    return total + decisions_loss(networks, nodes, vectors, words)
+
+
+def decisions_loss(
+    networks: Networks, nodes: Table, vectors: Tensor, words: WordFeatures | None
+) -> Tensor:
+    """For joined tables, whose words are counted through the padded batch."""
+    here, device = np.arange(len(nodes)), vectors.device
+    symbols, seen = _tensor(nodes["symbol"], device), _rows(vectors, nodes["vector"])
     items, from_words = networks.read(symbols, seen), torch.zeros(())
     if words is not None:
-        first, last = _tensor(nodes["first_word"]), _tensor(nodes["last_word"])
-        items = items + words.first.index_select(0, first) + words.last.index_select(0, last)
-        from_words = words.context.index_select(0, first)
+        first, last = nodes["first_word"], nodes["last_word"]
+        items = items + _rows(words.first, first) + _rows(words.last, last)
+        from_words = _rows(words.context, first)
     is_child = nodes["to_parent"] != 0
     is_first = is_child & (nodes["child_index"] == 0)
 
     below = np.where(nodes["to_below"], here + nodes["to_below"], len(nodes))
-    blank = torch.zeros(len(nodes), MEMORY_WIDTH)
+    blank = items.new_zeros(len(nodes), MEMORY_WIDTH)
     memory = _unrolled(networks.rld.cell, items, blank, below, nodes["stack_depth"])
-    beyond = functional.pad(memory, (0, 0, 0, 1))[below]
-    start_odds, context = networks.rld(memory, items, _tensor(nodes["look_back"]), from_words)
+    beyond = _rows(functional.pad(memory, (0, 0, 0, 1)), below)
+    look_back = _tensor(nodes["look_back"], device)
+    start_odds, context = networks.rld(memory, items, look_back, from_words)
 
-    begun = blank.index_put((_tensor(here[is_first]),), networks.lrd.begin(context[is_first]))
+    begun = networks.lrd.begin(_rows(context, here[is_first]))
+    begun = blank.index_copy(0, _tensor(here[is_first], device), begun)
     left = here + nodes["to_left_sibling"]
     phrase = _unrolled(networks.lrd.cell, items, begun, left, nodes["child_index"])
-    end_odds = networks.lrd(phrase, beyond)[is_child]
+    end_odds = networks.lrd(phrase, beyond)
 
     lasts = here[is_child & nodes["is_last"]]
     parents = lasts + nodes["to_parent"][lasts]
-    scores, hidden = networks.psr(context[parents + 1], phrase[lasts], beyond[lasts])
+    known = _rows(context, parents + 1), _rows(phrase, lasts), _rows(beyond, lasts)
+    scores, hidden = networks.psr(*known)
     first_phrase = networks.symbols.num_embeddings - scores.shape[1]
 
-    total = _log_loss(start_odds, is_first) + _log_loss(end_odds, nodes["is_last"][is_child])
+    total = _log_loss(start_odds, is_first, here >= 0)
+    total += _log_loss(end_odds, nodes["is_last"], is_child)
     total += functional.cross_entropy(scores, symbols[parents] - first_phrase, reduction="sum")
     if networks.psr.vectors is not None:
-        children = torch.zeros(len(nodes), CHILDREN_SEEN, seen.shape[1])
+        children = seen.new_zeros(len(nodes), CHILDREN_SEEN, seen.shape[1])
         shown = here[is_child & (nodes["child_index"] < CHILDREN_SEEN)]
         children[shown + nodes["to_parent"][shown], nodes["child_index"][shown]] = seen[shown]
         total += (networks.psr.vector(hidden, children[parents]) - seen[parents]).square().sum()
@@ -107,24 +221,24 @@ def _unrolled(
     sizes = np.bincount(steps).tolist()
     states: list[Tensor] = []
     start = 0
-    for part in inputs.index_select(0, _tensor(order)).split(sizes):  # type: ignore[no-untyped-call]
+    for part in _rows(inputs, order).split(sizes):  # type: ignore[no-untyped-call]
         nodes = order[start : start + len(part)]
         source, rows = initial, nodes
         if states:
             source, rows = states[-1], rank[previous[nodes]] - start + len(states[-1])
-        states.append(cell(part, source.index_select(0, _tensor(rows))))
+        states.append(cell(part, _rows(source, rows)))
         start += len(part)
-    return torch.cat(states).index_select(0, _tensor(rank))
+    return _rows(torch.cat(states), rank)
 
 
-def _joined(tables: list[Table], size: int) -> Iterator[Table]:
-    return map(np.concatenate, batches(tables, size))
+def _rows(table: Tensor, numbers: NDArray[np.integer]) -> Tensor:
+    return table.flatten(0, -2).index_select(0, _tensor(numbers, table.device))
 
 
-def _tensor(numbers: NDArray[np.integer]) -> Tensor:
-    return torch.from_numpy(numbers.astype(np.int64))
+def _tensor(numbers: NDArray[np.integer], device: torch.device) -> Tensor:
+    return torch.from_numpy(numbers.astype(np.int64)).to(device)
 
 
-def _log_loss(odds: Tensor, truth: NDArray[np.bool_]) -> Tensor:
-    targets = torch.from_numpy(truth.astype(np.float32))
-    return functional.binary_cross_entropy_with_logits(odds, targets, reduction="sum")
+def _log_loss(odds: Tensor, truth: NDArray[np.bool_], counts: NDArray[np.bool_]) -> Tensor:
+    targets, weights = (odds.new_tensor(each.astype(np.float32)) for each in (truth, counts))
+    return functional.binary_cross_entropy_with_logits(odds, targets, weights, reduction="sum")

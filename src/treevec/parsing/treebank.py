@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from treevec.tree import Tree, each_tree, from_layout
 
@@ -9,18 +10,23 @@ EMPTY_ELEMENT = "-NONE-"
 UNTAGGED = "XX"
 FUNCTION_TAGS = re.compile(r"(?<=[^-=])[-=].*", re.DOTALL)
 
-Sentence = Sequence[tuple[str, str]]
-"""Each word with its tag."""
+ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
-def split_words(tree: Tree) -> tuple[Tree, list[str]] | None:
+class Example(NamedTuple):
+    skeleton: Tree
+    """A tree with tags as its leaves."""
+    words: list[str]
+
+
+def split_words(tree: Tree) -> Example | None:
     """A tree with tags as its leaves, and its words; None if it has no words.
 
     Function tags, indices and empty elements go, and so do phrases that held nothing else.
 
     >>> import treevec
     >>> split_words(treevec.loads("(S (NP-SBJ-1 (-NONE- *)) (VP-TPC=2 (VB Go)))")[0])
-    (Tree('S', [Tree('VP', [Tree('VB')])]), ['Go'])
+    Example(skeleton=Tree('S', [Tree('VP', [Tree('VB')])]), words=['Go'])
     """
     labels, arities = tree.preorder()
     words: list[str] = []
@@ -38,10 +44,10 @@ def split_words(tree: Tree) -> tuple[Tree, list[str]] | None:
             built[-1] = None
         else:
             built[-1] = Tree(label)
-    return None if built[0] is None else (from_layout(*built[0].preorder()), words[::-1])
+    return None if built[0] is None else Example(from_layout(*built[0].preorder()), words[::-1])
 
 
-def sentences_of(trees: Iterable[Tree]) -> Iterator[tuple[Tree, list[str]]]:
+def sentences_of(trees: Iterable[Tree]) -> Iterator[Example]:
     """`split_words` of each tree that has words."""
     return filter(None, map(split_words, each_tree(trees)))
 
@@ -50,23 +56,17 @@ def leaves(tree: Tree) -> list[str]:
     return [label for label, arity in zip(*tree.preorder(), strict=True) if not arity]
 
 
-def with_words(skeleton: Tree, sentence: Sentence) -> Tree:
-    """A tree whose leaves, in order, have become the sentence's tags over its words."""
+def with_words(skeleton: Tree, words: Iterable[str]) -> Tree:
+    """The tree with a word under each tag. Round brackets are spelled as treebanks spell them."""
     labels: list[str] = []
     arities: list[int] = []
-    tagged = iter(sentence)
+    unread = iter(words)
     for label, arity in zip(*skeleton.preorder(), strict=True):
-        labels += [label] if arity else reversed(next(tagged))
+        labels += [label] if arity else [label, next(unread)]
         arities += [arity] if arity else [1, 0]
+    if "(" in (text := "".join(labels)) or ")" in text:
+        labels = [label.translate(ESCAPES) for label in labels]
     return from_layout(tuple(labels), tuple(arities))
-
-
-def without_words(tree: Tree) -> Tree:
-    """What `with_words` was given: the tree with its tags as leaves."""
-    labels, arities = tree.preorder()
-    kept = [node for node, arity in enumerate(arities) if arity]
-    new_arities = tuple(arities[node] if arities[node + 1] else 0 for node in kept)
-    return from_layout(tuple(labels[node] for node in kept), new_arities)
 
 
 def extents(arities: Sequence[int]) -> list[int]:

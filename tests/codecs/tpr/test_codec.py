@@ -67,9 +67,7 @@ def test_it_agrees_with_the_plain_loop_also_where_both_go_wrong():
     tight = TPRCodec(40, 100, 5, 1).fit(trees + every_flag)
     loop = NodeByNode(every_flag, 40, 100, 5, 1)
     vectors = tight.encode(trees, lossy=True)
-    np.testing.assert_allclose(
-        vectors, [loop.encode(tree) for tree in trees], atol=1e-5
-    )
+    np.testing.assert_allclose(vectors, [loop.encode(tree) for tree in trees], atol=1e-5)
     plain = [loop.decode(vector, max_nodes=200) for vector in vectors]
     wrong = 0
     for tree, result, expected in zip(trees, tight.decode(vectors), plain, strict=True):

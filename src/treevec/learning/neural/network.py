@@ -16,9 +16,10 @@ from torch import Tensor, nn
 
 from treevec.learning.grammar.derivation import Derivation
 from treevec.learning.grammar.rules import ABOVE_ROOT, Grammar
-from treevec.networks.encoder import Input, States, WordEncoder, padded
+from treevec.networks.encoder import States, WordEncoder, padded
 from treevec.networks.pointer.head import Choices, PointerHead
 from treevec.networks.pointer.likelihood import TINY, LabelSources, levels, log_likelihood
+from treevec.networks.reading import Input
 from treevec.networks.stepwise import NEVER, Context, Scores, Source, SpanEnds, StepwiseHead
 from treevec.networks.words import TREE_LINKS
 

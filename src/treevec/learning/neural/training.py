@@ -28,8 +28,9 @@ from treevec.learning.model import Model, ranked
 from treevec.learning.neural.network import Network, PointerSizes
 from treevec.learning.search.candidates import Candidate, HeadScores, Search
 from treevec.learning.sources import Pair
-from treevec.networks.encoder import EncoderSizes, Input, WordEncoder
+from treevec.networks.encoder import EncoderSizes, WordEncoder
 from treevec.networks.features import Features
+from treevec.networks.reading import Input
 from treevec.networks.training import Trainer, report, shuffled_batches
 from treevec.tree import Tree
 

@@ -22,7 +22,7 @@ from treevec.networks import weights
 from treevec.networks.encoder import BothWays, LocalLayers, padded
 from treevec.networks.pointer.head import PointerHead
 from treevec.networks.pointer.offers import Offers
-from treevec.networks.training import batches_by_length
+from treevec.networks.reading import batches_by_length
 from treevec.networks.words import TREE_LINKS, Words
 
 if TYPE_CHECKING:
@@ -162,7 +162,7 @@ def _pretrained_states(pretrained: "Pretrained", source: Words) -> Tensor:
     sums = torch.zeros(len(words) + 1, pretrained.width, device=device)  # the last takes [CLS]
     for window in filter(len, (first, *first.overflowing)):
         places = [len(words) if place is None else place for place in window.word_ids]
-        states = pretrained.token_states([window.ids])[0]
+        states = pretrained.token_states(torch.tensor([window.ids], device=device))[0]
         sums.index_add_(0, torch.tensor(places, device=device), states)
     return torch.layer_norm(sums[:-1], sums.shape[1:])
 

@@ -16,7 +16,7 @@ from treevec.learning.neural.network import Network, Reading
 from treevec.learning.search.beam import beam_search
 from treevec.learning.sources import MOST_NODES
 from treevec.networks.pointer.likeliest import likeliest
-from treevec.networks.training import batches_by_length
+from treevec.networks.reading import batches_by_length
 from treevec.networks.words import Words
 
 NARROW, WIDE = (4, 5.0), (10, 10.0)
