@@ -1,13 +1,16 @@
 """How fast each format is read, how it scales, the commands' memory, and real corpora.
 
-    python benchmarks/formats.py reading PATH... [--release PYTHON]
+    python benchmarks/formats.py reading PATH...
     python benchmarks/formats.py scaling
     python benchmarks/formats.py memory TREES
     python benchmarks/formats.py files PATH... [--suffix .java] [--functions] [--most 500]
     python benchmarks/formats.py whole FILE...
     python benchmarks/formats.py held-out TREES [--functions] [--dims 256 1024]
+    python benchmarks/formats.py --quick
 
-Times are processor seconds. With --functions and no TREES, the corpus is the standard library.
+--quick runs every part, very small, on the examples. Times are processor seconds, but
+elapsed ones for code and HTML, which a worker process parses. With --functions and no TREES, the
+corpus is the standard library.
 """
 
 import argparse
@@ -19,21 +22,13 @@ import subprocess
 import sys
 import sysconfig
 import time
+import timeit
 import tracemalloc
-import warnings
-from contextlib import nullcontext
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
-
-import nltk
 
 import treevec
-from treevec.formats import worker
-from treevec.formats.reading import Reader, options
-
-warnings.simplefilter("ignore", treevec.CapacityWarning)  # what is lost is counted
 
 SMALL = 150  # nodes
 
@@ -83,12 +78,13 @@ TEXTS = {
 
 def cost(text, format):
     """The best of three times to read and write the text, and the peak of memory in reading."""
+    clock = time.perf_counter if format in ("code", "html") else time.process_time
     times, how = [], {"format": format, "language": "javascript" if format == "code" else None}
     for _ in range(3):
         gc.collect()
-        start = time.process_time()
+        start = clock()
         treevec.dumps(treevec.loads(text, **how), format=format)
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     tracemalloc.start()
     treevec.loads(text, **how)
     peak = tracemalloc.get_traced_memory()[1]
@@ -97,9 +93,7 @@ def cost(text, format):
 
 
 def scaling(arguments):
-    # Parse in this process and not in a worker, so that all the time and memory is counted.
-    unlimited = SimpleNamespace(enforced=nullcontext, likely_cause="")
-    worker.call = lambda function, budget, *others: function(unlimited, *others)
+    gc.freeze()  # so that each collection is quick
     print(f"At {10 * arguments.size:,} items against {arguments.size:,}")
     for (format, shape), text in TEXTS.items():
         small, large = (cost(text(arguments.size * times), format) for times in (1, 10))
@@ -107,28 +101,20 @@ def scaling(arguments):
         print(f"{format:9}{shape:6}{ratios}  ({large[0]:.2f} s)", flush=True)
 
 
-# Prints the nodes read and the best time. A small file is read many times over for each timing.
-TIME_READING = """
-import gc, sys, time, timeit, treevec
+def time_reading(path):
+    """The number of nodes, and the seconds to read them. A small file is read many times over."""
 
-def read():
-    return sum(tree.size for tree in treevec.iter_trees(sys.argv[1]))
+    def read():
+        return sum(tree.size for tree in treevec.iter_trees(path))
 
-nodes = read()
-number = max(1, 100_000 // nodes)
-times = timeit.repeat(read, gc.enable, time.process_time, repeat=2, number=number)
-print(nodes, min(times) / number)
-"""
-
-
-def time_reading(path, python):
-    """The number of nodes and the seconds to read them, with this interpreter's treevec."""
-    nodes, seconds = subprocess.check_output([python, "-c", TIME_READING, path]).split()
-    return int(nodes), float(seconds)
+    number = max(1, 100_000 // (nodes := read()))
+    return nodes, timeit.timeit(read, gc.enable, time.process_time, number=number) / number
 
 
 def time_nltk(path):
     """Its fastest way: one call for each file, with none of the corpus reader's bookkeeping."""
+    import nltk  # only here, since a child's peak of memory starts at its parent's
+
     word = r"[^\s()]+"  # by default it takes the backslash in (SYM \) for an escape
     start = time.process_time()
     for file in sorted(path.iterdir()) if path.is_dir() else [path]:
@@ -137,23 +123,16 @@ def time_nltk(path):
 
 
 def reading(arguments):
-    """This code against a release and, for brackets, nltk: the best of alternating runs."""
+    """The time for each node and, for .mrg files, against nltk: the best of alternating runs."""
     logging.disable(logging.WARNING)
-    pythons = [sys.executable, *filter(None, [arguments.release])]
     for path in arguments.paths:
-        reader = Reader(None, None, False, options((), False, False))
-        next(reader.trees(path))
-        [format] = reader.formats
-        rounds = [[time_reading(path, each) for each in pythons] for _ in range(arguments.rounds)]
-        (nodes, ours), *releases = map(min, zip(*rounds, strict=True))
-        line = f"{format:9}{path.name:24}{nodes:10,} nodes{ours / nodes * 1e6:6.2f} µs each"
-        for old_nodes, old in releases:
-            if nodes != old_nodes:
-                sys.exit(f"{path}: {nodes:,} nodes now, but {old_nodes:,} in the release")
-            line += f"{old / ours:6.1f} x the release"
-        if format == "brackets":
-            line += f"{min(time_nltk(path) for _ in range(arguments.rounds)) / ours:6.1f} x nltk"
-        print(line, flush=True)
+        is_penn = path.suffix == ".mrg" or any(path.glob("*.mrg"))
+        rounds = [
+            (*time_reading(path), is_penn and time_nltk(path)) for _ in range(arguments.rounds)
+        ]
+        nodes, ours, theirs = map(min, zip(*rounds, strict=True))
+        line = f"{path.name:24}{nodes:10,} nodes{ours / nodes * 1e6:6.2f} µs each"
+        print(line + f"{theirs / ours:6.1f} x nltk" * is_penn, flush=True)
 
 
 def run(*command):
@@ -179,11 +158,11 @@ def memory(arguments):
             ("decode", vectors, "--codec", codec, "-o", back),
         ]
         costs = {}
-        for count in (100, len(trees), 10 * len(trees)):  # the first fills the kernel cache
+        for count in (len(trees), 10 * len(trees)):
             treevec.write(islice(cycle(trees), count), corpus)
             costs[count] = [run(*command, "--threads", "1") for command in commands]
     print(f"{10 * len(trees):,} trees against {len(trees):,}")
-    for command, small, large in zip(commands, *list(costs.values())[-2:], strict=True):
+    for command, small, large in zip(commands, *costs.values(), strict=True):
         print(
             f"{command[0]:7} peak {large[0] / small[0]:.2f} x ({large[0]:.0f} MB), "
             f"time {large[1] / small[1]:.1f} x"
@@ -200,13 +179,11 @@ def files(arguments):
     sample = random.Random(1).sample(found, min(arguments.most, len(found)))
     read = same = count = 0
     for file in sample:
-        reader = Reader(None, None, False, options((), False, arguments.functions))
         try:
-            trees = list(reader.trees(file))
+            trees = treevec.read(file, functions=arguments.functions)
             read, count = read + 1, count + len(trees)
             with TemporaryDirectory() as folder:
-                for format in reader.formats if trees else ():
-                    treevec.write(trees, folder, format=format)
+                treevec.write(trees, folder)
                 again = treevec.read(folder, functions=arguments.functions) if trees else []
             same += again == trees
             if again != trees:
@@ -217,7 +194,7 @@ def files(arguments):
 
 
 def back(codec, trees, threads):
-    results = codec.decode(codec.encode(trees, threads=threads), threads=threads)
+    results = codec.decode(codec.encode(trees, lossy=True, threads=threads), threads=threads)
     whole = sum(result.tree == tree for result, tree in zip(results, trees, strict=True))
     exact = sum(result.exact for result in results)
     share = f"{whole:,} of {len(trees):,} whole ({whole / len(trees):.2%})"
@@ -254,10 +231,10 @@ def main():
         "held-out": held_out,
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--functions", action="store_true")
-    parser.add_argument("--release", metavar="PYTHON", help="an interpreter with an older treevec")
+    parser.add_argument("--quick", action="store_true")
     parser.add_argument("--rounds", type=int, default=2, help="how often to time each reader")
     parser.add_argument("--suffix", default="")
     parser.add_argument("--most", type=int, default=500, help="how many files to try")
@@ -265,7 +242,14 @@ def main():
     parser.add_argument("--size", type=int, default=5000, help="the smaller of the two sizes")
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
-    parts[arguments.part](arguments)
+    if arguments.quick:
+        treebank = Path(__file__).parents[1] / "examples" / "treebank.mrg"
+        small = {"paths": [treebank], "size": 5, "rounds": 1, "dims": [256], "threads": 1}
+        vars(arguments).update(small)
+    elif not arguments.part:
+        parser.error("name a part, or give --quick")
+    for name in [arguments.part] if arguments.part else parts:
+        parts[name](arguments)
 
 
 if __name__ == "__main__":

@@ -145,6 +145,10 @@ def test_columns_in_doubt_are_listed_and_named_ones_are_remembered():
         ('a b\tplay\t{"x": 1}\nc d\tplay\t{"x": 2}\n', {}, "which column holds the sources"),
         ("Frage\tBaum\tNotiz\na\t[1]\told one\n", {}, "which column holds the sources"),
         ('text\ttool\targs\na b\t\t{"x": 1}\nc\tf\t{}\n', {}, "line 2: a call has no function"),
+        ("text,tree,remark\n,f(a),x y\n", {}, "line 2: it has no source in column 'text'"),
+        ("tree,category\nf(a),x\nf(b),y\n", {}, "which column holds the sources"),
+        ("tree,notes\nf(a),x y\nf(b),y z\n", {}, "which column holds the sources"),
+        ("My pairs\t\na b\tf(a)\n", {}, "line 1: .* a title"),
         ("text,tree,now\na b,f(a),Friday\n", {}, "line 2: now is 'Friday'"),
         ('{"messages": [{"role": "user", "content": "a"}]}', {}, "line 1: .* assistant's reply"),
         ('[\n{"q": "a b", "t": "f(a)"},\n{"q": "c",\n"t": "f("}]', {}, "line 3, read as terms"),
@@ -251,6 +255,9 @@ def reply(**fields):
             {"role": "tool", "content": "ok"},
             reply(content="Done."),
             source="logs",
+        ),
+        chat(
+            reply(role="Assistant", tool_calls=[{"name": "dim", "args": DIM["arguments"], "id": 1}])
         ),
         chat(reply(function_call=AS_TEXT), functions=TOOLS),
         chat(reply(content=[{"type": "tool_use", "name": "dim", "input": DIM["arguments"]}])),

@@ -11,6 +11,7 @@ from treevec.learning.pairs.table import Table, cell_of
 from treevec.tree import Tree
 
 NOTHING = Tree("null")
+_ARGUMENTS = ("arguments", "args", "parameters", "input")
 _USED = ("messages", "tools", "functions", "now", "category")
 
 
@@ -25,14 +26,18 @@ def call(name: str, arguments: Tree) -> Tree:
     return Tree(OBJECT, [Tree("name", [Tree(f'"{name}"')]), Tree("arguments", [arguments])])
 
 
-def calls_in(tree: Tree) -> list[Tree] | None:
-    """The calls, if the tree is one, bare or in OpenAI's wrapper, or a list of them."""
+def calls_in(tree: Tree, in_chat: bool = False) -> list[Tree] | None:
+    """The calls, if the tree is one, bare or in OpenAI's wrapper, or a list of them.
+
+    Outside a chat, an object with other keys is no call, as they would be lost.
+    """
     found = []
     for item in tree.children if tree.label == ARRAY else [tree]:
         fields = _fields(_fields(item).get("function", item))
-        if fields.keys() != {"name", "arguments"}:
+        if not in_chat and fields.keys() != {"name", "arguments"}:
             return None
-        found.append(call(cell_of(fields["name"]), fields["arguments"]))
+        arguments = next((fields[key] for key in _ARGUMENTS if key in fields), NOTHING)
+        found.append(call(cell_of(fields.get("name", NOTHING)), arguments))
     return found
 
 
@@ -69,7 +74,9 @@ def _conversation(messages: Tree) -> tuple[str, list[Tree], bool]:
     """
     turns: list[str] = []
     calls: list[Tree] = []
-    roles = [cell_of(_fields(message).get("role", NOTHING)) for message in messages.children]
+    roles = [
+        cell_of(_fields(message).get("role", NOTHING)).lower() for message in messages.children
+    ]
     if "user" not in roles or "assistant" not in roles[roles.index("user") :]:
         raise TreevecError("its messages lack a user's turn, or the assistant's reply: add both")
     for role, fields in zip(roles, map(_fields, messages.children), strict=True):
@@ -82,14 +89,10 @@ def _conversation(messages: Tree) -> tuple[str, list[Tree], bool]:
                 break
             turns.append(" ".join(said))
         elif role == "assistant" and turns:
-            calls += [
-                call(cell_of(p.get("name", NOTHING)), p["input"]) for p in parts if "input" in p
-            ]
-            for key in ("tool_calls", "function_call"):
-                if text := cell_of(fields.get(key, NOTHING)):
-                    if (found := calls_in(one_tree(text, "json"))) is None:
-                        raise TreevecError(f"its {key} lack a name or arguments: give each both")
-                    calls += found
+            uses = [part for part in content.children if "input" in _fields(part)]
+            made = (cell_of(fields.get(key, NOTHING)) for key in ("tool_calls", "function_call"))
+            for each in (*uses, *(one_tree(text, "json") for text in made if text)):
+                calls += calls_in(each, in_chat=True) or []
     return " ".join(turns if calls else turns[:1]), calls, roles.count("user") > 1
 
 

@@ -19,7 +19,7 @@ NAMES = {
     FUNCTION: "function|tool|name|intent|action",
     "arguments": "argument|arg|parameter|param|slot",
     "now": "now",
-    "id": "id|index|unnamed: 0|",
+    "other": "id|index|unnamed: 0|note|comment|",
 }
 """What people call each kind of column, also in the plural or after a word, as in `en_query`."""
 
@@ -118,9 +118,13 @@ def _heading(table: Table, wanted: Mapping[str, str]) -> int | None:
     word, trees = first.get(place, ""), columns.get(place, [])
     if any(map(formats_of, first.values())) or not re.fullmatch(r"[\w -]+", word):
         return None
-    if not trees or word == first.get(0) or re.search(rf"(?<!\w){word}(?!\w)", " ".join(trees)):
+    if (
+        not trees
+        or (place and word == first.get(0))
+        or re.search(rf"(?<!\w){word}(?!\w)", " ".join(trees))
+    ):
         return None  # a tree of one node
-    if any(_named(role, first) for role in (SOURCE, TREE, "id")) or not reads_as(
+    if any(_named(role, first) for role in (SOURCE, TREE, "other")) or not reads_as(
         word, likeliest_format(trees) or "terms"
     ):
         return 0
@@ -140,6 +144,8 @@ def _complete(numbers: dict[str, int], names: list[str] | None, columns: Columns
     trees = _with_trees({at: columns[at] for at in left})
     take("now", _named("now", left))
     take("tools", [at for at in trees if left.get(at) in ("tools", "functions") and len(trees) > 1])
+    blank = {at: name for at, name in enumerate(names or []) if at not in columns}
+    left |= {at: blank[at] for at in _named(SOURCE, blank) if not _named(SOURCE, left)}
     take(SOURCE, _named(SOURCE, left))
     if TREE not in numbers and len(arguments := _named("arguments", left)) == 1:
         take(FUNCTION, [at for at in _named(FUNCTION, left) if at not in trees])
@@ -147,7 +153,8 @@ def _complete(numbers: dict[str, int], names: list[str] | None, columns: Columns
     trees, named = [at for at in trees if at in left], _named(TREE, left)
     take(TREE, _named(TREE, {at: left[at] for at in trees}) or sorted({*named, *trees}))
     # The rest stand in the order source, tree, category. Sources may look like ids, as dates do.
-    ids = {*_named("id", left), *(at for at in left if _are_ids(columns[at]))}
+    ids = {*_named("other", left), *_named(CATEGORY, left)}
+    ids |= {at for at in left if _are_ids(columns.get(at, []))}
     is_all = not names and all(at in ids or _repeats(columns[at]) for at in left)
     plain = [at for at in left if at not in ids or (is_all and numbers.get(TREE) == 1)]
     if TREE not in numbers and not named and len(plain) <= 3 and trees in ([], plain[:2]):

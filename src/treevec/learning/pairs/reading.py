@@ -118,8 +118,11 @@ def read_pairs(
         trees = [Tree(ARRAY, a) if are_calls else a[0] for a in answers if a is not None]
     for role, filled in ((SOURCE, texts), (TREE, [] if are_calls else wanted)):
         if "" in filled:
-            problem = f"it has no {role} in column {layout.name(role)}: add one, or remove it"
-            raise table.error(rows[filled.index("")].line, problem)
+            problem = f"it has no {role} in column {layout.name(role)}: add one, or remove the row"
+            row = filled.index("")
+            raise table.error(
+                rows[row].line, problem + " if it is a title or a heading" * (not row)
+            )
     *firsts, last = (
         layout.name(role) for role in (SOURCE, FUNCTION, TREE) if role in layout.numbers
     )
@@ -156,7 +159,7 @@ def _refuse_other_rows(table: Table, layout: Layout, rows: list[Row]) -> None:
     """A row of one cell, a second heading, or a total under the pairs."""
     if lone := next((row for row in rows if not row.is_split), None):
         problem = f"{quoted(lone.cells[0])} is not a pair: put a separator after the source"
-        raise table.error(lone.line, f"{problem}, or remove it")
+        raise table.error(lone.line, f"{problem}, or remove it if it is a title or a note")
     heading = {at: name for at, name in enumerate(layout.names or []) if name}
     if again := [line for line, row, _ in rows if row == heading]:
         raise table.error(again[0], "the heading comes again: remove it")
