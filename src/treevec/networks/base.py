@@ -14,7 +14,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, cast
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.storage import (
@@ -131,8 +131,10 @@ class TrainedModel(ABC, Generic[Model]):
 
         copy, wanted = self._from_stored(stored, "the model", "cpu"), self._answers(given)
         with copy._running(1) as model:
-            tried = [*self._samples()[:16], *given[:16]]
-            graphs = exported_graphs(model.graphs, lambda: copy._answers(tried))  # type: ignore[attr-defined]
+            tried = self._samples()[:16] + given[:16]
+            graphs = exported_graphs(
+                cast(Any, model).graphs, lambda: [*map(copy._answers, (tried, tried[:1]))]
+            )
         tensors = {n: v for n, v in stored.tensors.items() if not n.startswith(self._in_graphs)}
         tensors |= {PREFIX + name: graph for name, graph in graphs.items()}
         small = self._holding(stored.parameters | {"exported": True}, tensors, stored.version)

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from treevec.errors import TreevecError
 from treevec.networks.encoder import TorchGraph
+from treevec.networks.graphs import OnnxGraph
 
 OPSET, ONNXRUNTIME = 17, "com.microsoft"
 LEAST_WEIGHTS = 4096
@@ -23,21 +24,25 @@ LEAST_WEIGHTS = 4096
 
 
 def exported_graphs(graphs: dict[str, Any], run: Callable[[], object]) -> dict[str, NDArray[Any]]:
-    """Each graph's bytes. It is traced on the largest arguments that `run` gives it."""
-    largest: dict[str, tuple[Tensor, ...]] = {}
+    """Each graph's bytes, from the arguments that `run` gives it."""
+    calls: dict[str, list[tuple[Tensor, ...]]] = {}
 
     def noting(name: str, function: Any, *given: Tensor) -> Any:
-        largest[name] = max(given, largest.get(name, ()), key=lambda a: sum(map(torch.numel, a)))
+        calls.setdefault(name, []).append(given)
         return function(*given)
 
-    modules = {name: _Traceable(graph) for name, graph in graphs.items()}
+    modules = {name: _Traceable(graph).eval() for name, graph in graphs.items()}
     for name, graph in graphs.items():
         graph.function = partial(noting, name, graph.function)
     run()
-    return {
-        name: np.frombuffer(_quantised(_traced(modules[name], given)).SerializeToString(), np.uint8)
-        for name, given in largest.items()
-    }
+    try:
+        return {name: _exported(modules[name], given) for name, given in calls.items()}
+    except Exception as error:  # an encoder can fail in any way
+        cause = str(error).partition("\n")[0]
+        raise TreevecError(
+            f"cannot export this network ({cause}): train with an encoder such as "
+            "sentence-transformers/all-MiniLM-L6-v2, or with none"
+        ) from error
 
 
 class _Traceable(nn.Module):
@@ -49,26 +54,25 @@ class _Traceable(nn.Module):
         return tuple(self._function[0](*given))
 
 
-def _traced(module: nn.Module, given: tuple[Tensor, ...]) -> onnx.ModelProto:
+def _exported(module: nn.Module, calls: list[tuple[Tensor, ...]]) -> NDArray[np.uint8]:
+    """Trace the largest call. Then try the smallest, since a trace can fix a size by mistake."""
+    smallest, *_, largest = sorted(2 * calls, key=lambda given: sum(map(torch.numel, given)))
     axes = {
         f"in{place}": {axis: f"in{place}.{axis}" for axis in range(each.ndim)}
-        for place, each in enumerate(given)
+        for place, each in enumerate(largest)
     }
-    options: dict[str, Any] = {"input_names": list(axes), "dynamic_axes": axes}
+    options: dict[str, Any] = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
     file: Any = io.BytesIO()
-    try:
-        # The tracer warns of every check of a shape. Comparing the two models shows real faults.
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                module.eval(), given, file, dynamo=False, opset_version=OPSET, **options
-            )
-    except Exception as error:  # an encoder can fail in any way
-        cause = str(error).partition("\n")[0]
-        raise TreevecError(
-            f"cannot export this network ({cause}): train with an encoder such as "
-            "sentence-transformers/all-MiniLM-L6-v2, or with none"
-        ) from error
-    return onnx.load_from_string(file.getvalue())
+    with warnings.catch_warnings(action="ignore"):  # the tracer warns of every check of a shape
+        torch.onnx.export(module, largest, file, opset_version=OPSET, **options)
+    data = _quantised(onnx.load_from_string(file.getvalue())).SerializeToString()
+    found = OnnxGraph(data, "the result")(*(each.numpy() for each in smallest))[0]
+    if (
+        np.linalg.norm(found - (wanted := module(*smallest)[0].numpy()))
+        > np.linalg.norm(wanted) / 2 + 1
+    ):
+        raise ValueError("in 8 bits, it gives other results")
+    return np.frombuffer(data, np.uint8)
 
 
 def _quantised(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -1,8 +1,9 @@
 """A trained parser's parts together: running them, and storing them. It needs no torch."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain, groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,15 +12,18 @@ from treevec._plumbing.parallel import single_threaded_blas
 from treevec._plumbing.storage import Stored, Tensors, pack_labels, unpack_labels
 from treevec.codecs.base import Codec
 from treevec.codecs.registry import codec_class
-from treevec.errors import ItemError
+from treevec.errors import ItemError, quoted
 from treevec.networks.graphs import Arrays, Graph, stored_graphs
 from treevec.networks.reading import Reader, batches_by_length
 from treevec.networks.words import Words
-from treevec.parsing.calibration import Calibration
+from treevec.parsing.calibration import UNCALIBRATED, Calibration
+from treevec.parsing.results import NO_SENTENCE, Parse
 from treevec.parsing.search import Outcome, Search, Sentences, span_scores
 from treevec.parsing.states import EncodedState, ParseState, VectorState
 from treevec.parsing.tags import HIDDEN_WIDTH, ITEM_WIDTH, LOOK_BACK, TagDatabase, look_back
 from treevec.parsing.text import plainly_spelled
+from treevec.parsing.treebank import ESCAPES, leaves
+from treevec.tree import Tree
 
 if TYPE_CHECKING:
     import torch
@@ -33,7 +37,11 @@ WORDS_IN_LOCKSTEP, WORDS_AT_ONCE = 2**14, 2**11
 MOST_WORDS_FOR_BEAM = 150
 """The beam can take quadratic time, so longer sentences are parsed greedily."""
 
-WEIGHTS = "networks."
+WEIGHTS, CODEC = "networks.", "codec."
+UNKNOWN = "the tag {} is unknown: use the tags of the training trees"
+UNDECODED = "its last vector does not decode: train with a larger dim, or the symbolic state"
+
+Advance = Callable[[int], None]
 
 
 @dataclass
@@ -59,8 +67,41 @@ class Model:
         self.networks, self.graphs = networks.eval(), networks.graphs()
         self.reader = networks.words.encoder.reader if networks.words else None
 
+    def parsed(
+        self, sentences: list[list[str]], lossy: bool, threads: int | None, advance: Advance
+    ) -> tuple[list[Parse], dict[int, Outcome]]:
+        """From words or tags: parses with tags as their leaves, and what the search found."""
+        parses, given = [Parse(NO_SENTENCE, 0.0, _codec=self.codec)] * len(sentences), [*sentences]
+        known = self.database.tag_numbers
+        for row, tags in enumerate([] if self.reader else sentences):
+            given[row] = [tag if tag in known else tag.translate(ESCAPES) for tag in tags]
+            if unknown := [tag for tag in given[row] if tag not in known]:
+                parses[row], given[row] = (
+                    self._flat("", tags, UNKNOWN.format(quoted(unknown[0]))),
+                    [],
+                )
+        outcomes, line = self.run(given, advance), self.calibration
+        for row, (tree, _, score) in outcomes.items():
+            confidence = line.confidence(score) if line else UNCALIBRATED * math.exp(score)
+            parses[row] = Parse(tree, confidence, _codec=self.codec)
+        if isinstance(self.state, VectorState):  # the paper's parse is read from its last vector
+            vectors = self.state.whole([each.item for each in outcomes.values()])
+            results = self.state.codec.decode(vectors, threads=threads)
+            for row, vector, result in zip(outcomes, vectors, results, strict=True):
+                chosen, confidence = parses[row].tree, parses[row].confidence
+                tree = result.tree if chosen.size > 1 else chosen
+                parses[row] = Parse(tree, confidence * (tree == chosen), _row=vector)
+                if leaves(tree) != given[row]:
+                    flat = self._flat(tree.label if tree.size > 1 else "", given[row], UNDECODED)
+                    parses[row] = replace(flat, _row=vector if lossy else None)
+        return parses, outcomes
+
+    def _flat(self, label: str, tags: list[str], reason: str) -> Parse:
+        label = label if label in self.database.phrase_numbers else self.database.phrases[0]
+        return Parse(Tree(label, map(Tree, tags)), 0.0, reason, _codec=self.codec)
+
     def run(
-        self, sentences: Sequence[Sequence[str]], advance: Callable[[int], None] = lambda _: None
+        self, sentences: Sequence[Sequence[str]], advance: Advance = lambda _: None
     ) -> dict[int, Outcome]:
         """From each sentence's words, or its tags, which must be known. Empty ones are left out."""
         lengths, outcomes = [len(each) for each in sentences], dict[int, Outcome]()
@@ -97,9 +138,7 @@ class Model:
             arrays = reader.read([inputs[row] for row in rows], self.graphs)
             each += [tuple(a[at, : lengths[row]] for a in arrays) for at, row in enumerate(rows)]
         tags = [[self.database.tags[tag] for tag in own[3].argmax(1).tolist()] for own in each]
-        items = [
-            pair for own in zip(tags, sentences, strict=True) for pair in zip(*own, strict=True)
-        ]
+        items = list(zip(chain(*tags), chain(*sentences), strict=True))
         spans, longest = None, max(lengths)
         if self.span_weight and longest <= MOST_WORDS_FOR_BEAM:
             tables = [span_scores(starts @ ends.T, longest) for *_, starts, ends in each]
@@ -117,7 +156,7 @@ class Model:
         codec, own = (None, {}) if self.codec is None else self.codec._state()
         parameters |= {"codec": codec, "calibration": self.calibration}
         parameters |= {"span_weight": self.span_weight, "sees_vectors": self.state is not None}
-        return parameters, tensors | {f"codec.{name}": value for name, value in own.items()}
+        return parameters, tensors | {CODEC + name: value for name, value in own.items()}
 
     @classmethod
     def restored(cls, stored: Stored, file: str, device: "torch.device | None") -> "Model":
@@ -127,9 +166,7 @@ class Model:
         database = TagDatabase(unpack_labels("tags", tensors), unpack_labels("phrases", tensors))
         codec, state = None, None
         if options["state"] != "symbolic":
-            own = {
-                n.removeprefix("codec."): v for n, v in tensors.items() if n.startswith("codec.")
-            }
+            own = {n.removeprefix(CODEC): v for n, v in tensors.items() if n.startswith(CODEC)}
             codec = codec_class(options["state"])._restore(parameters["codec"], own)
             codec._fitted = True
             if parameters.get("sees_vectors", True):

@@ -11,16 +11,15 @@ from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import Stored
 from treevec.codecs.base import Codec
-from treevec.errors import TreevecError, quoted, whole_number
+from treevec.errors import TreevecError, whole_number
 from treevec.networks.base import TrainedModel
-from treevec.parsing.calibration import UNCALIBRATED
 from treevec.parsing.evalb import score_skeletons
 from treevec.parsing.model import WEIGHTS, Model
-from treevec.parsing.results import NO_SENTENCE, Evaluation, Parse
+from treevec.parsing.results import Evaluation, Parse
 from treevec.parsing.search import Outcome
 from treevec.parsing.sentences import checked_pairs, checked_words, tagged
-from treevec.parsing.states import STATES, VectorState
-from treevec.parsing.treebank import ESCAPES, leaves, sentences_of, with_words
+from treevec.parsing.states import STATES
+from treevec.parsing.treebank import leaves, sentences_of, with_words
 from treevec.tree import Tree
 
 if TYPE_CHECKING:
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
 
 DEFAULT_MINUTES = 29
 """For a parser that reads words."""
-
-UNDECODED = "its last vector does not decode: train with a larger dim, or the symbolic state"
 
 
 class Parser(TrainedModel[Model]):
@@ -114,9 +111,7 @@ class Parser(TrainedModel[Model]):
         """Learn from a treebank, holding out up to one sentence in twenty for calibration.
 
         >>> import treevec
-        >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
-        >>> parser = Parser("symbolic", epochs=10).fit(trees)
-        >>> parser.codec is None
+        >>> Parser("symbolic").fit(treevec.loads("(NP (NNS dogs))")).codec is None
         True
 
         On one thread, the same seed gives the same parser.
@@ -254,42 +249,8 @@ class Parser(TrainedModel[Model]):
     def _parsed(
         self, sentences: list[list[str]], lossy: bool, threads: int | None, progress: bool
     ) -> tuple[list[Parse], dict[int, Outcome]]:
-        """From words or tags, parses with tags as their leaves, and what the search found."""
-        with self._running(threads) as model:
-            database, unknown = model.database, dict[int, str]()
-            if not self.words:
-                known = database.tag_numbers
-                sentences = [
-                    [t if t in known else t.translate(ESCAPES) for t in s] for s in sentences
-                ]
-                unknown = {row: t for row, s in enumerate(sentences) for t in s if t not in known}
-            with progress_bar("Parsing", len(sentences), progress) as advance:
-                given = [[] if row in unknown else each for row, each in enumerate(sentences)]
-                outcomes = model.run(given, advance)
-
-        def flat(row: int, label: str, reason: str) -> Parse:
-            label = label if label in database.phrase_numbers else database.phrases[0]
-            return Parse(Tree(label, map(Tree, sentences[row])), 0.0, reason, None, model.codec)
-
-        parses = [Parse(NO_SENTENCE, 0.0, "", None, model.codec)] * len(sentences)
-        for row, tag in unknown.items():
-            reason = f"the tag {quoted(tag)} is unknown: use the tags of the training trees"
-            parses[row] = flat(row, database.phrases[0], reason)
-        for row, (tree, _, score) in outcomes.items():
-            line = model.calibration
-            confidence = line.confidence(score) if line else UNCALIBRATED * math.exp(score)
-            parses[row] = Parse(tree, confidence, "", None, model.codec)
-        if isinstance(model.state, VectorState):  # the paper's parse is read from its last vector
-            vectors = model.state.whole([each.item for each in outcomes.values()])
-            results = model.state.codec.decode(vectors, threads=threads)
-            for row, vector, result in zip(outcomes, vectors, results, strict=True):
-                chosen = parses[row]
-                tree = result.tree if chosen.tree.size > 1 else chosen.tree
-                if leaves(tree) == sentences[row]:
-                    parses[row] = Parse(tree, chosen.confidence * (tree == chosen.tree), "", vector)
-                else:
-                    stand_in = flat(
-                        row, tree.label if tree.size > 1 else database.phrases[0], UNDECODED
-                    )
-                    parses[row] = replace(stand_in, _row=vector if lossy else None)
-        return parses, outcomes
+        with (
+            self._running(threads) as model,
+            progress_bar("Parsing", len(sentences), progress) as advance,
+        ):
+            return model.parsed(sentences, lossy, threads, advance)

@@ -4,7 +4,6 @@ import random
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,16 +32,16 @@ from treevec.tree import Tree
 FROM_SCRATCH = EncoderSizes(
     local_width=96,
     local_layers=1,
-    width=128,
+    width=192,
     recurrent_layers=2,
-    dropout=0.2,
+    dropout=0.25,
     hiding=0.5,
     embedding_gain=5,
 )
-ON_PRETRAINED = replace(FROM_SCRATCH, local_width=64, recurrent_layers=1, dropout=0.1, hiding=0.25)
-SPAN_WEIGHT = 0.5
+ON_PRETRAINED = EncoderSizes(64, 1, 128, 1, dropout=0.1, hiding=0.25, embedding_gain=5)
+SPAN_WEIGHT = 0.4
 
-RATE_FOR_TAGS, RATE_FOR_WORDS, WEIGHT_DECAY = 6e-3, 4e-3, 0.1
+WEIGHT_DECAY = 0.1
 WORDS_PER_SENTENCE = 30
 """A batch of longer sentences has fewer of them."""
 
@@ -80,7 +79,7 @@ def trained(
     tables = [table_of(skeleton, database) for skeleton, _ in taught]
     vectors = torch.from_numpy(phrase_vectors(taught, tables, model.state)).to(fitting.device)
     lengths = [each.cost for each in inputs] or [len(words) for _, words in taught]
-    size = int(np.clip(len(taught) // 40, 4, 24 if fitting.pretrained else 32 if reader else 64))
+    rate, size, epochs = _recipe(len(taught), reads_words, bool(fitting.pretrained))
 
     def one_pass() -> list[list[int]]:
         rows = range(len(taught))
@@ -93,12 +92,9 @@ def trained(
                 total = loss(networks, batch, [inputs[row] for row in rows if inputs], vectors)
                 yield total / sum(map(len, batch))
 
-    epochs = options["epochs"] or _default_epochs(
-        len(taught), reads_words, bool(fitting.pretrained)
-    )
+    steps = (options["epochs"] or epochs) * len(one_pass())
     seconds = TRAINING_TIME * (fitting.deadline - time.monotonic())
-    rate = RATE_FOR_WORDS if reads_words else RATE_FOR_TAGS
-    trainer = Trainer(networks.train(), epochs * len(one_pass()), rate, WEIGHT_DECAY, seconds)
+    trainer = Trainer(networks.train(), steps, rate, WEIGHT_DECAY, seconds)
     trainer.run(losses(), progress)
     model.use(networks)
     if held_out:
@@ -123,10 +119,13 @@ def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     return [each for each in examples if tuple(each.words) not in held_out], [*held_out.values()]
 
 
-def _default_epochs(sentences: int, reads_words: bool, is_pretrained: bool) -> int:
-    """A small treebank needs more passes than a large one, and a pretrained model far fewer."""
-    effort, least, most = (700 if is_pretrained else 2500, 2, 40) if reads_words else (300, 3, 30)
-    return int(np.clip(round(effort / sentences**0.5), least, most))
+def _recipe(sentences: int, reads_words: bool, is_pretrained: bool) -> tuple[float, int, int]:
+    """The learning rate, the sentences in a batch, and the passes: more for a small treebank."""
+    root = sentences**0.5
+    if not reads_words:
+        return 6e-3, min(max(sentences // 40, 4), 64), min(max(round(300 / root), 3), 30)
+    most, effort = (24, 700) if is_pretrained else (64, 1800)
+    return 4e-3, min(max(int(root / 3), 4), most), min(max(round(effort / root), 2), 40)
 
 
 def _calibration(model: Model, held_out: list[Example]) -> Calibration:
