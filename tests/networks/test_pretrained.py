@@ -60,6 +60,11 @@ def test_long_sources_are_read_in_small_batches_of_windows(bert, monkeypatch):
     torch.testing.assert_close(torch.tensor(reader.read(inputs, graphs)), at_once[:, :29])
 
 
+def test_dropout_drops_its_share_and_keeps_the_mean(bert):
+    dropped = Pretrained.named(bert).train().model.embeddings.dropout(torch.ones(100, 999))
+    assert ((dropped == 0).float().mean(), dropped.mean()) == pytest.approx((0.1, 1), abs=0.01)
+
+
 def test_no_kernel_is_asked_of_the_hub(bert, monkeypatch):
     asked = []
     monkeypatch.setattr(

@@ -1,8 +1,8 @@
-"""The torch parts that the transducer, the parser and `TreeHead` are made of. All are private.
+"""The parts that the transducer, the parser and `TreeHead` are made of. All are private.
 
-`base` is the face that both models share. `words` splits text, `features` and `reading` turn
-words into numbers, and `graphs` is how a search calls a network; these five need no torch.
-`encoder` and `pretrained` turn those numbers into states. Writing trees: the `pointer` head writes a whole tree at once,
-and the `stepwise` head one node after another. `training`, `calibration` and `weights` train a
-network, make its confidence honest, and store it.
+These need no torch, and are all that an exported model uses: `base` is the face that both models
+share, `words`, `features` and `reading` turn text into numbers, and `graphs` is how a search calls
+a network. In torch, `encoder` and `pretrained` turn those numbers into states, and the `pointer`
+and `stepwise` heads write trees from them, at once or node by node. `training` trains a network
+under `torch_state`'s settings, `weights` stores it, and `exporting` turns it into ONNX.
 """
