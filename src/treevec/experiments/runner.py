@@ -8,6 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from treevec import __version__
 from treevec._plumbing.atomic import replacing
 from treevec.errors import MissingExtraError, TreevecError, needs_extra
 from treevec.experiments.base import Experiment, Run, read_json, write_json
@@ -55,12 +56,11 @@ def _measure(name: str, folder: Path, settings: Run) -> Outcome:
     chosen = experiment(name)
     journal = folder / "steps" / f"{name}.{settings.size}.json"
     run = replace(settings, journal=journal, inputs=settings.data.identity(chosen.needs))
-    with (
-        threadpool_limits(run.threads),
-    ):
+    with threadpool_limits(run.threads):
         numbers = chosen.measure(run)
     return {
         "name": name,
+        "version": __version__,
         "title": chosen.title,
         "size": run.size,
         "seed": run.seed,
@@ -70,14 +70,12 @@ def _measure(name: str, folder: Path, settings: Run) -> Outcome:
 
 
 def _write_report(folder: Path, skipped: dict[str, Outcome]) -> None:
-    """The report covers every result in the folder, so that separate runs add up."""
+    """The report covers every result of this version in the folder, so that separate runs add up."""
     lines = ["# The papers' claims beside our results", "", HOW_TO_READ]
     for name in MODULES:
         outcome = read_json(folder / f"{name}.json")
-        if "claims" in outcome and all("test" in claim for claim in outcome["claims"]):
+        if outcome.get("version") == __version__:
             lines += _section(outcome)
-        elif "claims" in outcome:
-            lines += ["", f"## {name}", "", "Its verdicts rest on no stated test: run it again."]
         elif name in skipped:
             lines += ["", f"## {name}", "", f"Skipped: {skipped[name]['skipped']}"]
     with replacing(folder / "report.md") as draft:

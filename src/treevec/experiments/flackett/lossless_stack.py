@@ -8,7 +8,7 @@ import numpy as np
 
 from treevec.experiments import verdicts
 from treevec.experiments.base import Claim, Experiment, Numbers, Run
-from treevec.experiments.flackett.parse_states import split
+from treevec.experiments.flackett.parse_states import BARS, split
 from treevec.parsing import Parser
 from treevec.parsing.treebank import split_words
 from treevec.tree import Tree
@@ -101,13 +101,9 @@ def claims(numbers: Numbers) -> list[Claim]:
 def draw(numbers: Numbers, figure: "Figure") -> None:
     stacks = numbers["stacks"]
     names = ["symbolic", *map(_width, stacks[1:-1]), f"{_width(stacks[-1])}\n(lossless)"]
-    bars = [
-        ("reductions_f1", "the reductions chosen", -0.2, "white"),
-        ("f1", "the tree read from the last state", 0.2, "#999999"),
-    ]
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (part, title) in zip(panels, PARTS.items(), strict=True):
-        for name, label, shift, shade in bars:
+        for name, label, shift, shade in BARS:
             means = [_figures(trials, part, name).mean() for trials in stacks]
             places = np.arange(len(stacks)) + shift
             drawn = axes.bar(places, means, 0.4, color=shade, edgecolor="black", label=label)

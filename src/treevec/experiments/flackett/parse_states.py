@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 NAMES = {"symbolic": "symbolic", "sraam": "(S)RAAM", "compact": "compact"}
 PAPER_SENTENCES = 654
 MEASURES = ("f1", "reductions_f1", "exact", "decoded", "train_seconds", "parse_seconds")
+BARS = [
+    ("reductions_f1", "the reductions chosen", -0.2, "white"),
+    ("f1", "the tree read from the last state", 0.2, "#999999"),
+]
 
 
 def split(run: Run) -> tuple[list[Tree], list[Tree]]:
@@ -127,13 +131,9 @@ def _gain(numbers: Numbers, size: int, name: str) -> verdicts.Interval:
 
 def draw(numbers: Numbers, figure: "Figure") -> None:
     [panels] = figure.subplots(1, len(numbers["sizes"]), sharey=True, squeeze=False)
-    bars = [
-        ("reductions_f1", "the reductions chosen", -0.2, "white"),
-        ("f1", "the tree read from the last state", 0.2, "#999999"),
-    ]
     for axes, size in zip(panels, numbers["sizes"], strict=True):
         rows = [row for row in numbers["rows"] if row["sentences"] == size]
-        for name, label, shift, shade in bars:
+        for name, label, shift, shade in BARS:
             means = np.array([row[name] for row in rows])
             spread = np.abs(np.array([row[f"{name}_range"] for row in rows]).T - means)
             places = np.arange(len(rows)) + shift

@@ -1,12 +1,12 @@
 """The 540 trees, and what small networks can read from their vectors without decoding them."""
 
-import warnings
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.torch_threads import torch_threads
 from treevec.codecs.base import Codec
 from treevec.codecs.raam import RAAM, SimplifiedRAAM
 from treevec.errors import needs_extra
@@ -74,15 +74,15 @@ def measure(run: Run) -> Numbers:
     codecs: dict[str, Codec] = dict(zip(CODECS, [SimplifiedRAAM(nil=NIL), raam], strict=True))
 
     def study(name: str, rng: np.random.Generator) -> Numbers:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # `back` tells
-            codec = codecs[name].fit(trees)
+        codec = codecs[name].fit(trees)
         vectors, found = codec.encode(trees, lossy=True), {}
         for probe in PROBES:
             answers = [answer(probe, balance, letters) for _, balance, letters in labelled]
             asked, same_for_both = [a is not None for a in answers], run.rng(probe)
             orders = np.array([same_for_both.permutation(sum(asked)) for _ in range(networks)])
             given = list(filter(None, answers))
-            found[probe] = probe_errors(vectors[asked], given, orders, steps, run.seed)
+            with torch_threads(1):  # on networks this small, more threads only wait for each other
+                found[probe] = probe_errors(vectors[asked], given, orders, steps, run.seed)
         return {"width": codec.dim, "back": share_back(codec, trees, run.threads), "probes": found}
 
     return dict(zip(CODECS, run.sweep("codec", CODECS, study), strict=True))

@@ -1,7 +1,6 @@
 """How (S)RAAM's width and fitting time grow with the corpus, beside a trained RAAM's."""
 
 import time
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,11 +40,10 @@ def measure(run: Run) -> Numbers:
 
     def fitted(point: tuple[str, int], rng: np.random.Generator) -> Numbers:
         method, trees = point[0], skeletons[: point[1]]
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # `back` tells
-            RAAM(epochs=1).fit(trees[:1])  # so that no import is timed
-            SimplifiedRAAM().fit(trees[:1])
-            start = time.process_time()
-            codec = new_codec(method).fit(trees)
+        RAAM(epochs=1).fit(trees[:1])  # so that no import is timed
+        SimplifiedRAAM().fit(trees[:1])
+        start = time.process_time()
+        codec = new_codec(method).fit(trees)
         return {
             "seconds": time.process_time() - start,
             "method": method,

@@ -8,7 +8,6 @@ import numpy as np
 
 from treevec.codecs.base import Codec
 from treevec.codecs.tpr import Fillers, TPRCodec, bind, unbind
-from treevec.codecs.tpr.reference import Filler, bindings
 from treevec.scoring import score
 from treevec.tree import Path, Tree
 
@@ -29,20 +28,21 @@ def by_codec(codec: Codec, threads: int | None) -> Inversion:
 def by_oracle(codec: TPRCodec, corpus: list[Tree], filler_dim: int, seed: int) -> Inversion:
     """Flagged fillers, but an oracle says which nodes are final, so only labels can be wrong."""
 
-    def name(filler: Filler) -> str:
-        label, leaf, last = filler
-        return f"{leaf:d}{last:d}{label}"
+    def flagged(tree: Tree) -> dict[Path, str]:
+        """Each node's label, after two digits: whether it is a leaf, and whether it is last."""
+        nodes = dict(tree.walk())
+        is_last = {path: not path or (*path[:-1], path[-1] + 1) not in nodes for path in nodes}
+        return {p: f"{not n.children:d}{is_last[p]:d}{n.label}" for p, n in nodes.items()}
 
-    names = (name(filler) for tree in corpus for _, filler in bindings(tree))
+    names = (name for tree in corpus for name in flagged(tree).values())
     fillers, role = Fillers.random(names, filler_dim, seed=seed), lru_cache(2**16)(codec.role)
 
     def error(trees: list[Tree]) -> float:
         true, unbound = [], []
-        for tree in trees:
-            paths, flagged = zip(*bindings(tree), strict=True)
-            roles = np.array([role(path) for path in paths])
-            unbound.append(unbind(bind(fillers.vectors(map(name, flagged)), roles), roles))
-            true += [label for label, _, _ in flagged]
+        for nodes in map(flagged, trees):
+            roles = np.array([role(path) for path in nodes])
+            unbound.append(unbind(bind(fillers.vectors(nodes.values()), roles), roles))
+            true += [name[2:] for name in nodes.values()]
         found = [best[2:] for [best] in fillers.nearest(np.concatenate(unbound))]
         return float(np.mean([a != b for a, b in zip(found, true, strict=True)]))
 

@@ -54,8 +54,8 @@ def measure(run: Run) -> Numbers:
         bins[tree.size - tree.size % BIN_WIDTH].append(tree)
     role_dims = run.pick(tiny=[4, 200], quick=[50, 100, 200], full=[25, 50, 100, 150, 200])
     filler_dims = run.pick(tiny=[150], quick=[50, 150, 300], full=[25, 50, 100, 150, 200, 300])
-    sample = run.pick(tiny=5, quick=30, full=300)
-    slow_sample = run.pick(tiny=3, quick=8, full=60)
+    sample = run.pick(tiny=5, quick=15, full=300)
+    slow_sample = run.pick(tiny=3, quick=5, full=60)
     max_arity = max(127, _widest(corpus))
 
     def tpr_cell(point: tuple[str, int, int], _: np.random.Generator) -> Numbers:
