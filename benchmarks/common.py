@@ -1,7 +1,9 @@
 """What the compact codec's benchmarks share: the split, the kinds of damage, and a clock."""
 
 import argparse
+import runpy
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -77,3 +79,10 @@ def joined(trees, size, seed):
         parts.append(trees[random.integers(len(trees))])
         total += parts[-1].size
     return treevec.Tree("DOC", parts)
+
+
+def synthetic(count, **options):
+    """Trees from the tests' grammar, for runs without data."""
+    return runpy.run_path(Path(__file__).parents[1] / "tests/synthetic.py")["treebank"](
+        count, **options
+    )

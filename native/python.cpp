@@ -16,6 +16,7 @@
 #include "host/kernels.h"
 #include "host/layouts.h"
 #include "host/strain.h"
+#include "space/binding.h"
 
 namespace treevec {
 
@@ -273,6 +274,7 @@ NB_MODULE(_core, module) {
   module.def("edit_distance", distance);
   module.def("plain_fragment_vectors", plain_fragment_vectors);
   brackets::add_to(module);
+  space::add_to(module);
 }
 
 }  // namespace treevec

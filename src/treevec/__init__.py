@@ -33,6 +33,7 @@ __all__ = [
     "TPRCodec",
     "Tree",
     "TreeIndex",
+    "TreeSpace",
     "TreevecError",
     "decode_file",
     "dumps",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from treevec.formats import dumps, iter_trees, loads, read, write
     from treevec.loading import load
     from treevec.search import FragmentEmbedding, Hit, TreeIndex
+    from treevec.space import TreeSpace
     from treevec.vectors import load_origins, load_vectors, save_vectors
 else:
     # These load on first use, so that importing treevec costs no NumPy, scipy or torch.
@@ -69,6 +71,7 @@ else:
         "formats": ("dumps", "iter_trees", "loads", "read", "write"),
         "loading": ("load",),
         "search": ("FragmentEmbedding", "Hit", "TreeIndex"),
+        "space": ("TreeSpace",),
         "vectors": ("load_origins", "load_vectors", "save_vectors"),
     }
 

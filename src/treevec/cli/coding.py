@@ -160,7 +160,7 @@ def encode(
     codec, trees = load_codec(codec_path), tracked(reading.trees(paths, output), "Encoding")
     with (
         running.workers(codec, effort, device=device) as workers,
-        searching.prepared(trees, output) as (embedding, prepared),
+        searching.prepared(trees, output, codec) as (embedding, prepared),
     ):
         outcome = corpus.encode_to_file(
             codec,
@@ -170,7 +170,7 @@ def encode(
             verify=verify,
             lossy=not split,
             embedding=embedding,
-            notes=lambda: {"formats": sorted(reading.reader.formats)},
+            notes=lambda: {"formats": sorted(reading.reader.formats), "reading": reading.shaping()},
         )
     if as_json:
         fields: dict[str, Any] = {
@@ -233,8 +233,9 @@ def decode(
     check_output(output, [path, codec_path], or_folder=True)
     codec = load_codec(codec_path)
     file = open_vectors(path, codec)
-    chosen = output_format(output, format, file.header.parameters.get("formats", ()))
-    writer, outcome = Writer(chosen, skip_bad), corpus.Outcome()
+    formats, outcome = file.header.parameters.get("formats", ()), corpus.Outcome()
+    chosen = output_format(output, format, formats)
+    writer = Writer(chosen, skip_bad, by_origin=format is None and len(formats) != 1)
     guidance = {"labels": "known" if known_labels else None, "grammar": grammar}
     with running.workers(codec, effort, device=device, **guidance) as workers, naming(path):
         trees = corpus.decoded_trees(codec, file, workers, outcome)

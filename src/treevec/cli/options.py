@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
@@ -72,12 +72,13 @@ class Reading:
         str | None,
         typer.Option(
             metavar="NAMES",
-            help="conllu: also keep all, or any of lemma,xpos,feats,deps,misc,comments,ranges.",
+            help="conllu: keep only none, or some of lemma,xpos,feats,deps,misc,comments,ranges.",
         ),
     ] = None
     branch_lengths: Annotated[
-        bool, typer.Option("--branch-lengths", help="newick, nexus: keep branch lengths.")
-    ] = False
+        bool | None,
+        typer.Option(help="newick, nexus: keep lengths and no annotations; or keep neither."),
+    ] = None
     functions: Annotated[
         bool, typer.Option("--functions", help="python, code: one tree for each function.")
     ] = False
@@ -91,8 +92,17 @@ class Reading:
     @cached_property
     def reader(self) -> Reader:
         """The reader, which counts what it skipped."""
-        chosen = options(self.columns or (), self.branch_lengths, self.functions, self.language)
+        chosen = options(self.columns, self.branch_lengths, self.functions, self.language)
         return Reader(self.format, self.encoding, self.skip_bad, chosen)
+
+    def shaping(self) -> dict[str, Any]:
+        """The options that decide a tree's shape, which a vector file records."""
+        return {name: getattr(self, name) for name in ("columns", "branch_lengths", "functions")}
+
+    def like(self, shaping: dict[str, Any]) -> "Reading":
+        """With another reading's `shaping`, where the user gave none."""
+        unset = Reading().shaping()
+        return replace(self, **{k: v for k, v in shaping.items() if getattr(self, k) is unset[k]})
 
     def trees(self, paths: Iterable[FilePath], output: FilePath | None = None) -> Iterator[Tree]:
         """The trees at these paths, of which there must be one, and none in the file `output`."""

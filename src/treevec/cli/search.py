@@ -13,7 +13,7 @@ from treevec._plumbing.drawing import visible
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.groups import with_groups
 from treevec.cli.options import AsJson, CodecPath, Reading, check_output, one_of
-from treevec.codecs.base import is_lossy
+from treevec.codecs.base import Codec, is_lossy
 from treevec.codecs.registry import load_codec
 from treevec.errors import TreevecError, quoted
 from treevec.formats import dumps
@@ -46,7 +46,7 @@ class Searching:
 
     @contextmanager
     def prepared(
-        self, trees: Iterable[Tree], output: str
+        self, trees: Iterable[Tree], output: str, codec: Codec
     ) -> Iterator[tuple["FragmentEmbedding", Iterable[Tree]]]:
         """The embedding, fitted to the trees if it has to be, and the trees once more."""
         from treevec.corpus import Spool
@@ -57,6 +57,11 @@ class Searching:
             raise typer.BadParameter(
                 f"{output} cannot hold what search needs: use another extension, "
                 "or leave out --weights, --ignore and --fragment-dim"
+            )
+        if self != Searching() and codec._compares:
+            raise typer.BadParameter(
+                "search compares a space's vectors themselves: leave out --weights, --ignore and "
+                "--fragment-dim"
             )
         width = {} if self.fragment_dim is None else {"dim": self.fragment_dim}
         try:
@@ -110,8 +115,10 @@ def search(
 
     if faiss_path is not None:
         check_output(faiss_path, [path, codec_path, query])
-    queries, codec = _queries(query, reading), load_codec(codec_path)
+    codec = load_codec(codec_path)
     index = TreeIndex(path, codec, metric=metric, faiss_path=faiss_path, threads=threads)
+    reading = reading.like(index._reading())
+    queries = _queries(query, reading)
     results = index.search(queries, k=k, rerank=rerank)
     if as_json:
         fields = [[_fields(hit, index._formats) for hit in hits] for hits in results]

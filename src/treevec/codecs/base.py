@@ -1,10 +1,10 @@
 """The interface that every codec shares. docs/architecture.md says how to write one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, compress
-from typing import Any, ClassVar, Self, SupportsIndex
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,7 @@ from treevec.errors import TreevecError
 from treevec.tree import Tree, each_tree, naming_origins
 
 Vectors = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
 NUMBERS_AT_ONCE = 2**22
 MOST_NAMED = 10
@@ -49,6 +50,13 @@ class Decoded:
     confidence: float
 
 
+class Risks(NamedTuple):
+    """Which trees must be decoded to be sure of, and which are not even worth that."""
+
+    doubted: Mask
+    hopeless: Mask
+
+
 class Codec(ABC):
     """Trees into vectors and back: `fit` once, then `encode` and `decode`.
 
@@ -65,6 +73,9 @@ class Codec(ABC):
 
     _format_version: ClassVar[int] = 1
     """Of the files that `save` writes. `treevec.load` refuses later ones."""
+
+    _compares = False
+    """Whether near vectors are near trees, so that search needs no fragment vectors beside them."""
 
     _always_lossy = False
     """Whether the user made this codec with `lossy=True`."""
@@ -179,7 +190,7 @@ class Codec(ABC):
         self._require_fit()
         answers, threads = [np.zeros(0, bool)], thread_count(None)
         for batch in batches(each_tree(trees), max(1, NUMBERS_AT_ONCE // self.dim)):
-            answers.append(self._come_back(batch, self._encode_lossily(batch, threads), threads))
+            answers.append(self._tried(batch, threads, every=True, lossy=True)[1])
         return np.concatenate(answers)
 
     def diagnose(self, tree: Tree) -> str:
@@ -256,19 +267,39 @@ class Codec(ABC):
         """Which trees `encode` must decode to be sure of; a cheap, wary guess."""
         return np.ones(len(trees), bool)
 
-    def _tried(self, trees: list[Tree], threads: int) -> tuple[Vectors, NDArray[np.bool_]]:
-        """The trees' vectors, and whether each comes back."""
-        vectors, returns = self._encode(trees, threads), np.ones(len(trees), bool)
-        doubted = np.flatnonzero(self._doubts(trees)).tolist()
-        for rows in batches(doubted, max(1, NUMBERS_AT_ONCE // self.dim)):
-            returns[rows] = self._come_back([trees[row] for row in rows], vectors[rows], threads)
-        return vectors, returns
+    def _encode_warily(self, trees: list[Tree], threads: int) -> tuple[Vectors, Risks]:
+        """`_encode` and `_doubts`, for a codec that does both in one pass."""
+        return self._encode(trees, threads), Risks(self._doubts(trees), np.zeros(len(trees), bool))
 
-    def _come_back(self, trees: list[Tree], vectors: Vectors, threads: int) -> NDArray[np.bool_]:
-        written = np.asarray(vectors.any(axis=1))
-        results = self.decode(vectors[written], threads=threads)
-        written[written] = list(map(self._gives, results, compress(trees, written.tolist())))
-        return written
+    def _tried(
+        self, trees: list[Tree], threads: int, *, every: bool = False, lossy: bool = False
+    ) -> tuple[Vectors, Mask]:
+        """The trees' vectors, and whether each comes back. `every` decodes the safe ones too."""
+        try:
+            vectors, (doubted, hopeless) = self._encode_warily(trees, threads)
+        except TreevecError:
+            if not lossy:
+                raise
+            vectors = self._encode_lossily(trees, threads)
+            doubted, hopeless = np.ones(len(trees), bool), ~np.asarray(vectors.any(axis=1))
+        risks = Risks(doubted | every, hopeless)
+        return vectors, self._come_back(trees, vectors.__getitem__, risks, threads)
+
+    def _come_back(
+        self, trees: list[Tree], rows_at: Callable[[Any], Vectors], risks: Risks, threads: int
+    ) -> Mask:
+        returns = ~risks.hopeless
+        tried = np.flatnonzero(returns & risks.doubted).tolist()
+        for rows in batches(tried, max(1, NUMBERS_AT_ONCE // self.dim)):
+            results = self._decode_own(rows_at(np.array(rows)), threads)
+            returns[rows] = [
+                self._gives(r, trees[row]) for r, row in zip(results, rows, strict=True)
+            ]
+        return returns
+
+    def _decode_own(self, vectors: Vectors, threads: int) -> list[Decoded]:
+        """`decode`, where only a tree that comes back is of any use."""
+        return self.decode(vectors, threads=threads)
 
     def _gives(self, result: Decoded, tree: Tree) -> bool:
         """Whether this is the tree come back: as `exact`, unless the codec never says so."""

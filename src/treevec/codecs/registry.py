@@ -15,11 +15,12 @@ from treevec._plumbing.storage import (
 from treevec.codecs.base import DEFINED_KINDS, Codec
 
 KINDS = {
-    "compact": "compact",
-    "tpr": "tpr",
-    "sraam": "raam",
-    "raam": "raam",
-    "sequential-raam": "raam",
+    "compact": "codecs.compact",
+    "space": "space",
+    "tpr": "codecs.tpr",
+    "sraam": "codecs.raam",
+    "raam": "codecs.raam",
+    "sequential-raam": "codecs.raam",
 }
 """Our own kinds, and the subpackage that defines each."""
 
@@ -27,7 +28,7 @@ KINDS = {
 def codec_class(kind: str) -> type[Codec]:
     """The class for one of `KINDS`, or for a kind that the program has defined itself."""
     if kind in KINDS:
-        import_module(f"treevec.codecs.{KINDS[kind]}")
+        import_module(f"treevec.{KINDS[kind]}")
     return DEFINED_KINDS[kind]
 
 

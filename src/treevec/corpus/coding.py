@@ -14,7 +14,6 @@ from treevec._plumbing.parallel import thread_count
 from treevec.codecs.base import Codec, Decoded, is_lossy
 from treevec.corpus.outcome import Outcome
 from treevec.corpus.workers import Workers, tree_batches
-from treevec.errors import TreevecError
 from treevec.tree import Tree, from_layout
 from treevec.vectors.base import FRAGMENTS, Batch, Header, Rows, VectorFile, batch_rows
 from treevec.vectors.files import holds_extras, holds_parts, write_vectors
@@ -63,7 +62,9 @@ def encode_to_file(
     from treevec.search.fragments import FragmentEmbedding
 
     outcome, header = Outcome(effort_was_set="effort" in workers.decoding), Header.of(codec)
-    embedding = (embedding or FragmentEmbedding()) if holds_extras(path) else None
+    embedding = (
+        (embedding or FragmentEmbedding()) if holds_extras(path) and not codec._compares else None
+    )
     if embedding is not None and (choices := embedding._stored()):
         header.parameters[FRAGMENTS] = choices
     lossy, can_split = lossy or codec._always_lossy, hasattr(codec, "decode_parts")
@@ -173,13 +174,7 @@ def _encode(
         results = codec.decode(vectors, **decoding)
         returns = np.array(list(map(codec._gives, results, trees)))
     else:
-        try:
-            vectors, returns = codec._tried(trees, threads)
-        except TreevecError:
-            if not lossy:
-                raise
-            vectors = codec._encode_lossily(trees, threads)
-            returns = codec._come_back(trees, vectors, threads)
+        vectors, returns = codec._tried(trees, threads, lossy=lossy)
     owners, parts = np.arange(len(trees)), np.zeros(len(trees), int) if split else None
     if split and not returns.all():
         rows = list(vectors[:, None])

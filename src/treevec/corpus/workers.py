@@ -41,9 +41,9 @@ class Workers:
             with placing_errors(batch, start):
                 return batch, work(codec, batch)
 
-        # Only the compact codec is known to be safe on several threads, and quick to stop.
+        # Only these are known to be safe on several threads, and quick to stop.
         on_cpus = thread_count(self.threads) > 1 and "device" not in self.decoding
-        mapper = map_ahead if on_cpus and codec._kind == "compact" else map
+        mapper = map_ahead if on_cpus and codec._kind in ("compact", "space") else map
         return mapper(run, _with_starts(batches))
 
 

@@ -31,9 +31,8 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     True
 
     Args:
-        codec: A name that `treevec fit --method` takes, or "fragments", which suits classifiers
-            and clustering best but has no inverse. Or a codec or `FragmentEmbedding` itself, of
-            which a copy is fitted.
+        codec: A name that `treevec fit --method` takes, or "fragments", which has no inverse.
+            Or a codec or `FragmentEmbedding` itself, of which a copy is fitted.
         dim: The width, for a codec given by name; by default, the codec's own.
         seed: Likewise, its seed.
         lossy: Give a row also for a tree that would not come back, as a classifier may want.
@@ -45,7 +44,7 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def __init__(
         self,
-        codec: str | Codec | FragmentEmbedding = "compact",
+        codec: str | Codec | FragmentEmbedding = "space",
         *,
         dim: int | str | None = None,
         seed: int | None = None,

@@ -4,7 +4,7 @@ Stored vectors depend on every key and weight here.
 """
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import shake_256
 from typing import Any, NamedTuple
 
@@ -17,11 +17,19 @@ from treevec.tree import Preorder
 
 Keys = NDArray[np.uint64]
 Numbers = NDArray[np.intp]
+OwnColumns = tuple[NDArray[np.bool_], NDArray[np.uint32]]
+"""Which of some fragments lie in one column alone, and the columns of those."""
 
-EDGE, SIBLINGS, HALF, THIRD, SHAPE, SIZE, SUBTREE = map(np.uint64, range(1, 8))
+EDGE, SIBLINGS, HALF, THIRD, SHAPE, SIZE, SUBTREE, NODE, PLACE = map(np.uint64, range(1, 10))
+CELLS_PER_FRAGMENT = 4
 MOST_LABELS_KEPT = 2**16
 DEEPEST_SHAPE = 9
 DAMPING = 0.25
+KNOTS, STEPS = 5, 8
+"""A place in the preorder lies between two of so many knots, at one of so many steps."""
+INNER_WEIGHT, LEAF_WEIGHT, LEVEL_WEIGHT = 1, 0.75, 0.125
+NODE_WEIGHT, EDGE_WEIGHT, SIBLINGS_WEIGHT = 0.375, 0.25, 0.375
+"""A `TreeSpace`'s. They are binary fractions, so no sum depends on its order."""
 BLOCKS = ["block", "body_statement", "compound_statement", "constructor_body"]
 BLOCKS += ["statement_block", "statement_list"]
 """In the code format these only hold statements together, and so are no parts of their own."""
@@ -75,8 +83,17 @@ class KeyedForest:
         self.children = children = self.shapes.children
         self.right = children[self.shapes.child_indices[children] > 0]
         left = self.shapes.left_siblings[self.right]
-        self.edges = _paired(self.labels[self.parents[children]], EDGE, self.labels[children])
-        self.siblings = _paired(self.labels[left], SIBLINGS, self.labels[self.right])
+        self.edges = paired(self.labels[self.parents[children]], EDGE, self.labels[children])
+        self.siblings = paired(self.labels[left], SIBLINGS, self.labels[self.right])
+
+    @cached_property
+    def places(self) -> Numbers:
+        """Each node's number within its tree."""
+        return np.arange(len(self.labels)) - self.shapes.starts[self.owners]
+
+    @cached_property
+    def depths(self) -> Numbers:
+        return self.shapes.path_sums(np.ones_like(self.arities)) - 1
 
     def counted(self, kinds: list[Kind]) -> Counted:
         owners = self.owners[np.concatenate([nodes for nodes, _, _ in kinds])]
@@ -113,7 +130,7 @@ def fragments_for_copies(forest: KeyedForest) -> list[Kind]:
 
     # A polynomial hash of each run of the preorder, moved back to the start.
     powers, inverses = (np.full(len(nodes), base, np.uint64).cumprod() for base in BASES)
-    terms = _paired(forest.labels, SUBTREE, forest.arities) * powers
+    terms = paired(forest.labels, SUBTREE, forest.arities) * powers
     sums = terms.cumsum()
     subtrees = mixed((sums[nodes + sizes - 1] - sums + terms) * inverses)
     parts = forest.children[forest.arities[forest.children] > 0]
@@ -132,21 +149,54 @@ def fragments_for_edits(forest: KeyedForest) -> list[Kind]:
         np.flatnonzero(is_inner),
         np.flatnonzero(~is_inner),
     )
-    place = nodes - (np.cumsum(sizes) - sizes)[forest.owners]
-    half, third = (parts * place // sizes[forest.owners] for parts in (2, 3))
-    depth = forest.shapes.path_sums(np.ones_like(nodes)) - 1
-    shape = (2 * depth.clip(max=DEEPEST_SHAPE) + is_inner) * 3 + third
+    half, third = (parts * forest.places // sizes[forest.owners] for parts in (2, 3))
+    shape = (2 * forest.depths.clip(max=DEEPEST_SHAPE) + is_inner) * 3 + third
     nothing = np.full(len(nodes), forest.keys[""], np.uint64)
     to_inner = is_inner[forest.children]
     return [
         (leaves, labels[leaves], 1.0),
         (forest.children[to_inner], forest.edges[to_inner], 0.15),
         (forest.right, forest.siblings, 0.4),
-        (inner, _paired(labels[inner], HALF, half[inner]), 0.4),
-        (inner, _paired(labels[inner], THIRD, third[inner]), 0.4),
-        (nodes, _paired(nothing, SHAPE, shape), 0.15),
+        (inner, paired(labels[inner], HALF, half[inner]), 0.4),
+        (inner, paired(labels[inner], THIRD, third[inner]), 0.4),
+        (nodes, paired(nothing, SHAPE, shape), 0.15),
         (nodes, mixed(nothing + SIZE), 2.2),
     ]
+
+
+def placed_fragments(forest: KeyedForest) -> list[Kind]:
+    """Each node's label and depth, by how far through the preorder it stands.
+
+    A node is shared between the knots on either side of it, so a small shift is a small change.
+    The weights are from ranking neighbours by edit distance, in treebanks and in code.
+    """
+    nodes, sizes = np.arange(len(forest.labels)), forest.sizes[forest.owners]
+    knot, step = np.divmod(((KNOTS - 1) * STEPS * forest.places + sizes // 2) // sizes, STEPS)
+    is_inner = forest.arities > 0
+    weight = np.where(is_inner, INNER_WEIGHT, LEAF_WEIGHT)
+    level = 2 * forest.depths.clip(max=DEEPEST_SHAPE) + is_inner
+    kinds: list[Kind] = []
+    for at, share in (knot, 1 - step / STEPS), (knot + 1, step / STEPS):
+        kinds.append((nodes, paired(forest.labels, PLACE, at), weight * share))
+        kinds.append((nodes, paired(level.astype(np.uint64), SHAPE, at), LEVEL_WEIGHT * share))
+    return kinds
+
+
+def free_fragments(forest: KeyedForest) -> list[Kind]:
+    """Labels with their arities, edges and pairs of siblings, wherever they stand."""
+    nodes, roots = np.arange(len(forest.labels)), forest.shapes.starts[:-1]
+    return [
+        (nodes, paired(forest.labels, NODE, forest.arities), NODE_WEIGHT),
+        (forest.children, forest.edges, EDGE_WEIGHT),
+        (roots, paired(np.zeros(len(roots), np.uint64), EDGE, forest.labels[roots]), EDGE_WEIGHT),
+        (forest.right, forest.siblings, SIBLINGS_WEIGHT),
+    ]
+
+
+def checksums(forest: KeyedForest) -> Keys:
+    """A hash of each whole tree."""
+    terms = paired(paired(forest.labels, NODE, forest.arities), SUBTREE, forest.places)
+    return np.add.reduceat(terms, forest.shapes.starts[:-1])
 
 
 FRAGMENTS_BY_WEIGHTS = {
@@ -156,6 +206,30 @@ FRAGMENTS_BY_WEIGHTS = {
 }
 
 
+def cells(
+    keys: Keys, amounts: NDArray[Any], dim: int, own: OwnColumns | None
+) -> tuple[Numbers, NDArray[np.float64]]:
+    """For each fragment, a row of the columns that it is spread over, and what it adds to each."""
+    hashes = mixed(np.add.outer(keys, np.arange(CELLS_PER_FRAGMENT, dtype=np.uint64)))
+    columns = ((hashes >> np.uint64(1)) % np.uint64(dim)).astype(np.intp)
+    weights = (1.0 - 2.0 * (hashes & np.uint64(1))) * amounts[:, None]
+    if own is not None:
+        known, values = own
+        columns[known, 0], weights[known, 1:] = values, 0
+        weights[known, 0] *= CELLS_PER_FRAGMENT**0.5
+    return columns, weights
+
+
+def summed(
+    counted: Counted, amounts: NDArray[Any], dim: int, own: OwnColumns | None
+) -> NDArray[np.float32]:
+    """Each tree's vector, if each of its fragments adds so much to each of its cells."""
+    columns, weights = cells(counted.keys, amounts, dim, own)
+    places, trees = counted.trees[:, None] * dim + columns, int(counted.trees[-1]) + 1
+    sums = np.bincount(places.ravel(), weights.ravel(), trees * dim)
+    return sums.reshape(trees, dim).astype(np.float32)
+
+
 def mixed(keys: Keys) -> Keys:
     """SplitMix64's finaliser: every bit of the result depends on every bit of the key."""
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -163,5 +237,5 @@ def mixed(keys: Keys) -> Keys:
     return keys ^ (keys >> np.uint64(31))
 
 
-def _paired(first: Keys, kind: np.uint64, second: Keys | Numbers) -> Keys:
+def paired(first: Keys, kind: np.uint64, second: Keys | Numbers) -> Keys:
     return mixed(mixed(first + kind) + second.astype(np.uint64, copy=False))

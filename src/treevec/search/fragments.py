@@ -20,14 +20,20 @@ from treevec._plumbing.storage import (
 )
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.search import ignoring
-from treevec.search.counting import FRAGMENTS_BY_WEIGHTS, Counted, KeyedForest, label_keys, mixed
+from treevec.search.counting import (
+    CELLS_PER_FRAGMENT,
+    FRAGMENTS_BY_WEIGHTS,
+    Counted,
+    KeyedForest,
+    label_keys,
+    summed,
+)
 from treevec.search.vocabulary import Vocabulary, rarity
 from treevec.tree import Tree, each_tree, with_place
 
 KIND = "fragment-embedding"
 WEIGHTS = ("idf", "edits")
 TREES_PER_CHUNK = 128
-CELLS_PER_FRAGMENT = 4
 
 
 class FragmentEmbedding:
@@ -227,21 +233,13 @@ class FragmentEmbedding:
 
     def _encode_in_numpy(self, trees: list[Tree]) -> NDArray[np.float32]:
         """For any weights. Without weights it is the twin of native/fragments.h."""
-        owners, keys, amounts = self._counted(trees)
-        hashes = mixed(np.add.outer(keys, np.arange(CELLS_PER_FRAGMENT, dtype=np.uint64)))
-        columns = ((hashes >> np.uint64(1)) % np.uint64(self._dim)).astype(np.intp)
-        signs = 1.0 - 2.0 * (hashes & np.uint64(1))
+        counted, own = self._counted(trees), None
         # Square roots keep the commonest labels from drowning the rest.
-        weights = signs * np.sqrt(amounts / CELLS_PER_FRAGMENT)[:, None]
+        amounts = np.sqrt(counted.amounts / CELLS_PER_FRAGMENT)
         if self._vocabulary is not None:
-            known, values = self._vocabulary.find(keys)
+            own = known, values = self._vocabulary.find(counted.keys)
             if self._weights == "idf":
-                counts = np.ones(len(keys))
+                counts, own = np.ones(len(amounts)), None
                 counts[known] = values
-                weights *= rarity(counts, self._vocabulary.trees)[:, None]
-            else:  # A known fragment lies in its own column alone.
-                columns[known, 0], weights[known, 1:] = values, 0
-                weights[known, 0] *= CELLS_PER_FRAGMENT**0.5
-        cells = owners[:, None] * self._dim + columns
-        sums = np.bincount(cells.ravel(), weights.ravel(), len(trees) * self._dim)
-        return sums.reshape(len(trees), self._dim).astype(np.float32)
+                amounts *= rarity(counts, self._vocabulary.trees)
+        return summed(counted, amounts, self._dim, own)

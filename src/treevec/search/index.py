@@ -15,6 +15,8 @@ from treevec._plumbing.nearest import unit_rows
 from treevec._plumbing.parallel import batches
 from treevec.codecs.base import Codec, Decoded, as_codec
 from treevec.errors import ItemError, TreevecError, whole_number
+from treevec.formats.reading import options_like
+from treevec.formats.table import by_extension
 from treevec.search.edits import nearest_by_edits
 from treevec.search.fragments import FragmentEmbedding
 from treevec.search.ignoring import without
@@ -24,6 +26,7 @@ from treevec.vectors.base import FRAGMENTS, batch_rows
 from treevec.vectors.files import naming, open_vectors
 
 METRICS = ("cosine", "euclidean")
+SAMPLE = 200
 CANDIDATES_AT_A_TIME = 2**14
 
 Points = NDArray[np.float32]
@@ -41,7 +44,7 @@ class Hit:
 
     Attributes:
         row: Its number among the file's trees, from 0, which is its row in `load_vectors`.
-        distance: Between the fragment vectors: 1 minus their cosine, or the Euclidean distance.
+        distance: Between the vectors compared: 1 minus their cosine, or the Euclidean distance.
             After `rerank`, the tree edit distance.
         tree: What its stored vector decodes to.
         exact: As for `Decoded`: whether that is certainly the tree that was stored.
@@ -56,7 +59,9 @@ class Hit:
 
 
 class TreeIndex:
-    """Searches a vector file by the fragment vectors in it, and decodes only the hits.
+    """Searches a vector file, and decodes only the hits.
+
+    A `TreeSpace`'s vectors are compared themselves, and other codecs' by their fragment vectors.
 
     >>> import treevec
     >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (PP in (N May))")
@@ -97,16 +102,21 @@ class TreeIndex:
         self._path, self._codec, self._threads = path, as_codec(codec), threads
         self._file, self._stamp = open_vectors(path, codec), self._file_stamp()
         self._starts = self._file.starts()  # A split tree has a run of rows.
-        stored = self._file.matrices.get(FRAGMENTS)
-        if stored is None:
+        stored, self._embedding = self._file.matrices.get(FRAGMENTS), None
+        if stored is not None:
+            self._embedding = self._stored_embedding(stored.shape[1])
+        elif codec._compares:
+            stored = self._file.vectors
+        else:
             self._embedding = FragmentEmbedding()
+        if stored is None:
             fragments = self._fragments_by_decoding()
         else:
-            self._embedding = self._stored_embedding(stored.shape[1])
-            fragments = (
-                stored[:] if self._file.parts is None else stored[self._starts[:-1].tolist()]
-            )
-        self.metric = metric or ("euclidean" if self._embedding._weights == "edits" else "cosine")
+            fragments = stored[
+                slice(None) if self._file.parts is None else self._starts[:-1].tolist()
+            ]
+        follows_edits = self._embedding is None or self._embedding._weights == "edits"
+        self.metric = metric or ("euclidean" if follows_edits else "cosine")
         self._points = self._placed(fragments)
         self._neighbours = (
             exact_neighbours(self._points)
@@ -159,6 +169,24 @@ class TreeIndex:
         """Those that the trees were read from, as far as the file says."""
         return list(self._file.header.parameters.get("formats", ()))
 
+    def _reading(self) -> dict[str, Any]:
+        """The options of `read` that give a query the shape of the file's trees.
+
+        Where the file does not say how they were read, some of them show it.
+        """
+        if (recorded := self._file.header.parameters.get("reading")) is not None:
+            return dict(recorded)
+        spread = np.unique(
+            self._starts.searchsorted(np.linspace(0, self._starts[-1], SAMPLE), "right")
+        )
+        numbers = [number for number in (spread - 1).tolist() if number < len(self)]
+        files = [
+            o.file for o in self._file.origins_of(self._starts[numbers].tolist()) if o and o.file
+        ]
+        formats = self._formats or [kind.name for file in files for kind in by_extension(file)]
+        like = options_like((result.tree for result in self._decoded(numbers).values()), formats)
+        return {"columns": like.columns, "branch_lengths": like.branch_lengths}
+
     def _search(
         self, queries: list[tuple[Tree, Points]], k: int, wanted: int, rerank: bool
     ) -> list[list[Hit]]:
@@ -169,7 +197,8 @@ class TreeIndex:
             ranking = self._by_vector(point, candidates[candidates >= 0].tolist())
             rankings.append(self._by_edits(query, ranking, decoded, k) if rerank else ranking)
         shown = {number: decoded[number] for ranking in rankings for _, number in ranking}
-        self._check_fragments({n: result.tree for n, result in shown.items() if result.exact})
+        if self._embedding:
+            self._check_fragments({n: result.tree for n, result in shown.items() if result.exact})
         origins = self._file.origins_of(self._starts[list(shown)].tolist())
         hits = {
             number: Hit(number, 0.0, result.tree.with_origin(origin), result.exact, origin)
@@ -185,7 +214,7 @@ class TreeIndex:
     def _by_edits(
         self, query: Tree, ranking: Ranking, decoded: dict[int, Decoded], k: int
     ) -> Ranking:
-        ignore = self._embedding._ignore
+        ignore = self._embedding._ignore if self._embedding else ()
         candidates = [without(decoded[number].tree, ignore) for _, number in ranking]
         nearest = nearest_by_edits(without(query, ignore), candidates, k)
         return [(float(edits), ranking[place][1]) for edits, place in nearest]
@@ -197,7 +226,12 @@ class TreeIndex:
         return fragments.astype(np.float32, copy=False)
 
     def _encoded(self, trees: Iterable[Tree]) -> Points:
-        return self._placed(self._embedding.encode(trees, threads=self._threads))
+        return self._placed(self._compared(trees))
+
+    def _compared(self, trees: Iterable[Tree]) -> Points:
+        if self._embedding is None:
+            return self._codec.encode(trees, lossy=True, threads=self._threads)
+        return self._embedding.encode(trees, threads=self._threads)
 
     def _decoded(self, numbers: list[int]) -> dict[int, Decoded]:
         if self._file_stamp() != self._stamp:
@@ -242,12 +276,10 @@ class TreeIndex:
             "write it with `treevec encode`, or pass fragments= to save_vectors",
             stacklevel=3,
         )
-        parts = [self._embedding.encode([])]
+        parts = [self._compared([])]
         for batch in batches(range(len(self._starts) - 1), batch_rows(self._codec.dim)):
             decoded = self._decoded(batch)
-            parts.append(
-                self._embedding.encode([decoded[n].tree for n in batch], threads=self._threads)
-            )
+            parts.append(self._compared([decoded[n].tree for n in batch]))
         return np.concatenate(parts)
 
 

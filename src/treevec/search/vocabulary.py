@@ -29,14 +29,16 @@ class Vocabulary:
     entries: NDArray[np.void]
 
     @classmethod
-    def of(cls, batches: Iterable[Counted], dim: int, by_rarity: bool) -> "Vocabulary":
+    def of(
+        cls, batches: Iterable[Counted], dim: int, by_rarity: bool, most: int = MOST_KEPT
+    ) -> "Vocabulary":
         total, tallies = 0, [(np.empty(0, np.uint64), np.empty(0), np.empty(0))]
         for batch in batches:
             total += int(batch.trees[-1]) + 1
             tallies.append((batch.keys, np.ones(len(batch.keys)), batch.amounts))
             if sum(len(keys) for keys, _, _ in tallies) > 2 * MOST_COUNTED:
                 tallies = [_merged(tallies, MOST_COUNTED)]
-        keys, counts, amounts = _merged(tallies, MOST_KEPT)
+        keys, counts, amounts = _merged(tallies, most)
         entries = np.empty(len(keys), ENTRY)
         entries["key"], entries["value"] = keys, counts if by_rarity else _spread(amounts, dim)
         return cls(total, entries)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.parallel import thread_count
 from treevec._plumbing.storage import Tensors
-from treevec.codecs.base import Codec, Decoded
+from treevec.codecs.base import Codec, Decoded, Risks
 from treevec.codecs.compact.capacity import risk
 from treevec.codecs.compact.cores.gpu.choice import gpu_for
 from treevec.codecs.compact.cores.interface import core_input
@@ -271,10 +271,8 @@ class CompactCodec(Codec):
         model, batch, count = self._model, list(each_tree(trees)), thread_count(threads)
         vectors, strains = gpu.encode(model.core, batch, risk.checked_crowding(model))
         if not lossy:
-            doubted, rows_at = risk.is_worth_checking(model, strains), gpu.fetcher(vectors)
-            self._refuse_lost(
-                batch, risk.come_back(self._lineage, rows_at, strains, doubted, count)
-            )
+            risks, rows_at = risk.risks_of(model, strains), gpu.fetcher(vectors)
+            self._refuse_lost(batch, self._come_back(batch, rows_at, risks, count))
         return cast("NDArray[np.float32]", vectors)
 
     def encode_parts(self, tree: Tree) -> NDArray[np.float32]:
@@ -747,22 +745,9 @@ class CompactCodec(Codec):
 
         return diagnose_vector(self._lineage, *core_input(*self._one_row(vector)), result, is_own)
 
-    def _tried(
-        self, trees: list[Tree], threads: int
-    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        model = self._model
-        vectors, strains = model.encode(trees, threads, risk.checked_crowding(model))
-        doubted = risk.is_worth_checking(model, strains)
-        return vectors, risk.come_back(
-            self._lineage, vectors.__getitem__, strains, doubted, threads
-        )
-
-    def _come_back(
-        self, trees: list[Tree], vectors: NDArray[np.float32], threads: int
-    ) -> NDArray[np.bool_]:
-        core, every = self._model.core, np.ones(len(trees), bool)
-        strains = core.encode(core.symbols_of(trees), None, np.inf)
-        return risk.come_back(self._lineage, vectors.__getitem__, strains, every, threads)
+    def _encode_warily(self, trees: list[Tree], threads: int) -> tuple[NDArray[np.float32], Risks]:
+        vectors, strains = self._model.encode(trees, threads, risk.checked_crowding(self._model))
+        return vectors, risk.risks_of(self._model, strains)
 
     def _split(self, tree: Tree) -> NDArray[np.float32]:
         from treevec.codecs.compact.decoding.parts import split

@@ -59,8 +59,8 @@ def read(path: FilePath, *, partition_bytes: int = 4_000_000, **options: Any) ->
 def fit(codec: _AnyCodec, trees: dask.bag.Bag) -> _AnyCodec:
     """Fit a codec to a bag of trees.
 
-    For `CompactCodec` the workers count and their counts are merged. Any other codec is fitted
-    in this process, on one partition after another.
+    For `CompactCodec` and `TreeSpace` the workers count, and their counts are merged. Any other
+    codec is fitted in this process, on one partition after another.
 
     >>> from treevec import TPRCodec
     >>> with dask.config.set(scheduler="sync"):

@@ -2,7 +2,7 @@
 
 All of this is advice, and may be tuned. Even the width that `dim="auto"` finds may change.
 
-    risk          Which trees may not come back, and which of those do
+    risk          Which trees may not come back, judged without decoding
     suggestions   Wider codecs that should hold them
     diagnosis     Why a tree or a vector did not come back
     auto_width    The narrowest width that holds a corpus

@@ -1,18 +1,13 @@
-"""Which trees are at risk of not coming back, and which of those do."""
+"""Which trees are at risk of not coming back, judged without decoding."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec._plumbing.parallel import batches
-from treevec.codecs.base import NUMBERS_AT_ONCE
-from treevec.codecs.compact.cores.interface import AS_ENCODED, Vectors
-from treevec.codecs.compact.decoding.pipeline import decode_rows
+from treevec.codecs.base import Risks
 from treevec.codecs.compact.encoding.alphabet import TEXT
 from treevec.codecs.compact.encoding.separation import least_checkable_share
-from treevec.codecs.compact.state.lineage import Lineage
 from treevec.codecs.compact.state.model import Model
 from treevec.tree import Tree
 
@@ -55,34 +50,20 @@ def is_at_risk(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def checked_crowding(model: Model) -> float:
-    """The `safe_crowding` at which to measure strains for `is_worth_checking`."""
+    """The `safe_crowding` at which to measure strains for `risks_of`."""
     return safe_crowding(model) / CROWDING_MARGIN**2
 
 
-def is_worth_checking(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which trees `encode` decodes: those anywhere near being at risk.
+def risks_of(model: Model, strains: NDArray[Any]) -> Risks:
+    """`encode` decodes the trees that are anywhere near being at risk.
 
-    With 16 rows or fewer, two paths of any tree may share a role, so all trees are checked.
+    With 16 rows or fewer, two paths of any tree may share a role, so all trees are doubted.
     """
     feared = strains.copy()
     feared["crowding"] *= CROWDING_MARGIN
     feared["share"] /= 10
-    return is_at_risk(model, feared) | (model.geometry.shape[0] <= 16)
-
-
-def come_back(
-    lineage: Lineage,
-    rows_at: Callable[[Any], Vectors],
-    strains: NDArray[Any],
-    doubted: NDArray[np.bool_],
-    threads: int,
-) -> NDArray[np.bool_]:
-    """Whether each tree comes back. The `doubted` ones are decoded, unless they are hopeless."""
-    returns = ~is_hopeless(lineage.newest, strains)
-    tried = np.flatnonzero(returns & doubted).tolist()
-    for rows in batches(tried, max(1, NUMBERS_AT_ONCE // lineage.newest.dim)):
-        returns[rows] = decode_rows(lineage, rows_at(np.array(rows)), AS_ENCODED, threads).exact
-    return returns
+    doubted = is_at_risk(model, feared) | (model.geometry.shape[0] <= 16)
+    return Risks(doubted, is_hopeless(model, strains))
 
 
 def is_hopeless(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
