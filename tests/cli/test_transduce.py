@@ -1,3 +1,5 @@
+import csv
+import gzip
 import json
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from treevec import TreevecError
 from treevec.cli.transduce import app
 
 PAIRS = "dogs bark\tbark(dogs)\tloud\ncats purr\tpurr(cats)\tsoft\nowls hoot\thoot(owls)\tloud\n"
+CALLS = 'request\tfunction\targuments\ngo\tgo\t{}\ngo far\tgo\t{"far": true}\n'
 
 
 def run(line, code=0, input=None):
@@ -37,14 +40,53 @@ def test_run_writes_the_pairs_format_unless_told_another(model):
 def test_a_tree_that_the_format_cannot_carry_keeps_its_place(model):
     result = run(f"run - --model {model} --format sexp", 3, "; b\nhens cluck\n")
     assert result.stdout.splitlines()[1:] == ["(cluck hens)"]
-    assert "line 1: wrote ?" in result.stderr
+    assert "line 1: wrote a placeholder" in result.stderr
 
 
 @pytest.mark.parametrize("options", ["", "--top 1"])
 def test_a_line_that_gets_no_tree_of_its_own_is_named(model, options):
     result = run(f"run - --model {model} {options}", 3, "hens cluck\n( (\n")
     assert len(result.stdout.splitlines()) == 2
-    assert "line 2: no well-formed tree was found" in result.stderr
+    assert "line 2: wrote a placeholder: no well-formed tree was found" in result.stderr
+
+
+def test_every_line_gets_one_line(model):
+    lines = ["hens cluck", "", '["bees", "hum"] ', "a " * 1001, "a\tb", "owls hoot"]
+    result = run(f"run - --model {model}", 3, "\n".join(lines))
+    assert result.stdout.split() == ["cluck(hens)", "?", "hum(bees)", "?", "?", "hoot(owls)"]
+    assert "line 4: wrote a placeholder: it has 1,001 words" in result.stderr
+    assert "line 5: wrote a placeholder: it has a tab" in result.stderr
+    assert run(f"run - --model {model} --format json", input="\n").stdout == "null\n"
+
+
+def test_a_file_s_own_heading_counts_though_training_s_had_none(model):
+    pairs = "id,question,logical_form\n1,dogs bark,bark(dogs)\n2,cats purr,purr(cats)\n"
+    assert (
+        json.loads(run(f"eval - --model {model} --json", input=pairs).stdout)["exact_match"] == 100
+    )
+
+
+def test_errors_stay_text_in_a_spreadsheet_and_are_compressed(model):
+    rows = [{"source": text, "tree": "f(a)"} for text in ("=1+1", '"big bees', "@a b")]
+    run(f"eval - --model {model} --errors e.tsv.gz", input="\n".join(map(json.dumps, rows)))
+    with gzip.open("e.tsv.gz", "rt") as file:
+        sources = [row["source"] for row in csv.DictReader(file, dialect="excel-tab")]
+    assert sources == ["'=1+1", '"big bees', "'@a b"]
+
+
+def test_a_chat_file_brings_its_tools():
+    tools = [{"name": "wait", "parameters": {"properties": {"days": {"maximum": 9}}}}]
+
+    def chat(days):
+        call = {"function": {"name": "wait", "arguments": json.dumps({"days": days})}}
+        turns = [{"role": "user", "content": f"wait {days}"}]
+        return {"messages": [*turns, {"role": "assistant", "tool_calls": [call]}], "tools": tools}
+
+    run("train - -o m --steps 20", input="\n".join(json.dumps(chat(n)) for n in range(1, 6)))
+    lines = run("run - --model m", input="wait seven\nwait 70\n").stdout.splitlines()
+    within, beyond = map(json.loads, lines)
+    assert within["calls"] == [{"name": "wait", "arguments": {"days": 7}}]
+    assert (beyond["calls"][0]["arguments"], "at most 9" in beyond["reasons"][0]) == ({}, True)
 
 
 def test_eval_reports_by_category(model):
@@ -65,8 +107,8 @@ def test_run_gives_the_top_few(model):
         f"run - --model {model} --top 2", input="hens cluck\n\nbees hum"
     ).stdout.splitlines()
     rows = [line.split("\t") for line in lines]
-    assert [row[:2] for row in rows] == [["1", "1"], ["1", "2"], ["3", "1"], ["3", "2"]]
-    assert (rows[0][3], rows[2][3]) == ("cluck(hens)", "hum(bees)")
+    assert [row[:2] for row in rows] == [["1", "1"], ["1", "2"], ["2", "1"], ["3", "1"], ["3", "2"]]
+    assert (rows[0][3], rows[3][3]) == ("cluck(hens)", "hum(bees)")
     assert float(rows[0][2]) > float(rows[1][2])
 
 
@@ -100,9 +142,10 @@ def test_columns_a_validation_set_and_order_are_remembered():
         ("train - -o m", b"caf\xe9\tf(a)\n", "--encoding"),
         ("train - -o m", PAIRS + "a " * 1001 + "\tf(a)\n", "line 4: source: it has 1,001"),
         ("train - -o nowhere/m", PAIRS, "no folder"),
-        ("run - --model MODEL", PAIRS, "line 1: it has a tab"),
+        ("train - -o m --tools tools.json", CALLS, "line 3: tree: its call of 'go' breaks"),
     ],
 )
 def test_mistakes_name_the_line(model, command, text, message):
+    Path("tools.json").write_text('[{"name": "go", "parameters": {"properties": {}}}]')
     with pytest.raises(TreevecError, match=message):
         run(command.replace("MODEL", str(model)), input=text)

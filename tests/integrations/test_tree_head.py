@@ -7,8 +7,9 @@ import treevec
 from treevec import CompactCodec, Tree, TreevecError
 from treevec.integrations.torch import Codebook, TreeHead, collate
 from treevec.integrations.torch.expectation import expected_vectors
-from treevec.networks.pointer.head import NEXT, Choices
+from treevec.networks.pointer.head import Choices
 from treevec.networks.pointer.offers import Offers
+from treevec.networks.pointer.routes import NEXT
 
 CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

@@ -1,7 +1,17 @@
 import pytest
 
 from treevec import loads
-from treevec.learning.comparing import are_same, interval, node_f1
+from treevec.learning.comparing import canonical, interval, node_f1
+
+
+def are_same(one, other, unordered):
+    return canonical(one, unordered) == canonical(other, unordered)
+
+
+@pytest.mark.parametrize("unordered", [False, True])
+def test_in_json_the_order_of_keys_never_matters_and_that_of_arrays_does(unordered):
+    one, keys, items = loads('{"a": [1, 2], "b": 3}\n{"b": 3, "a": [1, 2]}\n{"a": [2, 1], "b": 3}')
+    assert (are_same(one, keys, unordered), are_same(one, items, unordered)) == (True, False)
 
 
 def test_only_the_order_of_siblings_is_ignored():

@@ -6,6 +6,7 @@ import pytest
 import treevec
 from treevec.learning.confidence.experience import Experience
 from treevec.learning.grammar.alignment import Aligner
+from treevec.learning.grammar.copying import Copier
 from treevec.learning.grammar.derivation import Derivation
 from treevec.learning.grammar.induction import induced_grammar
 from treevec.learning.grammar.recombination import recombined
@@ -34,7 +35,7 @@ def learned(pairs_of):
         for end in ("", " twice", f" on the {chance.choice(NOUNS[10:])}")
     ]
     pairs = pairs_of([f"{sentence} => {meaning(sentence)}" for sentence in sentences])
-    grammar = induced_grammar(pairs)
+    grammar = induced_grammar(pairs, Copier.of(pairs))
     derivations = [Derivation.of(grammar, *pair) for pair in pairs]
     return grammar, derivations, Aligner(derivations)
 
@@ -58,4 +59,4 @@ def test_modifiers_move_to_the_subject_and_every_new_pair_is_right(learned):
 def test_words_that_training_always_uses_are_missed(learned, pairs_of, sentence, tree_of, left_out):
     grammar, derivations, aligner = learned
     tree = Derivation.of(grammar, *pairs_of([f"{sentence} => {meaning(tree_of)}"])[0])
-    assert Experience.of(derivations, [], aligner).left_out(tree) == left_out
+    assert Experience.of(derivations, [], aligner, "en").left_out(tree) == left_out

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 import torch
 
@@ -12,6 +13,10 @@ import treevec
 from treevec import Tree, TreevecError
 from treevec._plumbing.storage import read_stored, write_stored
 from treevec.learning import Transducer
+from treevec.learning.grammar.derivation import Derivation
+from treevec.learning.lessons import Lessons
+from treevec.learning.search.beam import Beam
+from treevec.learning.sources import checked_pairs, checked_sources
 from treevec.networks.training import Trainer
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -69,10 +74,70 @@ def test_candidates_are_different_trees_best_first(transducer):
     assert (confidences, sum(confidences) <= 1) == (sorted(confidences, reverse=True), True)
 
 
+def test_the_search_scores_a_tree_as_training_does(transducer):
+    model, sources = transducer._model, checked_sources(["n1 saw n2 of n2 of new", "n3 ate"])
+    for _, reading in model.readings(sources):
+        found = model.search.candidates(reading, 5, 15.0)
+        trees = [Derivation.of(model.search.grammar, reading.source, e.written.tree) for e in found]
+        with torch.no_grad():
+            inputs = [model.reader.prepare(reading.source)] * len(trees)
+            wanted = model.network.scores(inputs, trees, apart=False).cpu().numpy()
+        assert np.array([each.scores for each in found]) == pytest.approx(wanted, abs=2e-3)
+        beam = Beam(model.search.grammar, model.search.stepper, *reading[:4])
+        assert [*map(beam.log_probability, trees)] == pytest.approx(wanted[:, 1], abs=2e-3)
+
+
+def test_exported_with_its_pointer_head_it_writes_the_same_trees(transducer, tmp_path):
+    pytest.importorskip("onnxruntime")
+    transducer.export(tmp_path / "small", ["n1 ate n2", "n3 saw n4 of n5"])
+    deep = pair("n999", "ate", [f"n{index}" for index in range(200, 212)])
+    pairs = [deep, pair("n1", "saw", ["n2"])]
+    assert treevec.load(tmp_path / "small").evaluate(*zip(*pairs, strict=True)).exact_match == 100
+
+
+def test_a_blank_source_does_not_lose_the_batch(transducer):
+    found, blank = transducer.predict(["n1 ate n2", " "])
+    assert (found.tree.label, blank.tree, blank.confidence) == ("eat", Tree("?"), 0)
+
+
+def test_with_too_few_pairs_no_confidence_is_high():
+    [result] = Transducer(steps=20).fit(["fox", "hen"], [Tree("fox"), Tree("hen")]).predict(["fox"])
+    assert (result.tree, result.confidence <= 0.5) == (Tree("fox"), True)
+    assert "too few examples" in result.reasons[-1]
+
+
+def test_copies_of_a_source_stay_on_one_side_of_the_split():
+    pairs = checked_pairs([f"a w{n}" for n in range(110)] * 5, [Tree("x")] * 550)
+    lessons = Lessons(pairs, None, False, False, random.Random(0))
+    assert (len(lessons.validation), len(lessons.held_out)) == (11, 55)
+    assert not {s.words for s, _ in lessons.validation} & {e.source.words for e in lessons.given}
+
+
+def test_an_array_keeps_its_order_even_if_unordered():
+    pairs = [(f"to w{n} from p{n}", treevec.loads(f'["p{n}", "w{n}"]')[0]) for n in range(8)]
+    transducer = Transducer(unordered=True, steps=30).fit(*zip(*pairs, strict=True))
+    assert transducer.predict(["to w from p"])[0].tree == treevec.loads('["p", "w"]')[0]
+
+
+def test_a_copy_of_a_part_of_a_number_is_doubted():
+    pairs = [(f"code {n} now", treevec.loads(f'{{"code": "{n}"}}')[0]) for n in range(10, 30)]
+    transducer = Transducer(steps=20).fit(*zip(*pairs, strict=True))
+    whole, cut = transducer.predict(["code 50 now", "code -50 now"])
+    assert whole.tree == cut.tree
+    assert set(cut.reasons) - set(whole.reasons) >= {"it uses only a part of the number '-50'"}
+
+
+def test_the_file_holds_no_word_that_one_source_has(pairs, tmp_path):
+    secret = ("n1 ate n2 hunter2pass hunter2pass", pairs[0][1])
+    Transducer(steps=1).fit(*zip(*pairs[:20], secret, secret, strict=True)).save(tmp_path / "model")
+    data = (tmp_path / "model").read_bytes()
+    assert (b"hunt" in data, b"kicked" in data) == (False, True)
+
+
 def test_it_is_the_same_after_saving(transducer, pairs, tmp_path):
     transducer.save(tmp_path / "model")
     sentences = [sentence for sentence, _ in pairs[:9]] + ["n1 jumped of of"]
-    loaded = Transducer.load(tmp_path / "model", device=transducer._device)
+    loaded = Transducer.load(tmp_path / "model", device=transducer._device_name)
     assert loaded.predict(sentences) == transducer.predict(sentences)
 
 
@@ -109,8 +174,9 @@ def test_requests_to_function_calls_in_any_order(caplog):
 
     training = [request(title(), chance.randrange(500)) for _ in range(60)]
     dev = [request(title(), 7) for _ in range(3)] + [("buy it", Tree("{}", [Tree("x")]))]
+    dev.append(training[0])
     with caplog.at_level(logging.INFO, "treevec"):
-        transducer = Transducer(unordered=True, steps=50).fit(
+        transducer = Transducer(steps=50).fit(
             *zip(*training, strict=True), dev=tuple(zip(*dev, strict=True))
         )
     assert "25.0% of the held-out trees cannot be written" in caplog.text
@@ -118,7 +184,7 @@ def test_requests_to_function_calls_in_any_order(caplog):
     found, unfamiliar = transducer.predict(["buy hey  jude for $99.", "wie spät ist es 3 heute"])
     assert treevec.dumps(found.tree, format="json") == '{"song":"hey  jude","price":99}\n'
     assert unfamiliar.confidence <= 0.5
-    assert "unlike those of training" in unfamiliar.reasons[-1]
+    assert "the wording is unlike that of the examples" in unfamiliar.reasons
 
 
 def test_trees_to_trees_wider_and_deeper_than_in_training():
@@ -179,7 +245,9 @@ def test_an_interrupted_fit_leaves_the_earlier_one(monkeypatch):
     ("mistake", "message"),
     [
         (lambda t: t.predict("n1 ate n2"), "put it in a list"),
-        (lambda t: t.predict(["n1", " "]), "source 1: it has no words"),
+        (lambda t: t.predict(["n1"], now="today"), "now must be a datetime"),
+        (lambda t: t.predict(["n1"], now=[None, None]), "2 times for 1 sources"),
+        (lambda t: t.predict(["n1 ate n2"])[0].calls, "holds no calls"),
         (lambda t: t.predict([Tree("n1")]), "source 0: it is a tree.*reads sentences"),
         (lambda t: t.predict([7]), "not int"),
         (lambda t: t.predict(["n1 " * 1001]), "1,001 words"),
@@ -188,7 +256,7 @@ def test_an_interrupted_fit_leaves_the_earlier_one(monkeypatch):
         (lambda t: Transducer().fit(["a"], [Tree("a", [Tree("b")] * 2000)]), "2,001 nodes"),
         (lambda t: Transducer().fit(["a"], [Tree("a")], dev=["a"]), r"dev=\(sources, trees\)"),
         (lambda t: Transducer().fit(["a"], [Tree("a")], dev=([""], [Tree("a")])), "dev source 0"),
-        (lambda t: Transducer().predict(["n1"]), "not fitted"),
+        (lambda t: Transducer().predict(["n1"]), "not trained"),
         (lambda t: Transducer().fit(["a", "b"], [Tree("a")]), "2 sources and 1 trees"),
         (lambda t: Transducer().fit([], []), "at least one pair"),
         (lambda t: Transducer(steps=0), "steps"),

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 import treevec
 from treevec import Tree
 from treevec.networks.pointer import likelihood
-from treevec.networks.pointer.head import NEXT, PointerHead
+from treevec.networks.pointer.head import PointerHead
 from treevec.networks.pointer.offers import Offers
+from treevec.networks.pointer.routes import NEXT
 from treevec.tree import links
 
 LABELS = ["f", "a"]
@@ -70,15 +71,6 @@ def test_the_inside_algorithm_sums_over_every_placing(trees, sizes, seed):
     expected = [by_enumeration(choices, offers, tree) for tree in trees]
     found = offers.log_likelihood(choices, trees).detach().exp()
     np.testing.assert_allclose(found, expected, rtol=1e-6)
-
-
-def test_several_trees_can_share_a_source():
-    trees = treevec.loads("(f a f) (a (f a)) (f f f a a)")
-    choices, offers = choices_for("bb", 2, 1, 0, batch=3)
-    fixed = np.array([LABELS.index(label) for tree in trees for label in tree.preorder()[0]])
-    labels = likelihood.LabelSources(fixed, *np.zeros((3, 0), np.int64))
-    shared = likelihood.log_likelihood(choices_for("bb", 2, 1, 0)[0], trees, labels, [0, 0, 0])
-    torch.testing.assert_close(shared, offers.log_likelihood(choices, trees))
 
 
 @pytest.mark.parametrize(("text", "clashes"), [("(f a b)", 3), ("(f b b)", 2), ("(f (f b))", 3)])

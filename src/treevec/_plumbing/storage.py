@@ -22,7 +22,7 @@ from treevec._plumbing.atomic import FilePath, as_file_path, replacing
 from treevec._plumbing.hashing import utf8
 from treevec.errors import TreevecError
 
-NEWEST_VERSIONS = {"vectors": 2, "faiss-index": 1, "fragment-embedding": 1, "transducer": 2}
+NEWEST_VERSIONS = {"vectors": 2, "faiss-index": 1, "fragment-embedding": 1}
 """The newest format version that this treevec reads. Codecs and models state their own."""
 
 METADATA_KEY = "treevec"

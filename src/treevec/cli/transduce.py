@@ -1,16 +1,31 @@
 """The commands transduce train, transduce run and transduce eval."""
 
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from treevec._plumbing.atomic import replacing
 from treevec._plumbing.drawing import visible
-from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
+from treevec.cli.console import NOT_EXACT, count, print_json, say
+from treevec.cli.groups import with_groups
+from treevec.cli.models import (
+    Encoding,
+    Hardware,
+    ModelOutput,
+    ModelPath,
+    Training,
+    TreesOutput,
+    arriving,
+    as_stream,
+    check_model_output,
+)
 from treevec.cli.options import AsJson, check_output, one_of
+from treevec.cli.tsv import write_lines, write_rows
 from treevec.errors import ItemError, TreevecError
 from treevec.formats import dumps, write
 from treevec.formats.source import STANDARD_STREAM, source_name
@@ -19,39 +34,33 @@ from treevec.formats.writing import output_format
 from treevec.tree import Tree
 
 if TYPE_CHECKING:
-    from treevec.learning import Prediction, Transducer
-    from treevec.learning.pairs import Pairs
-    from treevec.learning.sources import Pair
+    from treevec.learning import Evaluation, Pairs, Prediction, Transducer
 
 app = typer.Typer(no_args_is_help=True, help="Learn from pairs to write trees, and write them.")
 
 SURE = 0.9
-STAND_IN = Tree("?")
+PLACEHOLDER, JSON_PLACEHOLDER = Tree("?"), Tree("null")
 
 PairsPath = Annotated[
     str,
     typer.Argument(
         metavar="PAIRS",
-        help="TSV, CSV or JSON Lines, with a source and a tree in each row; - is standard input.",
+        help="A chat file, or a table with a source and a tree in each row; - is standard input.",
     ),
 ]
-ModelPath = Annotated[
-    str,
-    typer.Option("--model", metavar="MODEL", help="The file that `treevec transduce train` wrote."),
-]
-TreeFormat = Annotated[str | None, one_of(FORMATS, "The trees' format, where detection fails")]
 SourceFormat = Annotated[
     str | None, one_of(["sentence", *FORMATS], "The sources' format, where detection fails")
 ]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
-]
-Device = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda.  [default: a GPU, if any]")
-]
-Threads = Annotated[int, typer.Option(min=1, help="How many threads to use.")]
 Unordered = Annotated[
-    bool, typer.Option("--unordered", help="The order of siblings means nothing.")
+    bool, typer.Option("--unordered", help="The order of siblings means nothing. Not for JSON.")
+]
+Now = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=datetime.fromisoformat,
+        metavar="TIME",
+        help="When the sources were said, such as 2027-06-10T09:00.  [default: the present]",
+    ),
 ]
 
 
@@ -59,85 +68,89 @@ def _column(holding: str) -> Any:
     return typer.Option(metavar="NAME|N", help=f"The column of {holding}, counted from 1.")
 
 
-SourceColumn = Annotated[str | None, _column("the sources")]
-TreeColumn = Annotated[str | None, _column("the trees")]
-CategoryColumn = Annotated[str | None, _column("the categories that eval reports by")]
+@dataclass
+class PairsOptions:
+    """How to read a file of pairs."""
+
+    source_column: Annotated[str | None, _column("the sources")] = None
+    tree_column: Annotated[str | None, _column("the trees")] = None
+    category_column: Annotated[str | None, _column("the categories that eval reports by")] = None
+    format: Annotated[str | None, one_of(FORMATS, "The trees' format, where detection fails")] = (
+        None
+    )
+    source_format: SourceFormat = None
+    encoding: Encoding = None
+    now: Now = None
+
+    def read(self, path: str, remembered: dict[str, Any]) -> "Pairs":
+        from treevec.learning import read_pairs
+
+        columns = {role: vars(self)[f"{role}_column"] for role in ("source", "tree", "category")}
+        source_format = self.source_format or remembered.get("source")
+        return read_pairs(path, source_format, self.format, self.encoding, columns, remembered)
+
+    def times(self, pairs: "Pairs") -> list[datetime | None]:
+        """A row's own, or else the option's."""
+        return [own or self.now for own in pairs.now or [None] * len(pairs.trees)]
 
 
 @app.command()
+@with_groups
 def train(
     path: PairsPath,
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the transducer.")
-    ],
-    encoder: Annotated[
+    output: ModelOutput,
+    training: Training,
+    reading: PairsOptions,
+    hardware: Hardware,
+    tools: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A pretrained Hugging Face model, or its folder."),
+        typer.Option(metavar="JSON", help="The tools' schemas.  [default: a chat file's own]"),
     ] = None,
-    tune: Annotated[bool, typer.Option(help="Whether to fine-tune that encoder.")] = True,
+    tune: Annotated[bool, typer.Option(help="Whether to fine-tune the encoder.")] = True,
     dev: Annotated[
         str | None,
         typer.Option(metavar="PAIRS", help="A validation set.  [default: a tenth of the pairs]"),
     ] = None,
-    minutes: Annotated[
-        float | None,
-        typer.Option(help="A ceiling on the time.  [default: under 15, unless --steps is given]"),
-    ] = None,
     unordered: Unordered = False,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="The training steps.  [default: 300 to 2,500]")
+        int | None, typer.Option(min=1, help="The training steps.  [default: 300 to 3,750]")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Chooses the weights and the order.")] = 0,
-    source_column: SourceColumn = None,
-    tree_column: TreeColumn = None,
-    category_column: CategoryColumn = None,
-    format: TreeFormat = None,
-    source_format: SourceFormat = None,
-    encoding: Encoding = None,
-    device: Device = None,
-    threads: Threads = 1,
 ) -> None:
-    """Train a transducer on pairs, and save it. A source is a text or a tree."""
-    if output == STANDARD_STREAM:
-        raise typer.BadParameter("a transducer is not text: give -o the name of a file")
-    check_output(output, filter(None, [path, dev]))
+    """Train a transducer on pairs, and save it. It takes under 15 minutes, unless given --steps."""
+    check_model_output(output, [path, dev, tools])
     from treevec.learning import Transducer
-    from treevec.learning.pairs import read_pairs
 
-    transducer = Transducer(
-        encoder,
-        tune=tune,
-        unordered=unordered,
-        minutes=minutes,
-        steps=steps,
-        seed=seed,
-        device=device,
-    )
-    columns = {"source": source_column, "tree": tree_column, "category": category_column}
-    pairs = read_pairs(path, source_format, format, encoding, columns)
-    say(
-        f"Read {count(len(pairs.trees), 'pair')}, {pairs.source_format} to {pairs.tree_format}, "
-        f"from columns {pairs.layout.name('source')} and {pairs.layout.name('tree')}"
-    )
-    validation = None
-    if dev is not None:
-        more = read_pairs(dev, pairs.source_format, format, encoding, None, pairs.remembered())
-        validation = _checked(dev, more)
-    transducer._fit(_checked(path, pairs), validation, pairs.remembered(), threads, progress=True)
+    pairs = reading.read(path, {"calls": True} if tools else {})
+    formats = f"{pairs.source_format} to {pairs.tree_format}"
+    say(f"Read {count(len(pairs.trees), 'pair')}, {formats}, from {pairs.described}")
+    options: dict[str, Any] = training.arguments(hardware) | {"tools": tools or pairs.tools}
+    transducer = Transducer(tune=tune, unordered=unordered, steps=steps, **options)
+    more = None
+    if dev is not None:  # its columns are found as training's were
+        reading.source_column = reading.tree_column = reading.category_column = None
+        more = reading.read(dev, pairs.remembered())
+    with _naming_lines(path, pairs), _naming_lines(dev, more, "dev "):
+        transducer.fit(
+            pairs.sources,
+            pairs.trees,
+            now=reading.times(pairs),
+            dev=(more.sources, more.trees, reading.times(more)) if more else None,
+            formats=pairs.remembered(),
+            threads=hardware.threads,
+        )
     transducer.save(output)
     say(f"Wrote {output}")
 
 
 @app.command()
+@with_groups
 def run(
     path: Annotated[
         str, typer.Argument(metavar="LINES", help="A source a line; - is standard input.")
     ],
     model: ModelPath,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="TREES", help="A file, or - for standard output."),
-    ] = STANDARD_STREAM,
+    hardware: Hardware,
+    output: TreesOutput = STANDARD_STREAM,
     format: Annotated[
         str | None, one_of(FORMATS, "By default the extension's, else that of the pairs")
     ] = None,
@@ -147,79 +160,120 @@ def run(
             min=1, metavar="K", help="Write up to K rows a line: line, rank, confidence and tree."
         ),
     ] = None,
+    now: Now = None,
     source_format: SourceFormat = None,
     encoding: Encoding = None,
-    device: Device = None,
-    threads: Threads = 1,
 ) -> None:
-    """Write a tree for each line. Exits 3 if a line got a stand-in, and not a tree of its own."""
+    """Answer each line as it comes. Exits 3 if one with words got a placeholder for its tree."""
+    output = as_stream(output)
     check_output(output, [path, model], or_folder=top is None)
     from treevec.learning import Transducer
-    from treevec.learning.model import NO_TREE
-    from treevec.learning.pairs import read_sources
 
-    transducer = Transducer.load(model, device=device)
-    lines, sources = read_sources(path, source_format or _known_format(transducer), encoding)
-    usual_format = transducer._formats.get("tree", "")
-    if top is None:
-        with _naming_lines(path, lines):
-            results = transducer.predict(sources, threads=threads, progress=True)
-        format = output_format(output, format, [usual_format]).name
-        is_whole = _write_trees([result.tree for result in results], output, format, path, lines)
+    transducer = Transducer.load(model, device=hardware.device)
+    answers = _Answers(transducer, path, source_format, top, now, hardware.threads)
+    found = (each for lines in arriving(path, encoding) for each in answers.to(lines))
+    usual = "json" if transducer.writes_calls else transducer.formats.get("tree", "")
+    if top is not None:
+        rows = (
+            [str(line), str(rank), f"{each.confidence:.4f}", _text(each.tree, format or usual)]
+            for line, results in found
+            for rank, each in enumerate(results, 1)
+        )
+        write_rows(rows, output)
+    elif transducer.writes_calls and format is None:
+        write_lines((_json_line(results[0]) for _, results in found), output)
     else:
-        found = []
-        for line, source in zip(lines, tracked(sources, "Writing trees", len(lines)), strict=True):
-            with _naming_lines(path, [line]):
-                found.append(transducer.candidates(source, top, threads=threads))
-        _write_rows(_top_rows(lines, found, format or usual_format or "jsonl"), output)
-        results, is_whole = [candidates[0] for candidates in found], True
-    lost = [line for line, each in zip(lines, results, strict=True) if NO_TREE in each.reasons]
-    for line in lost:
-        say(f"warning: {source_name(path)}, line {line}: {NO_TREE}")
-    unsure = sum(result.confidence <= SURE for result in results)
-    say(f"Wrote {count(len(results), 'tree')}, {unsure:,} with a confidence of {SURE} or less")
-    raise typer.Exit(0 if is_whole and not lost else NOT_EXACT)
+        format = output_format(output, format, [usual]).name
+        write(answers.trees(found, format), output, format=format)
+    lines, unsure = count(answers.counts["lines"], "line"), answers.counts["unsure"]
+    say(f"Answered {lines}, {unsure:,} with a confidence of {SURE} or less")
+    raise typer.Exit(NOT_EXACT if answers.counts["lost"] else 0)
 
 
-def _write_trees(
-    trees: list[Tree], output: str, format: str, path: str, lines: Sequence[int]
-) -> bool:
-    """Says if the format carried them all. If it carries none, it is the wrong one: an error."""
-    refused = _refused(trees, format)
-    if len(refused) < len(trees):
-        for row, problem in refused.items():
-            say(f"warning: {source_name(path)}, line {lines[row]}: wrote ? for its tree: {problem}")
-            trees[row] = STAND_IN
-    with _naming_lines(path, lines):
-        write(trees, output, format=format)
-    return not refused
+Answer = tuple[int, list["Prediction"]]
 
 
-def _top_rows(
-    lines: Sequence[int], found: "Sequence[Sequence[Prediction]]", format: str
-) -> Iterator[list[str]]:
-    for line, candidates in zip(lines, found, strict=True):
-        for rank, each in enumerate(candidates, 1):
-            yield [str(line), str(rank), f"{each.confidence:.4f}", _text(each.tree, format)]
+@dataclass
+class _Answers:
+    """Every line gets an answer, so that output and input stay in step."""
+
+    transducer: "Transducer"
+    path: str
+    source_format: str | None
+    top: int | None
+    now: datetime | None
+    threads: int
+
+    def __post_init__(self) -> None:
+        self.counts = Counter[str]()
+
+    def to(self, lines: list[tuple[int, str]]) -> Iterator[Answer]:
+        from treevec.learning import Prediction
+
+        try:
+            found = self._predicted([text for _, text in lines])
+        except TreevecError as error:
+            if len(lines) > 1:
+                yield from (answer for line in lines for answer in self.to([line]))
+                return
+            [[blank]], problem = self._predicted([""]), getattr(error, "problem", str(error))
+            found = [[Prediction(blank.tree, False, 1.0, 0.0, (problem,))]]
+        for (line, text), results in zip(lines, found, strict=True):
+            if text.strip() and not results[0].confidence:
+                self._lost(line, results[0].reasons[0])
+            self.counts.update(lines=1, unsure=results[0].confidence <= SURE)
+            yield line, results
+
+    def trees(self, answers: Iterable[Answer], format: str) -> Iterator[Tree]:
+        """A format that can carry none of the trees is the wrong one, which is an error."""
+        placeholder = JSON_PLACEHOLDER if _refusal(PLACEHOLDER, format) else PLACEHOLDER
+        carried, problem = False, None
+        for line, [result] in answers:
+            if result.tree == PLACEHOLDER:
+                yield placeholder
+            elif problem := _refusal(result.tree, format):
+                self._lost(line, problem)
+                yield placeholder
+            else:
+                carried = True
+                yield result.tree
+        if problem and not carried:
+            raise TreevecError(f"{source_name(self.path)}: no tree could be written: {problem}")
+
+    def _predicted(self, texts: list[str]) -> list[list["Prediction"]]:
+        from treevec.learning.pairs import read_source
+
+        if any("\t" in text.strip() for text in texts):
+            raise TreevecError("it has a tab, as a pair does: give the sources alone, or use eval")
+        transducer, options = self.transducer, dict[str, Any](now=self.now, threads=self.threads)
+        format = self.source_format or transducer.formats.get("source")
+        sources = [read_source(text, format) if text.strip() else "" for text in texts]
+        if self.top is None:
+            return [[result] for result in transducer.predict(sources, progress=True, **options)]
+        return [transducer.candidates(source, self.top, **options) for source in sources]
+
+    def _lost(self, line: int, problem: str) -> None:
+        self.counts["lost"] += 1
+        say(f"warning: {source_name(self.path)}, line {line}: wrote a placeholder: {problem}")
+
+
+def _json_line(result: "Prediction") -> str:
+    confidence = round(result.confidence, 4)
+    return json.dumps({"calls": result.calls, "confidence": confidence, "reasons": result.reasons})
 
 
 @app.command("eval")
+@with_groups
 def evaluate(
     path: PairsPath,
     model: ModelPath,
+    reading: PairsOptions,
+    hardware: Hardware,
     errors: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Write each wrong tree there as TSV, with the reasons."),
     ] = None,
     unordered: Unordered = False,
-    source_column: SourceColumn = None,
-    tree_column: TreeColumn = None,
-    category_column: CategoryColumn = None,
-    format: TreeFormat = None,
-    source_format: SourceFormat = None,
-    encoding: Encoding = None,
-    device: Device = None,
-    threads: Threads = 1,
     as_json: AsJson = False,
 ) -> None:
     """Report the share of trees that are exactly right, in all and by category, and node F1."""
@@ -228,49 +282,43 @@ def evaluate(
     if errors is not None:
         check_output(errors, [path, model])
     from treevec.learning import Transducer
-    from treevec.learning.comparing import are_same, node_f1
-    from treevec.learning.pairs import read_pairs
 
-    transducer = Transducer.load(model, device=device)
-    source_format = source_format or _known_format(transducer)
-    columns = {"source": source_column, "tree": tree_column, "category": category_column}
-    pairs = read_pairs(path, source_format, format, encoding, columns, transducer._formats)
-    with _naming_lines(path, pairs.lines):
-        results = transducer.predict(pairs.sources, threads=threads, progress=True)
-    both = [(result.tree, tree) for result, tree in zip(results, pairs.trees, strict=True)]
-    right = [are_same(*each, unordered or transducer._options["unordered"]) for each in both]
+    transducer = Transducer.load(model, device=hardware.device)
+    pairs = reading.read(path, transducer.formats | {"calls": transducer.writes_calls})
+    with _naming_lines(path, pairs):
+        scores = transducer.evaluate(
+            pairs.sources,
+            pairs.trees,
+            now=reading.times(pairs),
+            unordered=unordered,
+            threads=hardware.threads,
+            progress=True,
+        )
     if errors is not None:
-        _write_rows(_error_rows(pairs, results, right), errors)
-    sure = [hit for hit, result in zip(right, results, strict=True) if result.confidence > SURE]
-    groups = defaultdict(list)
-    for category, hit in zip(pairs.categories, right, strict=True):
+        write_rows(_error_rows(pairs, scores), errors)
+    groups, sure = defaultdict(list), []
+    for category, hit, result in zip(
+        pairs.categories, scores.right, scores.predictions, strict=True
+    ):
         groups[category].append(hit)
+        sure += [hit] * (result.confidence > SURE)
     categories = {name: _score(hits) for name, hits in sorted(groups.items()) if name}
     if as_json:
-        details = {"node_f1": node_f1(both), "confident": _score(sure), "categories": categories}
-        print_json(_score(right) | details)
+        details = {"node_f1": scores.node_f1, "confident": _score(sure), "categories": categories}
+        print_json(_score(scores.right) | details)
         return
-    totals = [("all", _score(right)), (f"confidence over {SURE}", _score(sure))]
+    totals = [("all", _score(scores.right)), (f"confidence over {SURE}", _score(sure))]
     print("  exact    pairs")
     for name, score in [*categories.items(), *totals]:
         share = f"{score['exact_match']:6.2f}%" if score["pairs"] else "-"
         print(f"{share:>7} {score['pairs']:8,}  {visible(name)}")
-    print(f"Node F1 is {node_f1(both):.2f}%")
+    print(f"Node F1 is {scores.node_f1:.2f}%")
 
 
-def _checked(path: str, pairs: "Pairs") -> "list[Pair]":
-    from treevec.learning.sources import checked_pairs
-
-    with _naming_lines(path, pairs.lines):
-        return checked_pairs(pairs.sources, pairs.trees)
-
-
-def _error_rows(
-    pairs: "Pairs", results: "Sequence[Prediction]", right: Sequence[bool]
-) -> Iterator[list[str]]:
+def _error_rows(pairs: "Pairs", scores: "Evaluation") -> Iterator[list[str]]:
     yield ["source", "wanted", "got", "confidence", "reasons", "line"]
-    for row, result in enumerate(results):
-        if not right[row]:
+    for row, result in enumerate(scores.predictions):
+        if not scores.right[row]:
             trees = (_text(tree, pairs.tree_format) for tree in (pairs.trees[row], result.tree))
             doubt = f"{result.confidence:.4f}", "; ".join(result.reasons)
             yield [pairs.texts[row], *trees, *doubt, str(pairs.lines[row])]
@@ -278,44 +326,29 @@ def _error_rows(
 
 def _text(tree: Tree, format: str) -> str:
     """A tree for a cell: in this format if it can be, and else as jsonl, which carries any."""
-    return dumps(tree, format="jsonl" if _refused([tree], format) else format).strip()
-
-
-def _write_rows(rows: Iterable[Sequence[str]], output: str) -> None:
-    """TSV without quotes. Tabs, line ends and other control characters are written as escapes."""
-    text = "".join("\t".join(map(visible, row)) + "\n" for row in rows)
-    if output == STANDARD_STREAM:
-        print(text, end="")
-        return
-    with replacing(output) as draft:
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+    return dumps(tree, format=format if format and not _refusal(tree, format) else "jsonl").strip()
 
 
 def _score(hits: Sequence[bool]) -> dict[str, Any]:
     return {"exact_match": 100 * sum(hits) / len(hits) if hits else None, "pairs": len(hits)}
 
 
-def _known_format(transducer: "Transducer") -> str | None:
-    """That of the sources in training; None for trees that came from Python."""
-    reads_trees = transducer._fitted().reads_trees
-    return transducer._formats.get("source") if reads_trees else "sentence"
-
-
-def _refused(trees: Sequence[Tree], format: str) -> dict[int, str]:
-    """Why the format cannot carry a tree, by row."""
-    problems = {}
-    for row, tree in enumerate(trees):
-        try:
-            dumps(tree, format=format)
-        except ItemError as error:
-            problems[row] = error.problem
-    return problems
+def _refusal(tree: Tree, format: str) -> str | None:
+    """Why the format cannot carry a tree, if it cannot."""
+    try:
+        dumps(tree, format=format)
+    except ItemError as error:
+        return error.problem
+    return None
 
 
 @contextmanager
-def _naming_lines(path: str, lines: Sequence[int]) -> Iterator[None]:
+def _naming_lines(path: str | None, pairs: "Pairs | None", noun: str = "") -> Iterator[None]:
+    """Name the line of a pair, in errors about an item whose noun starts so."""
     try:
         yield
     except ItemError as error:
-        place = f"{source_name(path)}, line {lines[error.index]}"
+        if path is None or pairs is None or not error.noun.startswith(noun):
+            raise
+        place = f"{source_name(path)}, line {pairs.lines[error.index]}"
         raise TreevecError(f"{place}: {error.noun}: {error.problem}") from None

@@ -5,33 +5,47 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
 
+from treevec.formats.json import ARRAY, OBJECT
+from treevec.learning.calls.shape import ROOT, TOOL
 from treevec.learning.grammar.copying import Copier
-from treevec.networks.words import Words
+from treevec.learning.sources import Utterance
 from treevec.tree import Tree, from_layout, links
 
 Z = 1.96
 """For intervals of 95%."""
 
 
-def are_same(one: Tree, other: Tree, unordered: bool) -> bool:
-    return one == other or (unordered and canonical(one) == canonical(other))
+def is_json(tree: Tree) -> bool:
+    return tree.label in (OBJECT, ARRAY)
 
 
-def canonical(tree: Tree) -> Tree:
-    """The same tree for every order of its siblings."""
-    return _sorted(tree, [0] * tree.size)
+def canonical(tree: Tree, unordered: bool) -> Tree:
+    """The same tree for every order that means nothing."""
+    return _sorted(tree, [0] * tree.size) if unordered or is_json(tree) else tree
 
 
-def in_source_order(source: Words, tree: Tree, copier: Copier) -> Tree:
+def in_source_order(source: Utterance, tree: Tree, copier: Copier) -> Tree:
     """The order that is easiest to learn: siblings as their copied leaves come in the source."""
-    index, patterns = copier.index(source), range(len(copier.patterns))
-    places = [
-        math.inf
-        if arity
-        else min((s[0] for p in patterns for s in copier.spans(index, label, p)), default=math.inf)
-        for label, arity in zip(*tree.preorder(), strict=True)
-    ]
+    index, (labels, arities) = copier.index(source), tree.preorder()
+    places = [math.inf] * tree.size
+    for node, (parent, _) in enumerate(links(arities)):
+        if not arities[node] and node:
+            _, spans = copier.first_way(index, labels[node], labels[parent])
+            starts: list[float] = [first for first, _ in spans] or [math.inf]
+            places[node] = next((first for first in starts if first not in places), starts[0])
     return _sorted(tree, places)
+
+
+def keys_keep_their_order(trees: Iterable[Tree]) -> bool:
+    """Whether, of two keys that stand side by side in JSON, the same one is always first."""
+    pairs = set[tuple[str, str]]()
+    for labels, arities in map(Tree.preorder, trees):
+        latest: dict[int, str] = {}
+        for label, (parent, index) in zip(labels, links(arities), strict=True):
+            if index and labels[parent] == OBJECT and latest[parent] != label:
+                pairs.add((latest[parent], label))
+            latest[parent] = label
+    return not any((second, first) in pairs for first, second in pairs)
 
 
 def node_f1(pairs: Iterable[tuple[Tree, Tree]]) -> float:
@@ -65,14 +79,20 @@ _Sorted = tuple[float, tuple[str, ...], tuple[int, ...]]
 
 
 def _sorted(tree: Tree, places: Sequence[float]) -> Tree:
-    """Leaves come first, as some formats need; then sub-trees with no place; then by place."""
+    """Leaves come first, as some formats need; then sub-trees with no place; then by place.
+
+    In JSON and in calls only keys move: an array keeps its order.
+    """
+    keys_only = is_json(tree) or tree.label == ROOT
 
     def rank(child: _Sorted) -> tuple[bool, bool, _Sorted]:
         return len(child[1]) > 1, child[0] < math.inf, child
 
     built: list[_Sorted] = []
     for label, arity, place in reversed(list(zip(*tree.preorder(), places, strict=True))):
-        children = sorted((built.pop() for _ in range(arity)), key=rank)
+        children = [built.pop() for _ in range(arity)]
+        if not keys_only or label.startswith((OBJECT, TOOL)):
+            children.sort(key=rank)
         built.append(
             (
                 min([place, *(child[0] for child in children)]),

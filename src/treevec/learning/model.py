@@ -1,100 +1,155 @@
-"""A trained transducer's parts together: running them, and storing them."""
+"""A trained transducer's parts together: running them, and storing them. It needs no torch."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
-from treevec._plumbing.storage import NEWEST_VERSIONS, Tensors, pack_labels, unpack_labels
+import numpy as np
+
+from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
 from treevec.errors import ItemError
 from treevec.formats import dumps
+from treevec.learning.calls.shape import calls_of_short, json_tree
+from treevec.learning.calls.tools import Tools
 from treevec.learning.comparing import canonical
 from treevec.learning.confidence.experience import Experience
-from treevec.learning.confidence.judge import Judge
+from treevec.learning.confidence.judge import HAZARD, Judge
+from treevec.learning.grammar.derivation import Written
 from treevec.learning.grammar.rules import Grammar
-from treevec.learning.neural.network import Network, PointerSizes
-from treevec.learning.prediction import Prediction, prediction
-from treevec.learning.search.candidates import Candidate, HeadScores, Search
-from treevec.networks import weights
+from treevec.learning.results import NO_TREE, Prediction, no_tree, prediction
+from treevec.learning.search.candidates import Candidate, HeadScores, Reading, Search
+from treevec.learning.sources import Utterance
+from treevec.networks.graphs import Graph, stored_graphs
+from treevec.networks.pointer.likeliest import Chances
+from treevec.networks.reading import Reader, batches_by_length
+from treevec.networks.stepper import Stepper
 from treevec.networks.words import Words
 from treevec.tree import Tree
 
 if TYPE_CHECKING:
+    import torch
+
+    from treevec.learning.neural.network import Network
     from treevec.networks.pretrained import Pretrained
 
-NO_TREE = "no well-formed tree was found, so this is the commonest one of training"
+BATCH, BATCH_WORDS = 96, 1200
 
 WIDE_MARGIN = 50.0
 """In nats, how far below the best tree `candidates` looks."""
 
+STEPWISE = "network.stepwise."
+
 
 @dataclass
 class Model:
+    reader: Reader
+    graphs: dict[str, Graph]
     search: Search
     judge: Judge
-    commonest_tree: Tree
-    """What is written, with no confidence, if the search finds nothing."""
+    tools: Tools
     unordered: bool
-    format: str | None
-    """That of the training pairs' trees, if they came from a file."""
+    reads_trees: bool
+    formats: dict[str, Any]
+    """Those of the training pairs, if they came from a file."""
+    network: "Network | None"
+    """What the graphs run, unless they are an exported file's."""
 
-    version = NEWEST_VERSIONS["transducer"]
     split = staticmethod(Words.split)
 
     @property
-    def network(self) -> Network:
-        return self.search.network
-
-    @property
-    def reads_trees(self) -> bool:
-        return self.network.encoder.sizes.reads_trees
+    def are_calls(self) -> bool:
+        return self.search.grammar.are_calls
 
     @property
     def pretrained(self) -> "Pretrained | None":
-        return self.network.encoder.pretrained
+        return self.network.encoder.pretrained if self.network else None
 
-    def predict(self, sources: Sequence[Words], advance: Callable[[int], None]) -> list[Prediction]:
-        found = self.search.thorough(sources, self.judge.weights.pointer > 0, advance)
-        return [self._judged(ranked(each, self.judge.weights, self.format)) for each in found]
+    def predict(
+        self, sources: Sequence[Utterance], advance: Callable[[int], None]
+    ) -> list[Prediction]:
+        results = {}
+        for row, reading in self.readings(sources):
+            results[row] = self._judged(self.ranked(self.search.thorough(reading)))
+            advance(1)
+        return [results[row] for row in range(len(sources))]
 
-    def candidates(self, source: Words, k: int) -> list[Prediction]:
+    def candidates(self, source: Utterance, k: int) -> list[Prediction]:
         """The prediction, then the other trees of a wider search, which share its doubt."""
-        [best] = self.predict([source], lambda _: None)
-        if k == 1:
-            return [best]
-        heads, same = self.judge.weights, canonical if self.unordered else lambda tree: tree
-        [found] = self.search.candidates([source], heads.pointer > 0, 2 * k, WIDE_MARGIN)
-        distinct: dict[Tree, Candidate] = {}
-        for each in ranked(found, heads, self.format):
-            if _can_write(each.derivation.tree, self.format):
-                distinct.setdefault(same(each.derivation.tree), each)
-        distinct.pop(same(best.tree), None)
-        results, doubt = [best], best.residual
-        for each in list(distinct.values())[: k - 1]:
-            signs = self.judge.signs([each], self.search.experience)
-            confidence = min(self.judge.confidence([each], signs), results[-1].confidence, doubt)
-            results.append(prediction(each.derivation.tree, confidence, *signs.values()))
-            doubt -= confidence
-        return results
+        [(_, reading)] = self.readings([source])
+        results = [self._judged(self.ranked(self.search.thorough(reading)))]
+        seen, doubt = {canonical(results[0].tree, self.unordered)}, results[0].residual
+        others = self.search.candidates(reading, 2 * k, WIDE_MARGIN) if k > 1 else []
+        for each in self.ranked(others):
+            result = self._judged([each])
+            if (tree := canonical(result.tree, self.unordered)) not in seen and self._carries(each):
+                confidence = min(result.confidence, results[-1].confidence, doubt)
+                results.append(prediction(result.tree, confidence, *result.reasons))
+                seen.add(tree)
+                doubt -= confidence
+        return results[:k]
 
-    def _judged(self, candidates: list[Candidate]) -> Prediction:
-        if not candidates:
-            return prediction(self.commonest_tree, 0.0, NO_TREE)
-        signs = self.judge.signs(candidates, self.search.experience)
-        confidence = self.judge.confidence(candidates, signs)
-        return prediction(candidates[0].derivation.tree, confidence, *signs.values())
+    def readings(self, sources: Sequence[Utterance]) -> Iterator[tuple[int, Reading]]:
+        """Each source's row, and what the network makes of it. They come shortest first."""
+        copier = self.search.grammar.copier
+        lengths = [len(source) for source in sources]
+        order = sorted(range(len(sources)), key=lengths.__getitem__)
+        for rows in batches_by_length(order, lengths, BATCH, BATCH_WORDS):
+            batch = [copier.parted(sources[row]) for row in rows]
+            inputs = [self.reader.prepare(each, copier.disguised(each)) for each in batch]
+            arrays = self.reader.read(inputs, self.graphs)
+            for row, source, states, keys, ends, tags, *pointer in zip(
+                rows, batch, *arrays, strict=True
+            ):
+                if not np.isfinite(states).all():
+                    problem = "the network gives NaN or infinity for it: train the model again"
+                    raise ItemError("source", row, problem)
+                n, chances = len(source), Chances(*pointer) if pointer else None
+                yield row, Reading(source, states[: n + 1], keys[:n], ends[:n, :n], tags, chances)
+
+    def ranked(self, found: list[Candidate], heads: HeadScores | None = None) -> list[Candidate]:
+        """Best first, from the best that the pairs' format can carry."""
+        ordered = sorted(found, key=lambda each: -each.score(heads or self.judge.weights))
+        return list(dropwhile(lambda each: not self._carries(each), ordered))
+
+    def finished(self, written: Written) -> tuple[Tree, list[str]]:
+        """The tree for the user, and what its calls lack. No value is put in place of another."""
+        if not self.are_calls:
+            return written.tree, []
+        experience = self.search.experience
+        guesses = experience.guesses(written).items()
+        unsaid = {node for node, key in guesses if key in experience.said_outright}
+        calls, reasons = self.tools.conformed(calls_of_short(written.tree, unsaid))
+        return json_tree(calls), reasons
+
+    def _judged(self, ranked: list[Candidate]) -> Prediction:
+        if not ranked:
+            return no_tree(self.are_calls, NO_TREE)
+        tree, lacking = self.finished(ranked[0].written)
+        confidence, reasons = self.judge.verdict(ranked, self.search)
+        return prediction(tree, confidence * (HAZARD if lacking else 1), *lacking, *reasons)
+
+    def _carries(self, candidate: Candidate) -> bool:
+        format = None if self.are_calls else self.formats.get("tree")
+        try:
+            return format is None or bool(dumps(candidate.written.tree, format=format))
+        except ItemError:
+            return False
 
     def stored(self) -> tuple[dict[str, Any], Tensors]:
+        from treevec.networks import weights
+
+        assert self.network is not None
         encoder, tensors = weights.describe_encoder(self.network.encoder)
         learned = {
-            "grammar": self.network.grammar.stored(),
+            "grammar": self.search.grammar.stored(),
             "experience": self.search.experience.stored(),
-            "commonest_tree": self.commonest_tree.preorder(),
         }
         parameters = {
+            "formats": self.formats,
             "encoder": encoder,
-            "pointer": asdict(self.network.sizes),
+            "pointer": self.network.sizes and asdict(self.network.sizes),
             "search": [self.search.most_nodes, self.search.nodes_per_word],
             "judge": self.judge.stored(),
         }
@@ -102,31 +157,33 @@ class Model:
         return parameters, tensors | weights.weights_of(self.network, "network.")
 
     @classmethod
-    def restored(cls, parameters: dict[str, Any], tensors: Tensors, file: str) -> "Model":
+    def restored(
+        cls, parameters: dict[str, Any], tensors: Tensors, file: str, device: "torch.device | None"
+    ) -> "Model":
+        """From format version 2 or 3. An exported model has no device."""
         learned = json.loads(*unpack_labels("learned", tensors))
-        network = Network(
-            weights.described_encoder(parameters["encoder"], tensors, file),
-            Grammar.restored(learned["grammar"]),
-            PointerSizes(**parameters["pointer"]),
-        )
-        weights.load_weights(network, "network.", tensors, file)
+        grammar, judge = Grammar.restored(learned["grammar"]), Judge.restored(parameters["judge"])
+        if device is None:
+            network, reader, graphs = None, Reader.restored(tensors), stored_graphs(tensors, file)
+        else:
+            from treevec.learning.neural.network import Network, PointerSizes
+            from treevec.networks import weights
+
+            encoder = weights.described_encoder(parameters["encoder"], tensors, file)
+            sizes = PointerSizes(**parameters["pointer"]) if judge.weights.pointer else None
+            network = Network(encoder, grammar, sizes)
+            weights.load_weights(network, "network.", tensors, file)
+            reader, graphs = encoder.reader, network.to(device).eval().graphs()
+        stepper = Stepper({name.removeprefix(STEPWISE): each for name, each in tensors.items()})
+        experience = Experience.restored(learned["experience"])
         return cls(
-            Search(network, Experience.restored(learned["experience"]), *parameters["search"]),
-            Judge.restored(parameters["judge"]),
-            Tree.from_preorder(*learned["commonest_tree"]),
+            reader,
+            graphs,
+            Search(grammar, stepper, experience, *parameters["search"]),
+            judge,
+            Tools(parameters["options"].get("tools")),
             parameters["options"]["unordered"],
-            parameters["formats"].get("tree"),
+            parameters["encoder"]["reads_trees"],
+            parameters["formats"],
+            network,
         )
-
-
-def ranked(candidates: list[Candidate], heads: HeadScores, format: str | None) -> list[Candidate]:
-    """Best first, from the best that the format can carry."""
-    ordered = sorted(candidates, key=lambda each: -each.score(heads))
-    return list(dropwhile(lambda each: not _can_write(each.derivation.tree, format), ordered))
-
-
-def _can_write(tree: Tree, format: str | None) -> bool:
-    try:
-        return format is None or bool(dumps(tree, format=format))
-    except ItemError:
-        return False

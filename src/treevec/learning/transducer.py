@@ -1,38 +1,46 @@
 """`Transducer`: the public face of this package."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, Self
-
-import torch
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.progress import progress_bar
-from treevec._plumbing.storage import (
-    Stored,
-    digest,
-    name_of,
-    read_stored,
-    require_kind,
-    write_stored,
-)
-from treevec._plumbing.torch_threads import torch_threads
-from treevec.errors import ItemError, TreevecError, whole_number
+from treevec._plumbing.storage import Stored
+from treevec.errors import ItemError, TreevecError, quoted, whole_number
+from treevec.formats.json import ARRAY
+from treevec.learning.calls.shape import calls_in, json_tree, short_tree, tools_called
+from treevec.learning.calls.tools import GivenTools, Tools, checked_tools
+from treevec.learning.comparing import canonical, node_f1
 from treevec.learning.model import Model
-from treevec.learning.neural.training import Settings, Training
-from treevec.learning.neural.version1 import Version1Model
-from treevec.learning.prediction import Prediction
-from treevec.learning.sources import Pair, Source, checked_pairs, checked_sources
-from treevec.networks.options import checked_encoder, checked_minutes, deadline, encoder_to_train
-from treevec.networks.torch_state import seeded
+from treevec.learning.results import BLANK, Evaluation, Prediction, no_tree
+from treevec.learning.sources import (
+    Now,
+    Pair,
+    Source,
+    checked_pairs,
+    checked_sources,
+    checked_trees,
+)
+from treevec.networks.base import TrainedModel
 from treevec.tree import Tree
 
-KIND = "transducer"
+if TYPE_CHECKING:
+    import torch
+
+    from treevec.learning.neural.version1 import Version1Model
+
+AnyModel: TypeAlias = "Model | Version1Model"
+
 DEFAULT_MINUTES = 14.5
+MOST_CANDIDATES = 100
 
 
-class Transducer:
-    """Learns from pairs to write a tree for a text, or for another tree.
+class Transducer(TrainedModel[AnyModel]):
+    """Learns from pairs to write a tree, or function calls, for a text or for another tree.
 
     >>> import treevec
     >>> sentences = ["dogs bark", "cats purr", "owls hoot"]
@@ -44,47 +52,64 @@ class Transducer:
     Args:
         encoder: The name or folder of a pretrained Hugging Face model to read the words with.
             For real text, "sentence-transformers/all-MiniLM-L6-v2" is a good start.
+        tools: The functions that may be called: OpenAI's list, bare functions or MCP's, or the
+            path of a JSON file of those. Every call then keeps to its tool's schema.
         tune: Whether to fine-tune that encoder.
-        unordered: Whether the order of siblings means nothing.
+        unordered: Whether the order of siblings means nothing. In JSON it has no effect: the
+            order of keys never matters there, and that of arrays always does.
         minutes: A ceiling on the time of `fit`, which takes fewer steps if it must. By default
             it is just under 15, unless `steps` is given.
-        steps: The number of training steps. By default 300 to 2,500, by the number of pairs.
+        steps: The number of training steps. By default 300 to 3,750, by the number of pairs.
         seed: Chooses the first weights, the held-out pairs and the order.
         device: Such as "cpu" or "cuda:1". By default a GPU, if there is one.
 
     Raises:
-        TreevecError: If an argument is out of range, or there is no such device.
+        TreevecError: If an argument is out of range, there is no such device, or a schema has
+            a keyword that cannot be kept.
     """
+
+    _kind, _format_version, _command = "transducer", 3, "transduce train"
+    _in_graphs = tuple(f"network.{name}." for name in ("encoder", "pointer", "span_ends", "tagger"))
 
     def __init__(
         self,
         encoder: FilePath | None = None,
         *,
+        tools: GivenTools | None = None,
         tune: bool = True,
         unordered: bool = False,
         minutes: float | None = None,
         steps: int | None = None,
         seed: int = 0,
-        device: str | torch.device | None = None,
+        device: "str | torch.device | None" = None,
     ) -> None:
-        self._encoder, self._device = checked_encoder(encoder), _device(device)
-        self._options: dict[str, Any] = {
+        super().__init__(encoder, minutes, seed, device)
+        self._options |= {
+            "tools": None if tools is None else checked_tools(tools),
             "tune": bool(tune),
             "unordered": bool(unordered),
-            "minutes": checked_minutes(minutes),
             "steps": None if steps is None else whole_number("steps", steps, 1),
-            "seed": whole_number("seed", seed, 0),
         }
-        self._model: Model | Version1Model | None = None
-        self._formats: dict[str, Any] = {}
-        """The formats and columns of the pairs' file, which the commands keep with the model."""
+
+    @property
+    def formats(self) -> dict[str, Any]:
+        """What `read_pairs(remembered=...)` needs, to read more pairs as training's were read."""
+        model = self._trained()
+        return dict(model.formats) | ({} if model.reads_trees else {"source": "sentence"})
+
+    @property
+    def writes_calls(self) -> bool:
+        """Whether each tree is a JSON list of calls: it has tools, or its pairs were so."""
+        return self._trained().are_calls
 
     def fit(
         self,
         sources: Iterable[Source],
         trees: Iterable[Tree],
         *,
-        dev: tuple[Iterable[Source], Iterable[Tree]] | None = None,
+        now: Now = None,
+        dev: tuple[Iterable[Source], Iterable[Tree]] | tuple[Any, Any, Now] | None = None,
+        formats: Mapping[str, Any] | None = None,
         threads: int | None = 1,
         progress: bool = True,
     ) -> Self:
@@ -97,9 +122,14 @@ class Transducer:
 
         Args:
             sources: All texts, each a str or a list of words; or all trees.
-            trees: The tree to write for each.
-            dev: The sources and trees of a validation set, which calibrates `confidence`. By
-                default a tenth of the pairs, up to 500, is held out until training is nearly over.
+            trees: The tree to write for each. Calls are JSON, as `read_pairs` gives them.
+            now: When the sources were said, for dates such as "tomorrow": a datetime, or one for
+                each. By default the present.
+            dev: The sources and trees of a validation set, which calibrates `confidence`, and
+                perhaps its own `now`. By default a tenth of the sources, up to 500, is held out
+                until training is nearly over.
+            formats: The `remembered()` of pairs from a file. It then writes only trees that their
+                format can carry, and the commands read and write as that file did.
             threads: How many to train on; None is all cores.
             progress: Whether to show progress and the report on standard error.
 
@@ -108,40 +138,73 @@ class Transducer:
 
         Raises:
             TreevecError: If there are no pairs, their halves differ in number, a source is empty,
-                a pair is over a limit, the encoder cannot be loaded, or training gives NaN.
+                a pair is over a limit, a call breaks its schema, the encoder cannot be loaded, or
+                training gives NaN.
         """
-        pairs = checked_pairs(sources, trees)
-        validation = None if dev is None else _checked_dev(dev, pairs[0][0].is_tree)
-        return self._fit(pairs, validation, {}, threads, progress)
+        options, given = self._options, self._options["tools"]
+        pairs, tools = checked_pairs(sources, trees, now), Tools(given)
+        are_calls = bool(given) or _are_lists_of_calls([tree for _, tree in pairs])
+        pairs = _with_calls(pairs, tools) if are_calls else pairs
+        validation = None
+        if dev is not None:
+            validation = _checked_dev(dev, now, pairs[0][0].is_tree, tools if are_calls else None)
+
+        minutes = math.inf if options["steps"] else DEFAULT_MINUTES
+        with self._fitting(threads, minutes, options["tune"]) as fitting:
+            from treevec.learning.lessons import Lessons
+            from treevec.learning.neural.training import Training
+            from treevec.networks.training import report
+
+            chance = random.Random(options["seed"])
+            lessons = Lessons(pairs, validation, are_calls, options["unordered"], chance)
+            called = {name for _, tree in pairs for name in tools_called(tree)}
+            for name in sorted({*(tools.schemas or ())} - called):
+                report(f"No pair calls the tool {quoted(name)}, so it never will be", progress)
+            for line in lessons.described():
+                report(line, progress)
+            training = Training(lessons, fitting, chance, progress)
+            unordered, formats = options["unordered"], dict(formats or {})
+            self._model = training.model(options["steps"], tools, unordered, formats)
+        return self
 
     def predict(
-        self, sources: Iterable[Source], *, threads: int | None = 1, progress: bool = False
+        self,
+        sources: Iterable[Source],
+        *,
+        now: Now = None,
+        threads: int | None = 1,
+        progress: bool = False,
     ) -> list[Prediction]:
         """Write a tree for each source.
 
         >>> transducer = Transducer(steps=20).fit(["fox", "hen"], [Tree("fox"), Tree("hen")])
-        >>> [result] = transducer.predict(["owl"])
-        >>> result.tree, result.confidence > 0.9
-        (Tree('owl'), True)
+        >>> [result.tree for result in transducer.predict(["owl", ""])]
+        [Tree('owl'), Tree('?')]
 
         Args:
-            sources: Texts or trees, as in `fit`.
+            sources: Texts or trees, as in `fit`. A blank one gets a placeholder.
+            now: When they were said, as in `fit`.
             threads: How many to run on; None is all cores.
             progress: Whether to draw a bar, if standard error is a terminal.
 
         Returns:
-            For each source a tree, its `confidence`, and any `reasons` to doubt it.
+            For each source a tree, its `calls`, its `confidence`, and any `reasons` to doubt it.
 
         Raises:
-            TreevecError: If it is not fitted, or a source is empty, too long or of the wrong kind.
+            TreevecError: If it is not trained, or a source is too long or of the wrong kind.
         """
-        model = self._fitted()
-        given = checked_sources(sources, model.reads_trees, model.split)
-        with torch_threads(threads), progress_bar("Writing trees", len(given), progress) as advance:
-            return model.predict(given, advance)
+        with self._running(threads) as model:
+            given = checked_sources(sources, now, model.reads_trees, model.split)
+            rows = [row for row, source in enumerate(given) if source]
+            with progress_bar("Writing trees", len(rows), progress) as advance:
+                try:
+                    found = iter(model.predict([given[row] for row in rows], advance))
+                except ItemError as error:
+                    raise ItemError(error.noun, rows[error.index], error.problem) from None
+            return [next(found) if source else no_tree(model.are_calls, BLANK) for source in given]
 
     def candidates(
-        self, source: Source, k: int = 5, *, threads: int | None = 1
+        self, source: Source, k: int = 5, *, now: date | None = None, threads: int | None = 1
     ) -> list[Prediction]:
         """The likeliest trees for one source, best first.
 
@@ -151,7 +214,8 @@ class Transducer:
 
         Args:
             source: A text or a tree, as in `fit`.
-            k: The most trees to give.
+            k: The most trees to give. It never gives over 100.
+            now: When it was said. By default the present.
             threads: How many to run on; None is all cores.
 
         Returns:
@@ -160,110 +224,101 @@ class Transducer:
         Raises:
             TreevecError: As for `predict`.
         """
-        model, k = self._fitted(), whole_number("k", k, 1)
-        [given] = checked_sources([source], model.reads_trees, model.split)
-        with torch_threads(threads):
-            return model.candidates(given, k)
+        k = min(whole_number("k", k, 1), MOST_CANDIDATES)
+        with self._running(threads) as model:
+            [given] = checked_sources([source], now, model.reads_trees, model.split)
+            return model.candidates(given, k) if given else [no_tree(model.are_calls, BLANK)]
 
-    def save(self, path: FilePath) -> None:
-        """Write the transducer, with its pretrained encoder if it has one, to one file.
+    def evaluate(
+        self,
+        sources: Iterable[Source],
+        trees: Iterable[Tree],
+        *,
+        now: Now = None,
+        unordered: bool = False,
+        threads: int | None = 1,
+        progress: bool = False,
+    ) -> Evaluation:
+        """Compare the trees that it writes with the right ones.
 
-        >>> path = folder / "model"
-        >>> Transducer(steps=1).fit(["fox"], [Tree("fox")]).save(path)
-
-        Args:
-            path: The file, which is replaced whole or not at all.
-
-        Raises:
-            TreevecError: If it is not fitted, or the file cannot be written.
-        """
-        model = self._fitted()
-        own, tensors = model.stored()
-        parameters = {"options": self._options, "formats": self._formats} | own
-        fingerprint = digest({"kind": KIND, "parameters": parameters}, tensors)
-        write_stored(path, Stored(KIND, parameters, fingerprint, tensors, model.version))
-
-    @classmethod
-    def load(cls, path: FilePath, *, device: str | torch.device | None = None) -> Self:
-        """Open a file that `save` or `treevec transduce train` wrote. It fetches and runs no code.
-
-        >>> path = folder / "model"
-        >>> Transducer(steps=20).fit(["fox"], [Tree("fox")]).save(path)
-        >>> Transducer.load(path).predict(["fox"])[0].tree
-        Tree('fox')
+        >>> transducer = Transducer(steps=20).fit(["fox", "hen"], [Tree("fox"), Tree("hen")])
+        >>> transducer.evaluate(["owl", "cat"], [Tree("owl"), Tree("dog")])
+        Evaluation(exact_match=50.0, node_f1=50.0)
 
         Args:
-            path: The file.
-            device: Where to run. By default a GPU, if there is one.
+            sources: As for `predict`.
+            trees: The right tree for each.
+            now: As for `predict`.
+            unordered: Ignore the order of siblings, even if training did not.
+            threads: As for `predict`.
+            progress: As for `predict`.
 
         Returns:
-            A fitted transducer.
+            The scores, and for each pair the prediction and whether it is right.
 
         Raises:
-            TreevecError: If the file is missing or damaged, or holds something else.
+            TreevecError: As for `predict`, or if the sources and the trees differ in number.
         """
-        stored = read_stored(path)
-        remedy = "give the file that `treevec transduce train` or Transducer.save wrote"
-        require_kind(path, stored.kind, KIND, "a transducer", remedy)
-        transducer = cls(**stored.parameters["options"], device=device)
-        parts = stored.parameters, stored.tensors, name_of(path)
-        with torch.random.fork_rng([]):
-            # Each format version needs a branch here: every stored model must go on opening.
-            model = Version1Model(*parts) if stored.version == 1 else Model.restored(*parts)
-        model.network.to(transducer._device).eval()
-        transducer._model, transducer._formats = model, stored.parameters["formats"]
-        return transducer
+        results = self.predict(sources, now=now, threads=threads, progress=progress)
+        wanted = checked_trees(trees, len(results))
+        if self.writes_calls:
+            wanted = [_as_calls(index, tree, Tools(None)) for index, tree in enumerate(wanted)]
+        both = [(result.tree, tree) for result, tree in zip(results, wanted, strict=True)]
+        unordered = unordered or self._options["unordered"]
+        right = [canonical(one, unordered) == canonical(other, unordered) for one, other in both]
+        return Evaluation(100 * sum(right) / len(right), node_f1(both), right, results)
 
-    def _fit(
-        self,
-        pairs: list[Pair],
-        dev: list[Pair] | None,
-        formats: dict[str, Any],
-        threads: int | None,
-        progress: bool,
-    ) -> Self:
-        """Nothing of an earlier fit is touched until this one is whole."""
-        options = self._options
-        end = deadline(options["minutes"] or (math.inf if options["steps"] else DEFAULT_MINUTES))
-        settings = Settings(
-            options["steps"],
-            options["seed"],
-            options["unordered"],
-            end,
-            formats.get("tree"),
-            progress,
-        )
-        with seeded(options["seed"], threads):
-            earlier = self._model.pretrained if self._model else None
-            pretrained = encoder_to_train(self._encoder, earlier, options["tune"])
-            model = Training(pairs, dev, settings).model(pretrained, self._device)
-        self._model, self._formats = model, formats
-        return self
+    def _restored(self, stored: Stored, name: str) -> AnyModel:
+        if stored.version > 1:
+            device = None if self._exported else self._device()
+            return Model.restored(stored.parameters, stored.tensors, name, device)
+        from treevec.learning.neural.version1 import Version1Model
 
-    def _fitted(self) -> Model | Version1Model:
-        if self._model is None:
-            raise TreevecError(
-                "this Transducer is not fitted: call fit(sources, trees), or use Transducer.load"
-            )
-        return self._model
+        model = Version1Model(stored.parameters, stored.tensors, name)
+        model.network.to(self._device()).eval()
+        return model
+
+    def _answers(self, samples: Sequence[Source]) -> list[Tree]:
+        return [result.tree for result in self.predict(samples, now=date.today())]
+
+    def _samples(self) -> list[Any]:
+        lists = super()._samples()
+        if not self._trained().reads_trees:
+            return lists
+        return [Tree(first, map(Tree, rest)) for first, *rest in lists]
 
 
-def _checked_dev(dev: object, are_trees: bool) -> list[Pair]:
-    if not isinstance(dev, tuple | list) or len(dev) != 2:
+def _are_lists_of_calls(trees: list[Tree]) -> bool:
+    if all(tree.label == ARRAY for tree in trees):
+        with suppress(TreevecError):
+            names = [calls_in(tree) for tree in trees]
+            return any(names) and any("arguments" in tree.preorder()[0] for tree in trees)
+    return False
+
+
+def _as_calls(index: int, tree: Tree, tools: Tools) -> Tree:
+    """A call or a list of calls, checked, as a list."""
+    try:
+        short_tree(calls := calls_in(tree))  # which refuses great depth
+        for call in calls:
+            tools.check(call)
+    except TreevecError as error:
+        raise ItemError("tree", index, str(error)) from None
+    return json_tree(calls)
+
+
+def _with_calls(pairs: list[Pair], tools: Tools) -> list[Pair]:
+    return [(source, _as_calls(index, tree, tools)) for index, (source, tree) in enumerate(pairs)]
+
+
+def _checked_dev(dev: object, now: Now, are_trees: bool, tools: Tools | None) -> list[Pair]:
+    if not isinstance(dev, tuple | list) or len(dev) not in (2, 3):
         raise TreevecError("dev must be two lists: give dev=(sources, trees)")
     try:
-        return checked_pairs(dev[0], dev[1], are_trees)
+        now = dev[2] if len(dev) == 3 else now if isinstance(now, date) else None
+        pairs = checked_pairs(dev[0], dev[1], now, are_trees)
+        return _with_calls(pairs, tools) if tools else pairs
     except ItemError as error:
         raise ItemError(f"dev {error.noun}", error.index, error.problem) from None
     except TreevecError as error:
         raise TreevecError(f"dev: {error}") from None
-
-
-def _device(name: str | torch.device | None) -> torch.device:
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        cause = str(error).splitlines()[0]
-        raise TreevecError(f"cannot use the device {name!r} ({cause}): try cpu") from None

@@ -4,6 +4,8 @@ An action writes a fixed label, copies a span of the source as a label, or close
 Two LSTM layers, each followed by attention over the source, read the actions so far. Attention
 knows where each word is relative to the *cursor*, the word after the last copy, and whether it has
 been copied. That makes reading from left to right easy to learn, but does not demand it.
+
+This form scores whole trees, for training. Its twin in `stepper` takes one step, for the search.
 """
 
 from typing import NamedTuple
@@ -13,16 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from treevec.networks.encoder import picked
-
-NEVER = -1e4
-HEADS = 4
-LAYERS = 2
-MOST_INDEX = 7
-BEHIND, AHEAD = 4, 8
-"""Distances from the cursor are told apart this far."""
-
-Memory = list[tuple[Tensor, Tensor]]
-"""Each LSTM's state, of shape (1, batch, width), for going on from where a call ended."""
+from treevec.networks.stepper import AHEAD, BEHIND, HEADS, LAYERS, MOST_INDEX, NEVER
 
 
 class Context(NamedTuple):
@@ -47,9 +40,6 @@ class Source(NamedTuple):
     absent: Tensor  # (batch, words): NEVER at padding
     span_ends: Tensor  # (batch, words, words): see `SpanEnds`
 
-    def rows(self, rows: Tensor) -> "Source":
-        return Source(*(part.index_select(0, rows) for part in self))
-
 
 class Scores(NamedTuple):
     """For each step."""
@@ -57,7 +47,6 @@ class Scores(NamedTuple):
     action: Tensor  # (batch, steps, actions), not normalised
     start: Tensor  # (batch, steps, words): the log chance that a copy starts there
     end: Tensor  # (batch, steps, words): added to `Source.span_ends` before normalising
-    memory: Memory
 
 
 class SpanEnds(nn.Module):
@@ -72,9 +61,9 @@ class SpanEnds(nn.Module):
         pairs = torch.cat([states, functional.pad(states[:, 1:], (0, 0, 0, 1))], -1)
         is_last = ~functional.pad(may_go_on[:, 1:], (0, 1))
         odds = (self.goes_on(pairs)[..., 0] - 1).masked_fill(is_last, 0)
-        going_on, ending = (functional.logsigmoid(x) * ~is_last for x in (odds, -odds))
-        reached, run = going_on.cumsum(1) - going_on, is_last.cumsum(1) - is_last.long()
-        possible = (run[:, None] == run[:, :, None]).triu()
+        going_on, ending = (-functional.softplus(x) * ~is_last for x in (-odds, odds))
+        reached, run = going_on.cumsum(1) - going_on, is_last.long().cumsum(1) - is_last.long()
+        possible = (run[:, None] == run[:, :, None]).long().triu() > 0
         return ((reached + ending)[:, None] - reached[:, :, None]).masked_fill(~possible, NEVER)
 
 
@@ -102,11 +91,11 @@ class StepwiseHead(nn.Module):
     def source(self, states: Tensor, mask: Tensor, span_ends: Tensor) -> Source:
         states = states * mask[..., None]
         keys = self.keys(self.dropout(states))
-        return Source(functional.pad(states, (0, 0, 0, 1)), keys, NEVER * ~mask, span_ends)
+        return Source(
+            functional.pad(states, (0, 0, 0, 1)), keys, NEVER * (~mask).float(), span_ends
+        )
 
-    def forward(
-        self, source: Source, context: Context, copied: Tensor, memory: Memory | None = None
-    ) -> Scores:
+    def forward(self, source: Source, context: Context, copied: Tensor) -> Scores:
         """`copied` is (batch, steps, words), true at the words copied before each step."""
         words = copied.shape[-1]
         at = context.cursor, context.copy_start % (words + 1)
@@ -126,17 +115,14 @@ class StepwiseHead(nn.Module):
         *layer_biases, start_bias = biases.split(HEADS, 1)
         *layer_keys, copy_keys = source.keys.chunk(LAYERS + 1, -1)
 
-        remembered = []
-        for number, layer in enumerate(self.layers):
-            before = memory[number] if memory else None
-            hidden, after = layer(hidden, layer_keys[number], layer_biases[number], before)
-            remembered.append(after)
+        for layer, keys, bias in zip(self.layers, layer_keys, layer_biases, strict=True):
+            hidden = layer(hidden, keys, bias)
         hidden = self.norm(hidden + self.dropout(self.mix(hidden)))
 
         queries = (self.copy(hidden) / self.width**0.5).chunk(2, -1)
         start, end = (q @ k.mT for q, k in zip(queries, copy_keys.chunk(2, -1), strict=True))
         start = (start + start_bias[:, 0]).log_softmax(-1)
-        return Scores(self.action(hidden), start, end, remembered)
+        return Scores(self.action(hidden), start, end)
 
 
 class _Layer(nn.Module):
@@ -148,15 +134,14 @@ class _Layer(nn.Module):
         self.lstm_norm, self.attention_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.query, self.output = nn.Linear(width, width), nn.Linear(width, width)
 
-    def forward(
-        self, hidden: Tensor, keys: Tensor, bias: Tensor, memory: tuple[Tensor, Tensor] | None
-    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        read, after = self.lstm(self.lstm_norm(hidden), memory)
-        hidden = hidden + read
+    def forward(self, hidden: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+        recalled: Tensor = self.lstm(self.lstm_norm(hidden))[0]
+        hidden = hidden + recalled
         query, key, value = (
             torch.unflatten(part, -1, (HEADS, -1)).transpose(1, 2)
             for part in (self.query(self.attention_norm(hidden)), *keys.chunk(2, -1))
         )
         weights = (query @ key.mT / query.shape[-1] ** 0.5 + bias).softmax(-1)
         attended = (weights @ value).transpose(1, 2).flatten(2)
-        return hidden + self.dropout(self.output(attended)), after
+        update: Tensor = self.dropout(self.output(attended))
+        return hidden + update

@@ -6,8 +6,9 @@ from torch import Tensor
 from treevec.codecs.compact import MARKER, NAME
 from treevec.integrations.torch.codebook import Codebook
 from treevec.integrations.torch.encoding import encoded
-from treevec.networks.pointer.head import NEXT, Choices
+from treevec.networks.pointer.head import Choices
 from treevec.networks.pointer.offers import Offers
+from treevec.networks.pointer.routes import NEXT
 from treevec.tree import Tree
 
 

@@ -13,7 +13,6 @@ from treevec.integrations.torch.codebook import Codebook
 from treevec.integrations.torch.encoding import encoded
 from treevec.integrations.torch.expectation import expected_vectors
 from treevec.networks.pointer.head import Choices, PointerHead
-from treevec.networks.pointer.likeliest import require_finite
 from treevec.networks.pointer.offers import Offers
 from treevec.tree import Tree, each_tree
 
@@ -183,7 +182,7 @@ class TreeHead(nn.Module):
             self.labels, [self._offers(i, *row) for i, row in rows], self.chooser.copies
         )
         choices = self.chooser(hidden.to(self.chooser.key.weight.dtype), mask, offers.offered(mask))
-        require_finite(choices)
+        choices.require_finite()
         return choices, offers
 
     def _offers(

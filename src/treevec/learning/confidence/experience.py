@@ -1,18 +1,32 @@
-"""What training showed, against which a tree and its source can look doubtful."""
+"""What training showed, against which a tree and its source can look doubtful.
+
+It keeps nothing of a word that only one source has, and keeps phrases as hashes.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Any
+from zlib import crc32
 
+from treevec._plumbing.hashing import utf8
+from treevec.learning.calls.shape import ROOT, tools_called
+from treevec.learning.confidence.opposites import ASKS, Cue, cues
 from treevec.learning.grammar.alignment import Aligner
-from treevec.learning.grammar.derivation import Derivation
+from treevec.learning.grammar.derivation import Written
+from treevec.networks.words import Span
 
 LEAST_USES, LEAST_USED_SHARE = 5, 0.97
 """A word is needed if training has it this often, and its trees use it this much of the time."""
 
 LEAST_CUED_SHARE = 0.9
+
+LEAST_COPIED_SHARE = 0.7
+"""A key's values are said outright if this share of them is copied."""
+
+HABIT, HABIT_OF_ASKING = 0.05, 0.25
+"""A cue is usual for a tool if it is in this share of its requests."""
 
 RARE = ""
 """Stands for all the words that training has less often, or not at all."""
@@ -34,23 +48,33 @@ class Experience:
     cued: set[str]
     """The labels that nearly always have a word that stands for them."""
     families: set[Family]
-    word_pairs: set[tuple[str, ...]]
+    phrases: set[int]
+    """Hashes of neighbouring words, and of each tool with its words and its cues."""
+    said_outright: set[str] = field(default_factory=set)
+    """The keys whose values are mostly copied."""
+    language: str = "en"
 
     @classmethod
     def of(
-        cls, pairs: Sequence[Derivation], recombined: Sequence[Derivation], aligner: Aligner
+        cls, pairs: Sequence[Written], made: Sequence[Written], aligner: Aligner, language: str
     ) -> "Experience":
+        """From the given pairs, and those that were made from them."""
+        pairs = list({pair.source.wording(): pair for pair in pairs}.values())
+        sources = Counter(word for pair in pairs for word in {*map(str.lower, pair.source.words)})
+        private = {word for word, count in sources.items() if count == 1}
         labels_for: defaultdict[str, set[str]] = defaultdict(set)
         for pair in pairs:
             for word, label in aligner.owners(pair).items():
                 labels_for[word].add(label)
         counts = Counter(word.lower() for pair in pairs for word in pair.source.words)
+        common = {word for word, count in counts.items() if count >= LEAST_USES} - private
         uses, unused = Counter[str](), Counter[str]()
         for word, count in counts.items():
-            uses[word if count >= LEAST_USES else RARE] += count
+            uses[word if word in common else RARE] += count
+        labels_for = defaultdict(set, {w: s for w, s in labels_for.items() if w not in private})
         for pair in pairs:
             for word in map(str.lower, _unused(pair, labels_for)):
-                unused[word if counts[word] >= LEAST_USES else RARE] += 1
+                unused[word if word in common else RARE] += 1
         is_needed = {word: unused[word] <= (1 - LEAST_USED_SHARE) * n for word, n in uses.items()}
         labels = Counter(node.label for pair in pairs for node in pair.nodes if not node.span)
         uncued = Counter(label for pair in pairs for label in _uncued(pair, labels_for))
@@ -59,45 +83,77 @@ class Experience:
             for label, count in labels.items()
             if count >= LEAST_USES and uncued[label] <= (1 - LEAST_CUED_SHARE) * count
         }
+        phrases = {words for pair in (*pairs, *made) for words in _word_pairs(pair)}
+        phrases.update(_phrases_with_tools(pairs, language))
+        values = Counter((key, bool(span)) for pair in pairs for _, key, span in _values(pair))
         return cls(
             dict(labels_for),
             {RARE: False} | is_needed,
             cued,
-            {family for pair in (*pairs, *recombined) for family in _families(pair)},
-            {words for pair in (*pairs, *recombined) for words in _word_pairs(pair)},
+            {family for pair in (*pairs, *made) for family in _families(pair)},
+            {_hashed(phrase) for phrase in phrases if private.isdisjoint(phrase)},
+            {
+                key
+                for key, _ in values
+                if values[key, True]
+                >= LEAST_COPIED_SHARE * (values[key, True] + values[key, False])
+            },
+            language,
         )
 
-    def left_out(self, tree: Derivation) -> list[str]:
+    def left_out(self, tree: Written) -> list[str]:
         """The words that the tree does not use, although training's trees nearly always do."""
         unused = _unused(tree, self.labels_for)
         return [word for word in unused if self.is_needed.get(word.lower(), self.is_needed[RARE])]
 
-    def made_up(self, tree: Derivation) -> list[str]:
+    def made_up(self, tree: Written) -> list[str]:
         """The labels that no word stands for, although in training one nearly always does."""
         unused = map(str.lower, _unused(tree, self.labels_for))
         if any(word not in self.is_needed for word in unused):
             return []  # a rare word may be a new way to say any of them
         return [label for label in _uncued(tree, self.labels_for) if label in self.cued]
 
-    def new_families(self, tree: Derivation) -> list[Family]:
+    def guesses(self, tree: Written) -> dict[int, str]:
+        """In calls, the values that are not copied and have no word: by node, each one's key."""
+        uncued = set(_uncued(tree, self.labels_for))
+        values = _values(tree)
+        return {n: key for n, key, span in values if not span and tree.nodes[n].label in uncued}
+
+    def new_families(self, tree: Written) -> list[Family]:
         return [family for family in _families(tree) if family not in self.families]
 
-    def novelty(self, tree: Derivation) -> float:
+    def novelty(self, tree: Written) -> float:
         """The share of the source's pairs of neighbouring words that training never showed."""
         pairs = [pair for pair in _word_pairs(tree) if pair != (COPY, COPY)]
-        return sum(pair not in self.word_pairs for pair in pairs) / len(pairs)
+        return sum(_hashed(pair) not in self.phrases for pair in pairs) / len(pairs)
+
+    def new_words(self, tree: Written) -> list[str]:
+        """The words outside its values that training never showed with the tools that it calls."""
+        tools, words = tools_called(tree.tree), filter(str.isalpha, _wording(tree))
+        return [word for word in words if tools and not self._has(tools, word)]
+
+    def opposites(self, tree: Written) -> list[Cue]:
+        """The cues that training never showed with the tools that it calls."""
+        tools = tools_called(tree.tree)
+        return [
+            cue
+            for cue in (cues(_wording(tree), self.language) if tools else ())
+            if not self._has(tools, *cue.phrase) and not self._has(tools, COPY, cue.habit or "")
+        ]
+
+    def is_idle(self, tree: Written, span: Span) -> bool:
+        """Whether a word such as `one` is there as training showed it, with no number meant."""
+        words = ["", *_wording(tree), ""][span[0] : span[1] + 3]
+        return words[1].isalpha() and all(_hashed(two) in self.phrases for two in pairwise(words))
+
+    def _has(self, tools: list[str], *words: str) -> bool:
+        return any(_hashed((COPY + tool, *words)) in self.phrases for tool in tools)
 
     def stored(self) -> dict[str, Any]:
         """As JSON can hold it."""
-        return {
-            "labels_for": {
-                word: sorted(labels) for word, labels in sorted(self.labels_for.items())
-            },
-            "is_needed": self.is_needed,
-            "cued": sorted(self.cued),
-            "families": sorted(self.families),
-            "word_pairs": sorted(self.word_pairs),
-        }
+        labels_for = {word: sorted(labels) for word, labels in self.labels_for.items()}
+        plain = {name: sorted(v) if isinstance(v, set) else v for name, v in vars(self).items()}
+        return plain | {"labels_for": labels_for}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Experience":
@@ -106,11 +162,39 @@ class Experience:
             stored["is_needed"],
             set(stored["cued"]),
             set(map(tuple, stored["families"])),
-            set(map(tuple, stored["word_pairs"])),
+            set(stored["phrases"] if "phrases" in stored else map(_hashed, stored["word_pairs"])),
+            set(stored.get("said_outright", ())),
+            stored.get("language", "en"),
         )
 
 
-def _unused(tree: Derivation, labels_for: dict[str, set[str]]) -> Iterator[str]:
+def _hashed(phrase: Iterable[str]) -> int:
+    return crc32(utf8("\1".join(phrase)))
+
+
+def _phrases_with_tools(pairs: Sequence[Written], language: str) -> Iterator[tuple[str, ...]]:
+    requests, habits = Counter[str](), Counter[tuple[str, str]]()
+    for pair in pairs:
+        for tool in {COPY + name for name in tools_called(pair.tree)}:
+            found = list(cues(words := _wording(pair), language))
+            yield from ((tool, word) for word in words)
+            yield from ((tool, *cue.phrase) for cue in found)
+            requests[tool] += 1
+            habits.update({(tool, cue.habit) for cue in found if cue.habit})
+    for (tool, habit), count in habits.items():
+        if count >= (HABIT_OF_ASKING if habit == ASKS else HABIT) * requests[tool]:
+            yield tool, COPY, habit
+
+
+def _values(tree: Written) -> Iterator[tuple[int, str, Span | None]]:
+    """In calls, each leaf's number, the label of its key or array, and its span."""
+    if tree.tree.label == ROOT:
+        for number, (node, parent) in enumerate(zip(tree.nodes, tree.parents(), strict=True)):
+            if not node.is_inner:
+                yield number, tree.nodes[parent].label, node.span
+
+
+def _unused(tree: Written, labels_for: dict[str, set[str]]) -> Iterator[str]:
     """The words that are not copied, and for which the tree has no label."""
     copied = tree.copied_places()
     labels = Counter(node.label for node in tree.nodes if not node.span)
@@ -122,24 +206,30 @@ def _unused(tree: Derivation, labels_for: dict[str, set[str]]) -> Iterator[str]:
                 yield word
 
 
-def _uncued(tree: Derivation, labels_for: dict[str, set[str]]) -> Iterator[str]:
+def _uncued(tree: Written, labels_for: dict[str, set[str]]) -> Iterator[str]:
     """The labels that are not copied, and that no word of the source can stand for."""
     words = map(str.lower, tree.source.words)
     cues = Counter(label for word in words for label in labels_for.get(word, ()))
     return (Counter(node.label for node in tree.nodes if not node.span) - cues).elements()
 
 
-def _families(tree: Derivation) -> Iterator[Family]:
+def _families(tree: Written) -> Iterator[Family]:
     names = [COPY if node.span else node.label for node in tree.nodes]
     children: defaultdict[int, list[str]] = defaultdict(list)
     for node, name, parent in zip(tree.nodes[1:], names[1:], tree.parents()[1:], strict=True):
         children[parent].append(name if node.is_inner else COPY)
+    if tree.tree.label == ROOT:  # calls and keys come in any order, and the grammar knows which
+        return
     for parent, below in children.items():
         yield names[parent], *(name for name, _ in groupby(below))
 
 
-def _word_pairs(tree: Derivation) -> Iterator[tuple[str, ...]]:
-    """Neighbouring words, with COPY for each copied value, since a value can be anything.
+def _word_pairs(tree: Written) -> Iterator[tuple[str, ...]]:
+    return pairwise(["", *_wording(tree), ""])
+
+
+def _wording(tree: Written) -> list[str]:
+    """The words, with COPY for each copied value, since a value can be anything.
 
     Leaves right under the root stay as they are: where a tree holds every word, as in TOP, those
     are the wording of the request.
@@ -149,4 +239,4 @@ def _word_pairs(tree: Derivation) -> Iterator[tuple[str, ...]]:
         if node.span and (parent != 0 or tree.source.is_tree):
             first, last = node.span
             words[first : last + 1] = [COPY] * (last + 1 - first)
-    return pairwise(["", *words, ""])
+    return words

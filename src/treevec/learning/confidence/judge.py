@@ -1,35 +1,63 @@
 """How likely a tree is to be right, and the reasons to doubt it.
 
-The heads' joint probability is calibrated on the validation pairs. But those are like the training
-pairs, and a network is sure of itself on sources that are not. So each *sign* of trouble also caps
-the confidence, at the share of validation trees with that sign that were right.
+Logistic regression on the validation pairs weighs the network's scores and the *signs* of trouble.
+But validation is like training, and a network is sure of itself on sources that are not. So a sign
+starts with a heavy weight, which only evidence can lighten. And a *hazard*, which could make a
+program do harm, cuts the confidence whatever validation shows.
 """
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from treevec.errors import quoted
+from treevec.learning.calls.shape import KEY, ROOT, TOOL, tools_called
 from treevec.learning.confidence.experience import COPY, Experience
-from treevec.learning.search.candidates import Candidate, HeadScores
-from treevec.networks.calibration import Calibration
+from treevec.learning.confidence.opposites import ASKS, NEGATES, UNDOES
+from treevec.learning.grammar.derivation import Written
+from treevec.learning.search.candidates import Candidate, HeadScores, Search
 
-LEFT_OUT, MADE_UP, DISAGREEMENT, NEW_CHILDREN, UNFAMILIAR = SIGNS = (
-    "left out",
-    "made up",
-    "disagreement",
-    "new children",
-    "unfamiliar",
-)
+PRIORS = {
+    "constant": (-0.5, 0.5),
+    "odds": (0.6, 10.0),
+    "lead": (0.0, 30.0),
+    "left out": (-5.0, 0.3),
+    "made up": (-5.0, 0.3),
+    "disagreement": (-4.0, 0.3),
+    "new children": (-5.0, 0.3),
+    "guess": (-2.0, 0.5),
+    "new words": (-6.0, 0.3),
+    "no call": (0.0, 1.0),
+}
+"""Each input's weight before validation is seen, and the precision of that belief."""
 
-PRIOR_RIGHT, PRIOR_TREES = 0.75, 2.25
-"""A sign that validation never shows caps the confidence at a third."""
+MOST_LOG_ODDS = 9.0
+"""Beyond this, a network's probability says no more."""
 
-MOST_IF_UNFAMILIAR = 0.5
-USUAL_SHARE, LEAST_NOVELTY, NOVELTY_WITHOUT_VALIDATION = 0.95, 0.3, 0.75
+HAZARD, OPPOSITE = 0.5, 0.2
+"""What the confidence is multiplied by."""
+
+LEAST_VALIDATION = 10
+UNCALIBRATED = "there were too few examples to tell how far to trust it"
+
+USUAL_SHARE, LEAST_NOVELTY, NOVELTY_WITHOUT_VALIDATION = 0.97, 0.3, 0.75
 """A source is unfamiliar if it is more novel than this share of the validation sources."""
+
+_OPPOSITES = {
+    NEGATES: "{} may mean that this should not be done",
+    UNDOES: "{} may ask to undo this, and not to do it",
+    ASKS: "{} may ask about this, and not for it",
+}
+_NUMBER = re.compile(r"(?:(?<![\w)])[-+\u2212\u2013])?(?:(?<![\w.])\.)?\d+(?:[.,:/]\d+)*")
+
+
+class Verdict(NamedTuple):
+    confidence: float
+    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,9 +65,11 @@ class Judge:
     """Each method takes one source's candidates, best first, and judges the first."""
 
     weights: HeadScores
-    calibration: Calibration
+    line: dict[str, float]
+    """A weight for each input."""
     most_novelty: float
-    caps: dict[str, float]
+    validated: int
+    """On how many sources."""
 
     @classmethod
     def fitted(
@@ -50,54 +80,128 @@ class Judge:
         right: Sequence[bool],
     ) -> "Judge":
         """From each validation source's candidates, and whether the first is right."""
-        if ranked:
-            novelties = [experience.novelty(each[0].derivation) for each in ranked]
+        prior, precision = np.array([*PRIORS.values()]).T
+        rows = [_inputs(each, weights, experience)[0] for each in ranked]
+        inputs = np.array([[row[name] for name in PRIORS] for row in rows]).reshape(-1, len(PRIORS))
+        line = prior.copy()
+        for _ in range(60):  # Newton's method
+            chances = (1 + np.tanh(inputs @ line / 2)) / 2
+            gradient = inputs.T @ (chances - right) + precision * (line - prior)
+            curvature = (inputs.T * chances * (1 - chances)) @ inputs + np.diag(precision)
+            step = np.linalg.solve(curvature, gradient)
+            line -= step / max(1, 2 * np.abs(step).max())
+        best = [each[0].written for each in ranked]
+        novelties = [experience.novelty(each) for each in best if not _is_no_call(each)]
+        most_novelty = NOVELTY_WITHOUT_VALIDATION
+        if len(novelties) >= LEAST_VALIDATION:
             most_novelty = max(float(np.quantile(novelties, USUAL_SHARE)), LEAST_NOVELTY)
-            calibration = Calibration.fitted([_log_probability(e, weights) for e in ranked], right)
-        else:
-            most_novelty, calibration = NOVELTY_WITHOUT_VALIDATION, Calibration()
-        uncapped = cls(weights, calibration, most_novelty, {})
-        signs = [uncapped.signs(each, experience) for each in ranked]
-        caps = {}
-        for sign in SIGNS:
-            hits = [hit for hit, shown in zip(right, signs, strict=True) if sign in shown]
-            caps[sign] = (sum(hits) + PRIOR_RIGHT) / (len(hits) + PRIOR_TREES)
-        caps[UNFAMILIAR] = min(caps[UNFAMILIAR], MOST_IF_UNFAMILIAR)
-        return cls(weights, calibration, most_novelty, caps)
+        return cls(
+            weights, dict(zip(PRIORS, line.tolist(), strict=True)), most_novelty, len(ranked)
+        )
 
-    def confidence(self, ranked: Sequence[Candidate], signs: dict[str, str]) -> float:
-        calibrated = self.calibration.confidence(_log_probability(ranked, self.weights))
-        return min([calibrated, *(self.caps[sign] for sign in signs)])
+    def verdict(self, ranked: Sequence[Candidate], search: Search) -> Verdict:
+        inputs, reasons = _inputs(ranked, self.weights, search.experience)
+        odds = sum(self.line[name] * value for name, value in inputs.items())
+        # However well validation went, a small one cannot show that errors are rare.
+        confidence = (1 + math.tanh(odds / 2)) / 2 * (self.validated + 1.5) / (self.validated + 2)
+        for factor, reason in self._hazards(ranked[0].written, search):
+            confidence *= factor
+            reasons.append(reason)
+        return Verdict(confidence, list(dict.fromkeys(reasons)))
 
-    def signs(self, ranked: Sequence[Candidate], experience: Experience) -> dict[str, str]:
-        """The signs that the first candidate shows, each with the reason in words."""
-        best, signs = ranked[0], {}
-        if best.left_out:
-            words = ", ".join(map(quoted, dict.fromkeys(best.left_out)))
-            signs[LEFT_OUT] = f"it leaves out {words}, which training's trees do not"
-        if best.made_up:
-            labels = ", ".join(map(quoted, dict.fromkeys(best.made_up)))
-            signs[MADE_UP] = f"no word stands for {labels}, as one does in training"
-        pointer = max(ranked, key=lambda each: each.scores.pointer)
-        stepwise = max(ranked, key=lambda each: each.scores.stepwise)
-        if self.weights.pointer and pointer is not stepwise:
-            signs[DISAGREEMENT] = "the pointer head and the stepwise head prefer different trees"
-        if families := experience.new_families(best.derivation):
-            parent, *children = ("text" if name == COPY else quoted(name) for name in families[0])
-            signs[NEW_CHILDREN] = f"training never shows {parent} over {', '.join(children)}"
-        if (novelty := experience.novelty(best.derivation)) > self.most_novelty:
-            share = f"{novelty:.0%} of its pairs of neighbouring words are new"
-            signs[UNFAMILIAR] = f"the source is unlike those of training: {share}"
-        return signs
+    def _hazards(self, tree: Written, search: Search) -> Iterator[tuple[float, str]]:
+        experience = search.experience
+        for cue in experience.opposites(tree)[:1]:
+            yield OPPOSITE, _OPPOSITES[cue.kind].format(quoted(cue.word))
+        for number in _cut_numbers(tree, search):
+            yield HAZARD, f"it uses only a part of the number {quoted(number)}"
+        if numbers := _unused_numbers(tree, experience):
+            yield HAZARD, f"it leaves out the number {_listed(numbers)}"
+        if not _is_no_call(tree) and experience.novelty(tree) > self.most_novelty:
+            yield HAZARD, "the wording is unlike that of the examples"
+        if self.validated < LEAST_VALIDATION:
+            yield HAZARD, UNCALIBRATED
 
     def stored(self) -> dict[str, Any]:
         return vars(self)
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Judge":
-        weights, calibration = HeadScores(*stored["weights"]), Calibration(*stored["calibration"])
-        return cls(weights, calibration, stored["most_novelty"], stored["caps"])
+        weights = HeadScores(*stored["weights"])
+        if "line" in stored:
+            return cls(weights, stored["line"], stored["most_novelty"], stored["validated"])
+        # Format version 2 has a line for the odds alone, and does not say how many pairs gave it.
+        slope, offset = stored["calibration"]
+        line = {name: weight for name, (weight, _) in PRIORS.items()}
+        line |= {"odds": slope, "constant": offset, "new words": 0}
+        return cls(weights, line, stored["most_novelty"], 0 if (slope, offset) == (1, 0) else 100)
 
 
-def _log_probability(ranked: Sequence[Candidate], weights: HeadScores) -> float:
-    return min(ranked[0].score(weights), 0)
+def _inputs(
+    ranked: Sequence[Candidate], weights: HeadScores, experience: Experience
+) -> tuple[dict[str, float], list[str]]:
+    """What the regression weighs, and the signs among it in words."""
+    best, signs = ranked[0], {}
+    tree, score = best.written, min(best.score(weights), 0)
+    if best.left_out:
+        signs["left out"] = f"it leaves out {_listed(best.left_out)}"
+    if best.made_up:
+        signs["made up"] = f"no word stands for {_listed(best.made_up)}"
+    heads = [head for head, weight in enumerate(weights[:2]) if weight]
+    if len({id(max(ranked, key=lambda each: each.scores[head])) for head in heads}) > 1:
+        signs["disagreement"] = "the words can be read in more than one way"
+    if families := experience.new_families(tree):
+        parent, *children = ("text" if name == COPY else quoted(name) for name in families[0])
+        signs["new children"] = f"no example has {parent} with {', '.join(children)}"
+    doubt = max(-math.expm1(score), math.exp(-MOST_LOG_ODDS))
+    inputs = {name: float(name in signs) for name in PRIORS} | {
+        "constant": 1.0,
+        "odds": max(score - math.log(doubt), -MOST_LOG_ODDS),
+        "lead": min([6.0, *(score - each.score(weights) for each in ranked[1:2])]) - 6,
+        "guess": float(bool(experience.guesses(tree))),
+        "new words": len(experience.new_words(tree)) / len(tree.source),
+        "no call": float(_is_no_call(tree)),
+    }
+    return inputs, list(signs.values())
+
+
+def _is_no_call(tree: Written) -> bool:
+    return tree.tree.label == ROOT and tree.tree.size == 1
+
+
+def _cut_numbers(tree: Written, search: Search) -> Iterator[str]:
+    """The numbers that a plain copy takes without their sign, their point or some digits."""
+    source, grammar = tree.source, search.grammar
+    numbers = [] if source.is_tree else list(_NUMBER.finditer(source.text))
+    copied, converted = set[int](), set[int]()
+    for node in tree.nodes if numbers else ():
+        if node.span:
+            is_value = grammar.copier.converts(grammar.copying(node.action)[0])
+            characters = range(source.starts[node.span[0]], source.end(node.span[1]))
+            (converted if is_value else copied).update(characters)
+    for number in numbers:
+        # Several copies may share it, as an hour and a minute share `5:30`.
+        needed = {at for at in range(*number.span()) if source.text[at] not in ",:/"}
+        if needed & copied and needed - copied - converted:
+            yield number[0]
+
+
+def _unused_numbers(tree: Written, experience: Experience) -> list[str]:
+    """The numbers in a request that its calls do not use."""
+    if not tools_called(tree.tree) or tree.source.is_tree:
+        return []
+    used = {at for node in tree.nodes for a, b in node.spans for at in range(a, b + 1)}
+    source, labels = tree.source, {node.label.strip('"') for node in tree.nodes}
+    return [
+        source.typed(first, last)
+        for first, last, _, text in source.values(experience.language, ("number", "item"))
+        if used.isdisjoint(range(first, last + 1))
+        and text not in labels
+        and not experience.is_idle(tree, (first, last))
+    ]
+
+
+def _listed(names: Sequence[str]) -> str:
+    """Words or labels, without the marks that a short tree or JSON puts around them."""
+    plain = (name.removeprefix(TOOL).removeprefix(KEY).strip('"') or name for name in names)
+    return ", ".join(map(quoted, dict.fromkeys(plain)))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treevec.learning.grammar.derivation import Derivation
+from treevec.learning.grammar.derivation import Written
 
 ROUNDS = 8
 NONE_WEIGHT = 2
@@ -21,7 +21,7 @@ LEAST_LIFT = 1.5
 
 
 class Aligner:
-    def __init__(self, derivations: Sequence[Derivation]) -> None:
+    def __init__(self, derivations: Sequence[Written]) -> None:
         bags = Counter(map(_bags, derivations))
         self._chances = _model_one(bags)
         words, labels, together = Counter[str](), Counter[str](), Counter[tuple[str, str]]()
@@ -35,7 +35,7 @@ class Aligner:
             if count / words[word] >= LEAST_LIFT * labels[label] / len(derivations)
         }
 
-    def owners(self, derivation: Derivation) -> dict[str, str]:
+    def owners(self, derivation: Written) -> dict[str, str]:
         """For words that are not copied, in lower case, the label that each stands for, if any."""
         (words, labels), found = _bags(derivation), {}
         for word in words if labels else ():
@@ -46,7 +46,7 @@ class Aligner:
                 found[word] = label
         return found
 
-    def places(self, derivation: Derivation) -> list[set[int]]:
+    def places(self, derivation: Written) -> list[set[int]]:
         """For each node in preorder, the places of its own words."""
         copied, owners = derivation.copied_places(), self.owners(derivation)
         free: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -70,7 +70,7 @@ class Aligner:
         return own
 
 
-def _bags(derivation: Derivation) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _bags(derivation: Written) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The words that are not copied, and the labels that are not."""
     copied = derivation.copied_places()
     words = {w.lower() for place, w in enumerate(derivation.source.words) if place not in copied}

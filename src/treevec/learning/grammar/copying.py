@@ -1,17 +1,20 @@
 """How labels are copied from a source, learned from the pairs alone.
 
 A *pattern* makes a label of a span of words: fixed text, the span in some *form*, and fixed text.
-`Virginia` becomes `'virginia'` by a quote, the lower-case form, and a quote.
+`Virginia` becomes `'virginia'` by a quote, the lower-case form, and a quote. A form may also be
+a conversion, which computes a value: `"17:30"` is a quote, the `time` of `half past five`, a quote.
 """
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import accumulate, product
 from typing import NamedTuple
 
-from treevec.learning.sources import Pair
+from treevec.learning.sources import Pair, Utterance
+from treevec.learning.values import CONVERSIONS, Value
 from treevec.networks.words import Span, Words
 
 STEM = "stem"
@@ -28,6 +31,12 @@ FORMS: dict[str, Callable[[str], str]] = {
 MOST_PATTERNS = 12
 MOST_AROUND = 3
 """The most words of fixed text on each side of a copy."""
+
+MOST_SPANS = 50
+"""A label is looked for in at most this many runs of several words."""
+
+UNREAD = ""
+"""What a conversion makes of words in which it finds no value."""
 
 SAMPLE = 4000
 """Patterns are found in at most this many pairs."""
@@ -51,7 +60,7 @@ class Pattern(NamedTuple):
 class SpanIndex:
     """Finds a source's spans by their text, whatever its case, blanks and underscores."""
 
-    def __init__(self, source: Words, stem: Callable[[str], str]) -> None:
+    def __init__(self, source: Utterance, stem: Callable[[str], str]) -> None:
         self.source = source
         self._single: defaultdict[str, list[Span]] = defaultdict(list)
         keys = [_key(word) for word in source.words]
@@ -61,17 +70,19 @@ class SpanIndex:
         self._joined = "" if source.is_tree else "".join(keys)
         ends = list(accumulate(map(len, keys)))
         self._first_at = {end - len(keys[place]): place for place, end in enumerate(ends)}
+        self._starts = [*self._first_at, len(self._joined)]
         self._last_at = {end: place for place, end in reversed(list(enumerate(ends)))}
 
     def like(self, text: str) -> list[Span]:
         key = _key(text)
         spans = list(self._single.get(key, ()))
         at = self._joined.find(key) if key else -1
-        while at >= 0:
+        most = len(spans) + MOST_SPANS
+        while at >= 0 and len(spans) < most:
             first, last = self._first_at.get(at), self._last_at.get(at + len(key))
             if first is not None and last is not None and first < last:
                 spans.append((first, last))
-            at = self._joined.find(key, at + 1)
+            at = self._joined.find(key, self._starts[bisect(self._starts, at)])
         return sorted(spans)
 
 
@@ -81,27 +92,88 @@ class Copier:
 
     patterns: list[Pattern]
     stems: dict[str, str]
+    language: str = "en"
+    named: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The conversions that were learned: for each, the words that stand for numbers."""
+    converting: dict[str | None, tuple[int, ...]] = field(default_factory=dict, compare=False)
+    """For each parent's label, the patterns that compute its values. Only training needs it."""
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Copier":
+    def of(cls, pairs: Sequence[Pair], leaves_only: bool = False) -> "Copier":
         plain = cls([Pattern("", "typed", "")], _stems(pairs))
         sample = pairs[:: len(pairs) // SAMPLE + 1]
-        return cls(plain.patterns + plain._further_patterns(sample), plain.stems)
+        return cls(plain.patterns + plain._further_patterns(sample, leaves_only), plain.stems)
 
-    def index(self, source: Words) -> SpanIndex:
+    @cached_property
+    def conversions(self) -> tuple[str, ...]:
+        return tuple(sorted({form for _, form, _ in self.patterns if form in CONVERSIONS}))
+
+    def converts(self, pattern: int) -> bool:
+        form = self.patterns[pattern].form
+        return form in CONVERSIONS or form in self.named
+
+    def parted(self, source: Utterance) -> Utterance:
+        """The source in the words that the network reads."""
+        return source.parted_at_commas() if "item" in self.conversions else source
+
+    def disguised(self, source: Utterance) -> tuple[str, ...]:
+        """The words, with those of a value named by its kind: all dates look alike to a network.
+
+        A duration keeps its last word, since a tree may name the unit.
+        """
+        words = list(source.words)
+        values = source.values(self.language, self.conversions) if self.conversions else []
+        for first, last, form, _ in sorted(values, key=_plainest_of_longest_last):
+            last -= CONVERSIONS[form] == "duration" and first < last
+            words[first : last + 1] = [f"<{CONVERSIONS[form]}>"] * (last + 1 - first)
+        return tuple(words)
+
+    def index(self, source: Utterance) -> SpanIndex:
         return SpanIndex(source, self._stem)
 
-    def label(self, source: Words, span: Span, pattern: int) -> str:
-        """The label that a pattern makes of a span."""
+    def label(self, source: Utterance, span: Span, pattern: int) -> str:
+        """The label that a pattern makes of a span. A conversion reads the value at its start."""
+        if self.converts(pattern):
+            values = self.values(source, pattern).items()
+            return next(
+                (text for (first, last), text in values if first <= span[0] <= last), UNREAD
+            )
         before, form, after = self.patterns[pattern]
         return before + self._formed(source.typed(*span), form) + after
+
+    def values(self, source: Utterance, pattern: int) -> dict[Span, str]:
+        """The spans that a pattern can convert, and their labels."""
+        before, form, after = self.patterns[pattern]
+        if names := self.named.get(form):
+            words = enumerate(source.wording())
+            return {(place, place): names[word] for place, word in words if word in names}
+        return {
+            (value.first, value.last): before + value.text + after
+            for value in source.values(self.language, self.conversions)
+            if value.conversion == form
+        }
 
     def spans(self, index: SpanIndex, label: str, pattern: int) -> list[Span]:
         """The spans of which a pattern makes this label."""
         before, form, after = self.patterns[pattern]
         if not (label.startswith(before) and label.endswith(after)):
             return []
+        if self.converts(pattern):
+            return [s for s, text in self.values(index.source, pattern).items() if text == label]
         return self._spans_of(index, label[len(before) : len(label) - len(after)], form)
+
+    def first_way(
+        self, index: SpanIndex, label: str, parent: str | None
+    ) -> tuple[int | None, list[Span]]:
+        """The first pattern that gives a label under this parent, and its spans."""
+        for pattern in (*self.converting.get(parent, ()), *self._copying):
+            if spans := self.spans(index, label, pattern):
+                return pattern, spans
+        return None, []
+
+    @cached_property
+    def _copying(self) -> list[int]:
+        return [number for number in range(len(self.patterns)) if not self.converts(number)]
 
     def _spans_of(self, index: SpanIndex, text: str, form: str) -> list[Span]:
         typed = index.source.typed
@@ -121,12 +193,13 @@ class Copier:
     def _stem_starting(self) -> dict[str, str]:
         return {_start(stem): stem for stem in sorted(self.stems.values())}
 
-    def _further_patterns(self, pairs: Sequence[Pair]) -> list[Pattern]:
+    def _further_patterns(self, pairs: Sequence[Pair], leaves_only: bool) -> list[Pattern]:
         """Greedy set cover: again and again, the pattern that explains the most labels left."""
         left: set[tuple[str, frozenset[Pattern]]] = set()
         for source, tree in pairs:
             index = self.index(source)
-            for label in set(tree.preorder()[0]):
+            nodes = zip(*tree.preorder(), strict=True)
+            for label in {label for label, arity in nodes if not (arity and leaves_only)}:
                 if not self.spans(index, label, 0):
                     left.add((label, frozenset(self._explanations(index, label))))
         explained = {(pattern, label) for label, patterns in left for pattern in patterns}
@@ -143,11 +216,15 @@ class Copier:
         return found
 
     def _explanations(self, index: SpanIndex, label: str) -> Iterator[Pattern]:
-        for before, middle, after in _cuts(label):
+        for before, middle, after in cuts(label):
             if index.like(middle):
                 for form in (*FORMS, STEM):
                     if self._spans_of(index, middle, form):
                         yield Pattern(before, form, after)
+
+
+def _plainest_of_longest_last(value: Value) -> tuple[int, bool]:
+    return value.last - value.first, CONVERSIONS[value.conversion] == "number"
 
 
 def _key(text: str) -> str:
@@ -155,7 +232,7 @@ def _key(text: str) -> str:
 
 
 @lru_cache(maxsize=2**14)
-def _cuts(label: str) -> list[tuple[str, str, str]]:
+def cuts(label: str) -> list[tuple[str, str, str]]:
     """The ways to cut a label into fixed text, a middle that has a letter or digit, fixed text."""
     words = Words.split(label)
     starts = {0, *words.starts[: MOST_AROUND + 1]}
@@ -168,9 +245,9 @@ def _cuts(label: str) -> list[tuple[str, str, str]]:
 
 
 def _stems(pairs: Sequence[Pair]) -> dict[str, str]:
-    """Such as `bake` for `baked`, and `study` for `studied`."""
+    """Such as `bake` for `baked`. Of a word that was typed once, only the stem is kept."""
     alone, together = Counter[str](), Counter[tuple[str, str]]()
-    for source, tree in pairs:
+    for source, tree in {source.words: (source, tree) for source, tree in pairs}.values():
         leaves = (label for label, arity in zip(*tree.preorder(), strict=True) if not arity)
         pieces = {piece for label in leaves for piece in _words_of(label)}
         spare = pieces.difference(source.words, map(str.lower, source.words))
@@ -178,7 +255,7 @@ def _stems(pairs: Sequence[Pair]) -> dict[str, str]:
             alone[word] += 1
             together.update((word, piece) for piece in spare if _is_like_a_stem(word, piece))
     return {
-        word: piece
+        word if count > 1 else piece: piece
         for (word, piece), count in sorted(together.items(), key=lambda item: item[::-1])
         if count >= LEAST_AGREEMENT * alone[word]
     }

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from treevec.learning.calls.shape import KEY, holds_children
+from treevec.learning.grammar.conversions import is_number, is_numeric
 from treevec.learning.grammar.copying import Copier
 from treevec.learning.grammar.rules import (
     ABOVE_ROOT,
@@ -25,6 +27,10 @@ label seen once is the Good-Turing estimate of the chance that the next one is n
 LEAST_KEYWORD_USES = 100
 """Keywords combine in new ways far more often than leaves do, so a choice among them needs more."""
 
+LEAST_CONSTANT_USES = 3
+"""Where values are computed, a number that no word gives, such as the 100 of a percentage, is
+written only if training shows it this often. In a call it never is."""
+
 FEW_ARITIES = 4
 LEAST_COPIED = 0.9
 """An inner label that can be copied in this share of its uses may be text, and no keyword."""
@@ -42,9 +48,8 @@ class _Use(NamedTuple):
     holds_blank: bool
 
 
-def induced_grammar(pairs: Sequence[Pair]) -> Grammar:
-    """A grammar that allows every one of these trees."""
-    copier = Copier.of(pairs)
+def induced_grammar(pairs: Sequence[Pair], copier: Copier) -> Grammar:
+    """A grammar that allows these trees, but for values that no words give."""
     uses = Counter(use for pair in pairs for use in _uses(pair, copier))
     keywords = _keywords(uses)
     parents: dict[str | None, int] = {None: ABOVE_ROOT}
@@ -58,14 +63,21 @@ def induced_grammar(pairs: Sequence[Pair]) -> Grammar:
         is_keyword = use.arity > 0 and use.label in parents
         by_place[place, use.arity > 0][use._replace(pattern=None) if is_keyword else use] += count
     options = {key: _options(seen, is_inner=key[1]) for key, seen in by_place.items()}
+    unsaid = Counter(use.label for use in uses.elements() if use.pattern is None)
+    constants = {
+        label for label, n in unsaid.items() if n >= LEAST_CONSTANT_USES and is_number(label)
+    }
+    for key, seen in by_place.items():
+        if not key[1] and any(use.parent in copier.converting for use in seen):
+            options[key] = _computing(seen, copier, constants) or options[key]
 
     symbols = {(label, True) for label in keywords}
     outright: set[str] = set()
     spans_hold_blanks = False
     for (place, is_inner), seen in by_place.items():
-        patterns, labels = options[place, is_inner]
+        patterns, labels, _ = options[place, is_inner]
         uncopied = {use.label for use in seen if use.pattern not in patterns}
-        symbols.update((label, is_inner) for label in labels or uncopied)
+        symbols.update((label, is_inner) for label in (uncopied if labels is None else labels))
         if patterns and labels is None and not is_inner:
             outright |= uncopied
         spans_hold_blanks |= any(use.holds_blank and use.pattern in patterns for use in seen)
@@ -91,6 +103,32 @@ def induced_grammar(pairs: Sequence[Pair]) -> Grammar:
     )
 
 
+def grammar_of_calls(pairs: Sequence[Pair], copier: Copier) -> Grammar:
+    """A grammar for calls in their short shape. Each tool has its own keys, in any order.
+
+    A value that can be copied is, even where training shows only a few. So one that the schema
+    forbids is seen, and is not swapped for another.
+    """
+    below: defaultdict[str | None, Counter[_Use]] = defaultdict(Counter)
+    for use in (use for pair in pairs for use in _uses(pair, copier)):
+        below[use.parent][use] += 1
+    labels = {use.label for uses in below.values() for use in uses}
+    keywords = sorted(filter(holds_children, labels))
+    places, symbols = {}, {(label, True) for label in keywords}
+    for number, parent in [(ABOVE_ROOT, None), *enumerate(keywords, FIRST_KEYWORD)]:
+        uses = Counter({use: n for use, n in below[parent].items() if use.label not in keywords})
+        inner = Options((), frozenset(use.label for use in below[parent].keys() - uses.keys()))
+        leaves = _computing(uses, copier, set()) or _copying(uses)
+        symbols.update((label, False) for label in leaves.labels or ())
+        places[number, 0] = places[number, 1] = leaves, inner
+    arities: list[tuple[int, ...] | None] = [(1,), (1,)]
+    arities += [(1,) if label.startswith(KEY) else None for label in keywords]
+    nowhere = NOTHING, NOTHING
+    return Grammar(
+        copier, sorted(symbols), frozenset(), keywords, arities, places, nowhere, True, True
+    )
+
+
 def widened(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
     """The grammar that also allows these trees' numbers of children, and their keywords' places."""
     arities, places = list(grammar.arities), dict(grammar.places)
@@ -104,7 +142,7 @@ def widened(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
                 arities[own] = tuple(sorted({*known, count}))
             parent = grammar.parent(labels[above]) if above >= 0 else ABOVE_ROOT
             place = parent, index if arities[parent] else min(index, 1)
-            leaves, (patterns, closed) = places.get(place, grammar.elsewhere)
+            leaves, (patterns, closed, _) = places.get(place, grammar.elsewhere)
             if own != COPIED_PARENT and closed is not None and label not in closed:
                 places[place] = leaves, Options(patterns, closed | {label})
     return replace(grammar, arities=arities, places=places)
@@ -112,12 +150,12 @@ def widened(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
 
 def _uses(pair: Pair, copier: Copier) -> Iterable[_Use]:
     source, (labels, arities) = pair[0], pair[1].preorder()
-    index, patterns = copier.index(source), range(len(copier.patterns))
+    index = copier.index(source)
     for label, arity, (parent, position) in zip(labels, arities, links(arities), strict=True):
-        found = ((p, spans[0]) for p in patterns if (spans := copier.spans(index, label, p)))
-        pattern, (first, last) = next(found, (None, (0, 0)))
-        holds_blank = not all(map(source.is_joined, range(first + 1, last + 1)))
         above = labels[parent] if parent >= 0 else None
+        pattern, spans = copier.first_way(index, label, above)
+        first, last = (0, 0) if pattern is None or copier.converts(pattern) else spans[0]
+        holds_blank = not all(map(source.is_joined, range(first + 1, last + 1)))
         yield _Use(label, arity, above, position, pattern, holds_blank)
 
 
@@ -164,6 +202,28 @@ def _options(uses: Counter[_Use], is_inner: bool) -> Options:
     may_be_closed = not is_inner or (not patterns and labels.total() >= LEAST_KEYWORD_USES)
     is_closed = may_be_closed and _is_closed(labels)
     return Options(tuple(sorted(patterns)), frozenset(labels) if is_closed else None)
+
+
+def _copying(uses: Counter[_Use]) -> Options:
+    """For leaves that are copied where they can be. A pattern that fits by chance is left out."""
+    counts = Counter(use.pattern for use in uses.elements())
+    least = min(2, uses.total() / 2)
+    patterns = sorted(p for p, count in counts.items() if p is not None and count >= least)
+    labels = frozenset(use.label for use in uses if use.pattern not in patterns)
+    return Options(tuple(patterns), labels, copies_any=True)
+
+
+def _computing(uses: Counter[_Use], copier: Copier, constants: set[str]) -> Options | None:
+    """For leaves of which some are computed. Then no value is recalled, but for the constants."""
+    used = {use.pattern for use in uses}
+    ordered = (pattern for use in uses for pattern in copier.converting.get(use.parent, ()))
+    if not (computing := tuple(dict.fromkeys(each for each in ordered if each in used))):
+        return None
+    patterns, labels, _ = _copying(
+        Counter(u for u in uses.elements() if u.pattern not in computing)
+    )
+    kept = frozenset(label for label in labels or () if label in constants or not is_numeric(label))
+    return Options(computing + patterns, kept, copies_any=True)
 
 
 def _is_closed(counts: Counter[str]) -> bool:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from treevec.learning.grammar.alignment import Aligner
 from treevec.learning.grammar.derivation import Derivation
-from treevec.learning.sources import Pair
+from treevec.learning.sources import Pair, Utterance
 from treevec.networks.words import Span
 from treevec.tree import from_layout
 
@@ -236,4 +236,5 @@ def _exchanged(host: Fragment, donor: Fragment) -> Pair:
         labels[: host.parent + 1] + new_labels[donor.parent + 1 : donor.end] + labels[host.end :],
         arities[: host.parent] + new_arities[donor.parent : donor.end] + arities[host.end :],
     )
-    return host.pair.source.replaced(host.span, donor.pair.source, donor.span), tree
+    words = host.pair.source.replaced(host.span, donor.pair.source, donor.span)
+    return Utterance.at(words, host.pair.source.now), tree

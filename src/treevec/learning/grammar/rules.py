@@ -28,6 +28,8 @@ class Options(NamedTuple):
     """How they may be copied."""
     labels: frozenset[str] | None
     """If the place is closed, the only labels that it takes."""
+    copies_any: bool = False
+    """Whether `labels` limits only what is written without a copy."""
 
 
 NOTHING = Options((), frozenset())
@@ -57,6 +59,8 @@ class Grammar:
     elsewhere: tuple[Options, Options]
     """For places that training did not show."""
     spans_hold_blanks: bool
+    are_calls: bool = False
+    """Then a keyword is an inner node even with no children, and no key comes twice."""
 
     def __post_init__(self) -> None:
         self.symbol_numbers = {symbol: number for number, symbol in enumerate(self.symbols)}
@@ -68,7 +72,7 @@ class Grammar:
         for parent, arities in enumerate(self.arities):
             for index in range(max(arities) if arities else 2):
                 options = self.places.get((parent, index), self.elsewhere)
-                may_close = index in arities if arities else index > 0
+                may_close = index in arities if arities else index > 0 or self.are_calls
                 number = numbers.setdefault((options, may_close), len(numbers))
                 self._rules[parent, index] = Rule(options, number)
         self.allowed = np.array([self._allowed(*each) for each in numbers])
@@ -76,6 +80,9 @@ class Grammar:
     def parent(self, label: str) -> int:
         """The number of the parent that has this label."""
         return self._parents.get(label, COPIED_PARENT)
+
+    def is_inner(self, label: str, arity: int) -> bool:
+        return arity > 0 or (self.are_calls and label in self._parents)
 
     def rule(self, parent: int, children: int) -> Rule | None:
         """For a node that has so many children already; None if it can take no more."""
@@ -91,7 +98,7 @@ class Grammar:
 
     def _allowed(self, options: tuple[Options, Options], may_close: bool) -> list[bool]:
         def takes(label: str, is_inner: bool) -> bool:
-            patterns, labels = options[is_inner]
+            patterns, labels, _ = options[is_inner]
             if labels is not None:
                 return label in labels
             return is_inner or not patterns or label in self.outright
@@ -105,13 +112,14 @@ class Grammar:
 
         def plain(options: tuple[Options, Options]) -> list[Any]:
             return [
-                [patterns, labels if labels is None else sorted(labels)]
-                for patterns, labels in options
+                [patterns, labels if labels is None else sorted(labels), *rest]
+                for patterns, labels, *rest in options
             ]
 
         return {
             "patterns": self.copier.patterns,
             "stems": self.copier.stems,
+            "values": [self.copier.language, self.copier.named],
             "symbols": self.symbols,
             "outright": sorted(self.outright),
             "keywords": self.keywords,
@@ -119,19 +127,21 @@ class Grammar:
             "places": [[*place, plain(options)] for place, options in self.places.items()],
             "elsewhere": plain(self.elsewhere),
             "spans_hold_blanks": self.spans_hold_blanks,
+            "are_calls": self.are_calls,
         }
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Grammar":
         def options(plain: list[Any]) -> tuple[Options, Options]:
             leaves, inner = (
-                Options(tuple(patterns), None if labels is None else frozenset(labels))
-                for patterns, labels in plain
+                Options(tuple(patterns), None if labels is None else frozenset(labels), *rest)
+                for patterns, labels, *rest in plain
             )
             return leaves, inner
 
+        patterns = [Pattern(*pattern) for pattern in stored["patterns"]]
         return cls(
-            Copier([Pattern(*pattern) for pattern in stored["patterns"]], stored["stems"]),
+            Copier(patterns, stored["stems"], *stored.get("values", [])),
             [(label, is_inner) for label, is_inner in stored["symbols"]],
             frozenset(stored["outright"]),
             stored["keywords"],
@@ -139,4 +149,5 @@ class Grammar:
             {(parent, index): options(plain) for parent, index, plain in stored["places"]},
             options(stored["elsewhere"]),
             stored["spans_hold_blanks"],
+            stored.get("are_calls", False),
         )

@@ -17,7 +17,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from treevec._plumbing.storage import Tensors, unpack_labels
-from treevec.learning.prediction import Prediction, prediction
+from treevec.learning.confidence.judge import HAZARD
+from treevec.learning.results import Prediction, prediction
 from treevec.networks import weights
 from treevec.networks.encoder import BothWays, LocalLayers, padded
 from treevec.networks.pointer.head import PointerHead
@@ -82,9 +83,10 @@ class Version1Model:
     """It offers what `Model` does."""
 
     version = 1
+    are_calls = False
 
     def __init__(self, parameters: dict[str, Any], tensors: Tensors, file: str) -> None:
-        self._stored = parameters, tensors
+        self._stored, self.formats = (parameters, tensors), parameters["formats"]
         self.reads_trees: bool = parameters["design"]["reads_trees"]
         stems = zip(*(unpack_labels(name, tensors) for name in ("stemmed", "stems")), strict=True)
         self._lexicon = _Lexicon(dict(stems), parameters["patterns"])
@@ -151,7 +153,10 @@ class Version1Model:
         offers = Offers(self._labels, copies, network.chooser.copies)
         tree_links = links if self.reads_trees else None
         choices = network.chooser(hidden, mask, offers.offered(mask), tree_links)
-        return [prediction(each.tree, each.confidence) for each in offers.predictions(choices)]
+        return [
+            prediction(each.tree, HAZARD * each.confidence, "its confidence was never calibrated")
+            for each in offers.predictions(choices)
+        ]
 
 
 def _pretrained_states(pretrained: "Pretrained", source: Words) -> Tensor:

@@ -1,5 +1,5 @@
-"""Finding trees, in NumPy, from a network's `reading` of a source. Torch and ONNX both give one.
+"""Finding trees for one source, in NumPy, whether torch or onnxruntime has read it.
 
-`beam` search writes trees with the stepwise head's `steps`. `candidates` adds the pointer head's
-tree, and scores each by every head.
+`beam` search writes trees with the stepwise head. `candidates` adds the pointer head's tree, and
+scores each by every head.
 """

@@ -1,193 +1,195 @@
-"""Beam search with the stepwise head, among well-formed trees."""
+"""Beam search with the stepwise head, among well-formed trees.
 
+It keeps only what is within a margin of the best, so an easy source has a beam of one.
+"""
+
+import heapq
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from treevec.learning.grammar.copying import SpanIndex
-from treevec.learning.grammar.derivation import State, Unwritable, copied_words
+from treevec.learning.grammar.copying import UNREAD
+from treevec.learning.grammar.derivation import (
+    Derivation,
+    Node,
+    State,
+    Unwritable,
+    Written,
+    copied_words,
+)
 from treevec.learning.grammar.rules import Grammar
-from treevec.learning.neural.network import Network
-from treevec.networks.stepwise import NEVER, Context, Memory, Scores, Source
-from treevec.networks.words import Span, Words
-from treevec.tree import Tree, from_layout
+from treevec.learning.sources import Utterance
+from treevec.networks.stepper import NEVER, Floats, Step, Stepper, log_softmax
+from treevec.networks.words import Span
+from treevec.tree import from_layout
 
 SPANS = 3
 """How many starts of a copy each step tries, and how many ends for each."""
 
 
-class _Written(NamedTuple):
+class _Chain(NamedTuple):
     """A node, and the nodes before it in preorder."""
 
-    label: str
+    node: Node
     depth: int
-    before: "_Written | None"
+    before: "_Chain | None"
 
 
 class _Hypothesis(NamedTuple):
     score: float
-    row: int
-    """Its source."""
+    """Of the moves that led to it."""
+    total: float
+    """Its log probability, in which all the spans that give a label count."""
     state: State
-    written: _Written | None
+    chain: _Chain | None
     memory: int
     """Its row of the head's memory."""
 
 
-class _Move(NamedTuple):
-    score: float
-    hypothesis: int
-    action: int
-    span: Span
+class Beam:
+    """The stepwise head over one source."""
 
+    def __init__(
+        self,
+        grammar: Grammar,
+        stepper: Stepper,
+        source: Utterance,
+        states: Floats,
+        keys: Floats,
+        span_ends: Floats,
+    ) -> None:
+        self._grammar, self._stepper, self._source = grammar, stepper, source
+        self._attended, self._span_ends = stepper.attended(states, keys), span_ends
+        self._index = grammar.copier.index(source)
 
-def beam_search(
-    network: Network,
-    source: Source,
-    words: Sequence[Words],
-    most_steps: Sequence[int],
-    width: int,
-    margin: float,
-) -> list[list[Tree]]:
-    """For each source, up to `width` trees within `margin` nats of the best, best first."""
-    grammar = network.grammar
-    indices = [grammar.copier.index(each) for each in words]
-    live = [_Hypothesis(0, row, State.first(grammar), None, row) for row in range(len(words))]
-    finished: list[list[_Hypothesis]] = [[] for _ in words]
-    memory: Memory | None = None
-    for step in range(max(most_steps)):
-        moves, memory = _moves(network, source, live, memory, width, margin)
-        extended = []
-        for row, options in moves.items():
-            best_finished = max((each.score for each in finished[row]), default=NEVER / 2)
-            found = _best(grammar, indices[row], live, options, width, best_finished, margin)
-            finished[row] += [each for each in found if each.state.rule is None]
-            if step + 1 < most_steps[row]:
-                scores = sorted((each.score for each in finished[row]), reverse=True)
-                to_beat = scores[width - 1] if len(scores) >= width else NEVER
-                extended += [each for each in found if each.state.rule and each.score > to_beat]
-        if not (live := extended):
-            break
-    ranked = [sorted(row, key=lambda each: -each.score)[:width] for row in finished]
-    return [
-        [_tree(each.written) for each in row if each.score >= row[0].score - margin]
-        for row in ranked
-    ]
+    def trees(self, most_steps: int, width: int, margin: float) -> list[tuple[Written, float]]:
+        """Up to `width` trees within `margin` nats of the best, with their log probabilities."""
+        live, finished = (
+            [_Hypothesis(0, 0, State.first(self._grammar), None, 0)],
+            list[_Hypothesis](),
+        )
+        memory = self._stepper.first_memory()
+        for _ in range(most_steps):
+            states = [each.state for each in live]
+            context = np.array([state.context() for state in states])
+            copied = copied_words(states, len(self._source))
+            step = self._step(context, copied, memory[[each.memory for each in live]])
+            best_finished = finished[0].score if finished else NEVER / 2
+            found, memory = self._extended(live, step, width, best_finished, margin), step.memory
+            finished += [each for each in found if each.state.rule is None]
+            finished.sort(key=lambda each: -each.score)
+            to_beat = finished[width - 1].score if len(finished) >= width else NEVER
+            if not (live := [each for each in found if each.state.rule and each.score > to_beat]):
+                break
+        near = [each for each in finished[:width] if each.score >= finished[0].score - margin]
+        return [(self._written(each.chain), each.total) for each in near]
 
+    def log_probability(self, tree: Derivation) -> float:
+        """That of a tree from elsewhere."""
+        nodes, total = dict(zip(tree.step_of_node, tree.nodes, strict=True)), 0.0
+        memory = self._stepper.first_memory()
+        for number, (row, copied) in enumerate(zip(tree.steps, tree.copied, strict=True)):
+            step = self._step(row[None, :-1], copied[None], memory)
+            total, memory = total + self._chance(step, 0, nodes.get(number)), step.memory
+        return total
 
-def _moves(
-    network: Network,
-    source: Source,
-    live: list[_Hypothesis],
-    memory: Memory | None,
-    width: int,
-    margin: float,
-) -> tuple[dict[int, list[_Move]], Memory]:
-    """One step of the head. For each source, the likeliest moves of its hypotheses."""
-    device, grammar = source.keys.device, network.grammar
-    table = torch.tensor([(h.row, h.memory, *h.state.context()) for h in live], device=device)
-    rows, remembered, *context, rules = table[:, :, None].unbind(1)
-    source = source.rows(rows[:, 0])
-    copied = copied_words([each.state for each in live], source.absent.shape[1])
-    if memory is not None:
-        memory = [(state[:, remembered[:, 0]], cell[:, remembered[:, 0]]) for state, cell in memory]
-    scores: Scores = network.stepwise(
-        source, Context(*context), torch.from_numpy(copied).to(device)[:, None], memory
-    )
-    actions = network.action_chances(scores, rules)[:, 0]
-    span_scores, firsts, lasts = _likeliest_spans(source, scores)
+    def _step(self, context: np.ndarray, copied: np.ndarray, memory: Floats) -> Step:
+        """With log chances among the actions that each hypothesis's rule allows."""
+        action, *rest = self._stepper.step(self._attended, context, copied, memory)
+        allowed = self._grammar.allowed[context[:, -1]]
+        return Step(log_softmax(np.where(allowed, action, NEVER)), *rest)
 
-    # A copy action comes once for each span. The others come once, with a span that is ignored.
-    numbers = torch.arange(grammar.actions, device=device)
-    is_copy = (numbers >= len(grammar.symbols)) & (numbers != grammar.close)
-    spans = torch.arange(span_scores.shape[1], device=device)
-    action_of = torch.cat([numbers[~is_copy], numbers[is_copy].repeat_interleave(len(spans))])
-    span_of = torch.cat([0 * numbers[~is_copy], spans.repeat(int(is_copy.sum()))])
-    totals = actions[:, action_of] + span_scores[:, span_of] * is_copy[action_of]
-    best, chosen = totals.topk(min(width + SPANS**2, totals.shape[1]))
-    columns = (
-        best,
-        action_of[chosen],
-        *(ends.gather(1, span_of[chosen]) for ends in (firsts, lasts)),
-    )
-
-    moves: dict[int, list[_Move]] = defaultdict(list)
-    for number, row in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-        # At a closed place the best move may be a copy that is refused, so the margin is waived.
-        rule = live[number].state.rule
-        is_closed = rule and any(each.patterns and each.labels for each in rule.options)
-        moves[live[number].row] += [
-            _Move(live[number].score + score, number, action, (first, last))
-            for score, action, first, last in zip(*row, strict=True)
-            if score >= row[0][0] - margin or is_closed
-        ]
-    return moves, scores.memory
-
-
-def _likeliest_spans(source: Source, scores: Scores) -> tuple[Tensor, Tensor, Tensor]:
-    """The log chances, first words and last words of a few spans, each (hypotheses, spans)."""
-    count = min(SPANS, scores.start.shape[-1])
-    start_scores, firsts = scores.start[:, 0].topk(count)
-    rows = torch.arange(len(firsts), device=firsts.device)[:, None]
-    end_scores, lasts = (source.span_ends[rows, firsts] + scores.end).log_softmax(-1).topk(count)
-    totals = start_scores[..., None] + end_scores
-    return totals.flatten(1), firsts.repeat_interleave(count, 1), lasts.flatten(1)
-
-
-def _best(
-    grammar: Grammar,
-    index: SpanIndex,
-    live: list[_Hypothesis],
-    moves: list[_Move],
-    width: int,
-    best_finished: float,
-    margin: float,
-) -> list[_Hypothesis]:
-    """The hypotheses that one source's best moves give, leaving out repeats."""
-    found: list[_Hypothesis] = []
-    seen: set[tuple[int, str | None, bool]] = set()
-    for move in sorted(moves, reverse=True):
-        best = max(best_finished, found[0].score) if found else best_finished
-        if len(found) == width or move.score < best - margin:
-            break
-        _, row, state, written, _ = live[move.hypothesis]
-        label, is_inner = _label(grammar, index.source, move)
-        if (move.hypothesis, label, is_inner) in seen:
-            continue
-        seen.add((move.hypothesis, label, is_inner))
-        if label is None:
-            state = state.after_close(grammar)
-        else:
-            try:
-                node = state.node(grammar, index, label, is_inner)
-            except Unwritable:
+    def _extended(
+        self, live: list[_Hypothesis], step: Step, width: int, best: float, margin: float
+    ) -> list[_Hypothesis]:
+        """What the best moves give, leaving out repeats."""
+        grammar, found = self._grammar, list[_Hypothesis]()
+        seen: set[tuple[int, str | None, bool]] = set()
+        # A copy waits here without a label. Its spans are looked at only if its turn comes.
+        waiting: list[tuple[float, int, int, int, str | None]] = []
+        turn = count()
+        for row, actions in enumerate((-step.action).argsort()[:, : width + SPANS**2].tolist()):
+            chances = step.action[row].tolist()
+            waiting += [(-live[row].score - chances[a], next(turn), row, a, None) for a in actions]
+        heapq.heapify(waiting)
+        while waiting and len(found) < width and -waiting[0][0] >= best - margin:
+            cost, _, row, action, label = heapq.heappop(waiting)
+            if action == grammar.close:
+                is_inner = False
+            elif action < len(grammar.symbols):
+                label, is_inner = grammar.symbols[action]
+            else:
+                pattern, is_inner = grammar.copying(action)
+                if label is None:
+                    for chance, text in self._copies(step, row, pattern):
+                        heapq.heappush(waiting, (cost - chance, next(turn), row, action, text))
+                    continue
+            if (row, label, is_inner) in seen:
                 continue
-            written = _Written(label, state.open.depth, written)
-            state = state.after_node(grammar, node)
-        found.append(_Hypothesis(move.score, row, state, written, move.hypothesis))
-    return found
+            seen.add((row, label, is_inner))
+            _, total, state, chain, _ = live[row]
+            if label is None:
+                total, state = total + self._chance(step, row, None), state.after_close(grammar)
+            elif label == UNREAD and grammar.are_calls:
+                node = Node(label, action, is_inner)
+                total, chain = total - cost - live[row].score, _Chain(node, state.open.depth, chain)
+                state = state.after_node(grammar, node)
+            else:
+                try:
+                    node = state.node(grammar, self._index, label, is_inner)
+                except Unwritable:
+                    continue
+                total += self._chance(step, row, node)
+                chain, state = (
+                    _Chain(node, state.open.depth, chain),
+                    state.after_node(grammar, node),
+                )
+            found.append(_Hypothesis(-cost, total, state, chain, row))
+            best = max(best, -cost)
+        return found
 
+    def _copies(self, step: Step, row: int, pattern: int) -> Iterator[tuple[float, str]]:
+        """The likeliest labels by one pattern, each after its log chance."""
+        copier, start = self._grammar.copier, step.start[row]
+        if copier.converts(pattern):
+            elsewhere = start.copy()
+            for (first, last), label in copier.values(self._source, pattern).items():
+                yield float(np.logaddexp.reduce(start[first : last + 1])), label
+                elsewhere[first : last + 1] = NEVER
+            yield float(np.logaddexp.reduce(elsewhere)), UNREAD
+            return
+        firsts = (-start).argsort()[:SPANS]
+        chances = log_softmax(self._span_ends[firsts] + step.end[row]) + start[firsts, None]
+        lasts = (-chances).argsort()[:, :SPANS].tolist()
+        for first, ends, own in zip(firsts.tolist(), lasts, chances.tolist(), strict=True):
+            for last in ends:
+                if own[last] > NEVER / 2:
+                    yield own[last], copier.label(self._source, (first, last), pattern)
 
-def _label(grammar: Grammar, source: Words, move: _Move) -> tuple[str | None, bool]:
-    """The label that a move writes, or None if it closes a node; and whether it opens one."""
-    if move.action == grammar.close:
-        return None, False
-    if move.action < len(grammar.symbols):
-        return grammar.symbols[move.action]
-    pattern, is_inner = grammar.copying(move.action)
-    return grammar.copier.label(source, move.span, pattern), is_inner
+    def _chance(self, step: Step, row: int, node: Node | None) -> float:
+        """The log chance of a node, or else of closing one."""
+        if node is None or not node.spans:
+            return float(step.action[row, self._grammar.close if node is None else node.action])
+        converts = self._grammar.copier.converts(self._grammar.copying(node.action)[0])
 
+        def of(span: Span) -> float:
+            if converts:
+                return float(np.logaddexp.reduce(step.start[row, span[0] : span[1] + 1]))
+            ends = log_softmax(self._span_ends[span[0]] + step.end[row])
+            return float(step.start[row, span[0]] + ends[span[1]])
 
-def _tree(last: _Written | None) -> Tree:
-    labels: list[str] = []
-    arities: list[int] = []
-    children_at_depth: defaultdict[int, int] = defaultdict(int)
-    while last is not None:
-        labels.append(last.label)
-        arities.append(children_at_depth.pop(last.depth + 1, 0))
-        children_at_depth[last.depth] += 1
-        last = last.before
-    return from_layout(tuple(labels[::-1]), tuple(arities[::-1]))
+        return float(step.action[row, node.action] + np.logaddexp.reduce([*map(of, node.spans)]))
+
+    def _written(self, last: _Chain | None) -> Written:
+        nodes, arities = list[Node](), list[int]()
+        children_at_depth: defaultdict[int, int] = defaultdict(int)
+        while last is not None:
+            nodes.append(last.node)
+            arities.append(children_at_depth.pop(last.depth + 1, 0))
+            children_at_depth[last.depth] += 1
+            last = last.before
+        tree = from_layout(tuple(node.label for node in nodes[::-1]), tuple(arities[::-1]))
+        return Written(self._source, tree, nodes[::-1])

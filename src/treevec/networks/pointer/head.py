@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid, pad
+from torch.nn.functional import pad, softplus
 
-NEXT = 3
-"""Pointers 0 to 2 choose a node's first children; this one chooses the sibling after a node."""
+from treevec.errors import ItemError
+from treevec.networks.pointer.routes import POINTERS
 
-POINTERS = NEXT + 1
 KEY_DIM = 16
 NEVER = -1e4
 
@@ -42,6 +41,18 @@ class Choices:
     def kinds(self) -> int:
         """How many nodes each place offers."""
         return self.kind.shape[-1]
+
+    def tensors(self) -> tuple[Tensor, ...]:
+        """In the order of the fields of `Chances`."""
+        return self.root, self.label, self.stop, self.place, self.kind
+
+    def require_finite(self) -> None:
+        """Refuse NaN, from which a tree could be read like any other."""
+        parts = self.root, self.label, self.stop, self.kind
+        totals = torch.stack([part.detach().flatten(1).sum(1) for part in parts]).sum(0)
+        if bad := (~totals.isfinite()).nonzero().flatten().tolist():
+            problem = "its states or the head's weights hold NaN or infinity"
+            raise ItemError("source", bad[0], f"{problem}: check the encoder, or train again")
 
 
 class PointerHead(nn.Module):
@@ -114,8 +125,8 @@ class PointerHead(nn.Module):
     def _with_free_places(self, hidden: Tensor, mask: Tensor) -> Tensor:
         if self.summary is None:
             return hidden
-        weights = (self.free @ hidden.mT / hidden.shape[-1]).masked_fill(~mask[:, None], NEVER)
-        summary = self.summary(weights.softmax(-1) @ hidden)
+        weights = self.free @ hidden.transpose(1, 2) / self.free.shape[1]
+        summary = self.summary(weights.masked_fill(~mask[:, None], NEVER).softmax(-1) @ hidden)
         return torch.cat([hidden, nn.functional.gelu(summary + self.free)], 1)
 
     def _targets(self, links: Tensor | None, batch: int, tokens: int) -> Tensor:
@@ -130,7 +141,7 @@ class PointerHead(nn.Module):
         """The chance that each node is the root, which stands on the first token that matches."""
         scores = _widened(self.root(hidden))
         match = (scores[..., 0] - 1).masked_fill(pad(~mask, (0, len(self.free))), NEVER)
-        place = (match + logsigmoid(-match).cumsum(-1)).softmax(-1)
+        place = (match - softplus(match).cumsum(-1)).softmax(-1)
         return (place[..., None] * _softmax(scores[..., 1:])).flatten(1)
 
 
@@ -143,7 +154,7 @@ def _nearest(match: Tensor, way: Tensor, own: Tensor, tokens: int) -> tuple[Tens
     # Free places look rightwards from before the first token, and leftwards from after the last.
     gap = torch.arange(match.shape[-1], device=own.device) - own[:, None]
     left, right = (gap < 0).to(match), ((gap > 0) | (own >= tokens)[:, None]).to(match)
-    miss = logsigmoid(-match)
+    miss = -softplus(match)  # exported, a log-sigmoid can be infinite
     rightwards, on_left = (miss * right).cumsum(-1), miss * left
     leftwards = on_left.flip(-1).cumsum(-1).flip(-1)
     place = (match + rightwards).mul_(right).exp_() * (way[..., RIGHT, None] * right)
@@ -157,7 +168,8 @@ def _nearest(match: Tensor, way: Tensor, own: Tensor, tokens: int) -> tuple[Tens
 
 def _softmax(scores: Tensor) -> Tensor:
     """Over the last axis. On a CPU, torch's own is several times as slow for so short a one."""
-    return scores.movedim(-1, 0).softmax(0).movedim(0, -1)
+    last = scores.ndim - 1  # ONNX takes no -1 here
+    return scores.movedim(last, 0).softmax(0).movedim(0, last)
 
 
 def _widened(scores: Tensor) -> Tensor:

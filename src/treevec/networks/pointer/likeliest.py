@@ -1,41 +1,55 @@
-"""Reading trees off `Choices`, by following each choice's likeliest outcome."""
+"""One source's choices in NumPy: the tree that they make likeliest, and any tree's probability."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 
-from treevec.errors import ItemError
-from treevec.networks.pointer.head import NEXT, Choices
+from treevec.networks.pointer.routes import NEXT, TINY, routes_of
 from treevec.tree import Tree, from_layout
 
 MOST_USES = 16
 """A tree is cut off at this many times the nodes on offer: shared nodes can double each level."""
 
-Naming = Callable[[int, int, int], str]
-"""From a source's row, a place, and the number of a label choice there, to the label."""
+Floats = NDArray[np.float32]
 
 
-def likeliest(choices: Choices, lengths: Sequence[int], name: Naming) -> list[Tree]:
-    """A tree for each source, given how many tokens each has."""
-    kinds = choices.kinds
-    chosen = choices.place.max(-1).indices * kinds + choices.kind.max(-1).indices
-    targets = chosen.masked_fill(choices.stop > 0.5, -1).cpu().numpy()
-    roots, labels = choices.root.argmax(-1).tolist(), choices.label.max(-1).indices.tolist()
-    trees = []
-    for row, (root, label, pointers) in enumerate(zip(roots, labels, targets, strict=True)):
-        nodes, arities = _follow(root, pointers.tolist(), MOST_USES * kinds * (lengths[row] + 8))
-        names = tuple([name(row, node // kinds, label[node]) for node in nodes])
-        trees.append(from_layout(names, tuple(arities)))
-    return trees
+class Chances(NamedTuple):
+    """A row of `Choices`."""
 
+    root: Floats
+    label: Floats
+    stop: Floats
+    place: Floats
+    kind: Floats
 
-def require_finite(choices: Choices) -> None:
-    """Refuse NaN, from which a tree could be read like any other."""
-    parts = choices.root, choices.label, choices.stop, choices.kind
-    totals = torch.stack([part.detach().flatten(1).sum(1) for part in parts]).sum(0)
-    if bad := (~totals.isfinite()).nonzero().flatten().tolist():
-        problem = "its states or the head's weights hold NaN or infinity"
-        raise ItemError("source", bad[0], f"{problem}: check the encoder, or train again")
+    def likeliest(self, tokens: int, name: Callable[[int, int], str]) -> Tree:
+        """Follow each choice's likeliest outcome. `name` labels a place's choice of a label."""
+        kinds, labels = self.kind.shape[-1], self.label.argmax(-1).tolist()
+        chosen = self.place.argmax(-1) * kinds + self.kind.argmax(-1)
+        pointers = np.where(self.stop > 0.5, -1, chosen).tolist()
+        limit = MOST_USES * kinds * (tokens + 8)
+        nodes, arities = _follow(int(self.root.argmax()), pointers, limit)
+        names = tuple([name(node // kinds, labels[node]) for node in nodes])
+        return from_layout(names, tuple(arities))
+
+    def log_probability(self, tree: Tree, labelled: Floats) -> float:
+        """The inside algorithm of `likelihood`, plainly.
+
+        `labelled` is (targets, nodes): the chance that a node writes the target's label.
+        """
+        routes = routes_of(tree.preorder()[1])
+        stops = np.log(np.vstack([self.stop, np.ones_like(self.root)]) + TINY)
+        inside = np.log(labelled + TINY) + stops[routes["child_stop"]]
+        inside += stops[routes["sibling_stop"]]
+        for target in range(tree.size - 1, 0, -1):
+            _, origin, pointer, _, _ = routes[target].tolist()
+            scale = inside[target].max()
+            chances = np.exp(inside[target] - scale).reshape(-1, self.kind.shape[-1])
+            reached = (self.place[pointer] @ chances * self.kind[pointer]).sum(1)
+            inside[origin] += np.log(reached + TINY) + scale
+        return float(np.logaddexp.reduce(inside[0] + np.log(self.root + TINY)))
 
 
 def _follow(root: int, pointers: list[list[int]], limit: int) -> tuple[list[int], list[int]]:

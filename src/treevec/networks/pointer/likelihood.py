@@ -24,26 +24,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from treevec.networks.pointer.head import NEXT, POINTERS, Choices
+from treevec.networks.pointer.head import Choices
+from treevec.networks.pointer.routes import NEXT, POINTERS, TINY, routes_of
 from treevec.tree import Tree, links
 
 Numbers = NDArray[np.int64]
 
-TINY = 1e-30
 CLASH = 5.0
 """In nats, the penalty for placing a sub-tree on a node that a different one has taken."""
-
-NO_POINTER = POINTERS
-
-ROUTE = np.dtype(
-    [
-        ("level", np.int64),  # how many pointers lead from the root to the target
-        ("origin", np.int64),  # the target that points to it: its parent, or its left sibling
-        ("pointer", np.int64),  # which of the origin's pointers does
-        ("child_stop", np.int64),  # its pointer to a child that must stop, or NO_POINTER
-        ("sibling_stop", np.int64),  # NEXT if it ends a chain of siblings, or NO_POINTER
-    ]
-)
 
 
 class LabelSources(NamedTuple):
@@ -60,29 +48,22 @@ def log_likelihood(
     choices: Choices,
     trees: Sequence[Tree],
     labels: LabelSources,
-    rows: Sequence[int] | None = None,
     apart: bool = False,
 ) -> Tensor:
     """Each tree's log probability, of shape (trees,).
 
     Args:
         choices: For a batch of sources.
-        trees: The wanted trees.
+        trees: The wanted tree for each.
         labels: How their labels can be written.
-        rows: Each tree's source. By default there is one tree for each.
         apart: Penalise placings in which different sub-trees share a node. Without that, training
             can settle on one node that writes two sub-trees, each half of the time.
     """
-    targets = _Targets(choices, trees, np.arange(len(trees)) if rows is None else np.array(rows))
+    targets = _Targets(choices, trees)
     own = targets.own_scores(labels)
     if apart and torch.is_grad_enabled():
         own = own - CLASH * targets.clashes(targets.marginals(own))
     return targets.inside(own)
-
-
-def levels(tree: Tree) -> int:
-    """How many matrix products the tree's likelihood takes."""
-    return int(_routes(tree.preorder()[1])["level"].max())
 
 
 class _Level(NamedTuple):
@@ -101,13 +82,13 @@ class _Level(NamedTuple):
 class _Targets:
     """The nodes of some wanted trees, sorted by level. Every (targets, nodes) tensor is so too."""
 
-    def __init__(self, choices: Choices, trees: Sequence[Tree], rows: Numbers) -> None:
-        self.choices, self.trees, self.rows = choices, trees, rows
+    def __init__(self, choices: Choices, trees: Sequence[Tree]) -> None:
+        self.choices, self.trees = choices, trees
         sizes = np.array([tree.size for tree in trees])
-        routes = np.concatenate([_routes(tree.preorder()[1]) for tree in trees])
+        routes = np.concatenate([routes_of(tree.preorder()[1]) for tree in trees])
         tree_of = np.repeat(np.arange(len(trees)), sizes)
         first_of_tree = (sizes.cumsum() - sizes)[tree_of]
-        groups = (rows[tree_of] * POINTERS + routes["pointer"]) * (routes["level"] > 0)
+        groups = (tree_of * POINTERS + routes["pointer"]) * (routes["level"] > 0)
 
         self.order = np.lexsort([groups, routes["level"]])
         self.sorted_number = self.order.argsort()
@@ -133,7 +114,7 @@ class _Targets:
         """(targets, nodes): the log chance that a node has the target's label, and its stops."""
         # NO_POINTER picks a row of zeros.
         stops = torch.nn.functional.pad(_log(self.choices.stop), (0, 0, 0, 1)).flatten(0, 1)
-        first_stop = self.rows[self.tree_of] * (POINTERS + 1)
+        first_stop = self.tree_of * (POINTERS + 1)
         own = _log(self._label_chances(labels))
         for column in ("child_stop", "sibling_stop"):
             own = own + stops.index_select(0, self._tensor(first_stop + self.routes[column]))
@@ -147,8 +128,7 @@ class _Targets:
         for number in range(len(owns) - 1, 0, -1):
             level = self.levels[number]
             inside = owns[number - 1].index_add(0, level.origin, _pointed_to(place, level, inside))
-        root = self.choices.root.index_select(0, self._tensor(self.rows))
-        return (inside + _log(root)).logsumexp(-1)
+        return (inside + _log(self.choices.root)).logsumexp(-1)
 
     def marginals(self, own: Tensor) -> Tensor:
         """(targets, nodes): the chance that each target is on each node."""
@@ -168,7 +148,7 @@ class _Targets:
     def _label_chances(self, labels: LabelSources) -> Tensor:
         choices, kinds, places = self.choices, self.choices.kinds, self.choices.place.shape[-1]
         by_choice = choices.label.mT.reshape(-1, places * kinds)  # (batch * label choices, nodes)
-        first_choice = self.rows[self.tree_of] * choices.label.shape[-1]
+        first_choice = self.tree_of * choices.label.shape[-1]
 
         fixed = labels.fixed[self.order]
         chances = by_choice.index_select(0, self._tensor(first_choice + fixed.clip(min=0)))
@@ -200,23 +180,6 @@ def _pointed_to(place: Tensor, level: _Level, inside: Tensor) -> Tensor:
 
 def _log(chances: Tensor) -> Tensor:
     return (chances + TINY).log()
-
-
-@lru_cache(maxsize=2**15)
-def _routes(arities: tuple[int, ...]) -> NDArray[np.void]:
-    """A ROUTE for each node of a tree's shape."""
-    rows: list[tuple[int, ...]] = []
-    level_of: list[int] = []
-    latest_child: dict[int, int] = {}
-    for node, (parent, index) in enumerate(links(arities)):
-        origin, pointer = (parent, index) if index < NEXT else (latest_child[parent], NEXT)
-        level_of.append(level_of[origin] + 1 if node else 0)
-        latest_child[parent] = node
-        child_stop = arities[node] if arities[node] < NEXT else NO_POINTER
-        ends_chain = node > 0 and NEXT <= index + 1 == arities[parent]
-        sibling_stop = NEXT if ends_chain else NO_POINTER
-        rows.append((level_of[node], max(origin, 0), pointer, child_stop, sibling_stop))
-    return np.array(rows, ROUTE)
 
 
 @lru_cache(maxsize=2**15)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from treevec.codecs.base import Decoded
 from treevec.networks.pointer.head import Choices
-from treevec.networks.pointer.likeliest import likeliest
+from treevec.networks.pointer.likeliest import Chances
 from treevec.networks.pointer.likelihood import LabelSources, log_likelihood
 from treevec.tree import Tree
 
@@ -62,7 +63,11 @@ class Offers:
         return log_likelihood(choices, trees, sources, apart=apart)
 
     def likeliest(self, choices: Choices) -> list[Tree]:
-        return likeliest(choices, [len(row) for row in self.copies], self.name)
+        rows = zip(*(part.detach().cpu().numpy() for part in choices.tensors()), strict=True)
+        return [
+            Chances(*parts).likeliest(len(self.copies[row]), partial(self.name, row))
+            for row, parts in enumerate(rows)
+        ]
 
     def predictions(self, choices: Choices) -> list[Decoded]:
         """The likeliest trees, each with its probability as the confidence."""

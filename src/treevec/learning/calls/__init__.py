@@ -1,0 +1,1 @@
+"""Function calls: their `shape` as trees, the schemas of `tools`, and `variations` to train on."""

@@ -1,0 +1,126 @@
+"""Calls as plain Python, as JSON trees, and in the short shape that the network writes.
+
+    <calls>( ()set_alarm( :time("07:30"), :days( []days("mon", "tue") ) ) )
+
+That takes half the steps of JSON. An array or object is named after its key, so that it has places
+of its own in the grammar.
+"""
+
+import json
+import math
+from collections.abc import Container
+from typing import Any
+
+from treevec.errors import TreevecError, quoted
+from treevec.formats import dumps, loads
+from treevec.formats.json import ARRAY, OBJECT
+from treevec.tree import Tree
+
+Call = dict[str, Any]
+"""Its "name", and its "arguments"."""
+
+ROOT, TOOL, KEY = "<calls>", "()", ":"
+MOST_DEPTH = 30
+
+UNSAID = object()
+"""Stands for a value that the words do not give."""
+
+_SHAPE = 'write a list of {"name": ..., "arguments": {...}}, or [] for no call'
+
+
+def holds_children(label: str) -> bool:
+    return label == ROOT or label.startswith((TOOL, KEY, ARRAY, OBJECT))
+
+
+def tools_called(tree: Tree) -> list[str]:
+    """The names in a short tree, or in JSON calls. Any other tree has none."""
+    labels = tree.preorder()[0]
+    if tree.label == ROOT:
+        return [label.removeprefix(TOOL) for label in labels if label.startswith(TOOL)]
+    if tree.label not in (ARRAY, OBJECT):
+        return []
+    calls = tree.children if tree.label == ARRAY else [tree]
+    keys = (key for call in calls for key in call.children if key.label == "name")
+    return [name.label.strip('"') for key in keys for name in key.children]
+
+
+def calls_in(tree: Tree) -> list[Call]:
+    """From the JSON tree of a call, or of a list of them."""
+    try:
+        found = json.loads(
+            dumps(tree, format="json"), object_pairs_hook=_object, parse_float=_number
+        )
+    except (ValueError, RecursionError) as error:
+        cause = error.args[0] if type(error) is TreevecError else "it is not JSON"
+        raise TreevecError(f"{cause}: {_SHAPE}") from None
+    calls = found if isinstance(found, list) else [found]
+    for call in calls:
+        is_named = isinstance(call, dict) and isinstance(call.get("name"), str)
+        if not is_named or call.keys() - {"name", "arguments"}:
+            raise TreevecError(f"it is not a call: {_SHAPE}")
+        if not isinstance(call.setdefault("arguments", {}), dict):
+            raise TreevecError(f"its arguments are not an object: {_SHAPE}")
+    return [{"name": call["name"], "arguments": call["arguments"]} for call in calls]
+
+
+def json_tree(calls: list[Call]) -> Tree:
+    return loads(json.dumps(calls), format="json")[0]
+
+
+def short_tree(calls: list[Call]) -> Tree:
+    def keys(members: dict[str, Any], depth: int) -> list[Tree]:
+        return [Tree(KEY + key, [node(value, key, depth)]) for key, value in members.items()]
+
+    def node(value: object, key: str, depth: int) -> Tree:
+        if depth > MOST_DEPTH:
+            raise TreevecError(f"its arguments nest over {MOST_DEPTH} deep: flatten them")
+        if isinstance(value, dict):
+            return Tree(OBJECT + key, keys(value, depth + 1))
+        if isinstance(value, list):
+            return Tree(ARRAY + key, [node(item, key, depth + 1) for item in value])
+        return Tree(f'"{value}"' if isinstance(value, str) else json.dumps(value))
+
+    return Tree(ROOT, [Tree(TOOL + call["name"], keys(call["arguments"], 0)) for call in calls])
+
+
+def calls_of_short(tree: Tree, unsaid: Container[int] = ()) -> list[Call]:
+    """The leaves with these numbers, and any that is not JSON, give UNSAID."""
+    built: list[Any] = []
+    for number, (label, arity) in reversed(list(enumerate(zip(*tree.preorder(), strict=True)))):
+        children = [built.pop() for _ in range(arity)]
+        if label == ROOT or label.startswith(ARRAY):
+            built.append(children)
+        elif label.startswith(TOOL):
+            built.append({"name": label.removeprefix(TOOL), "arguments": dict(children)})
+        elif label.startswith(KEY):
+            built.append((label.removeprefix(KEY), children[0]))
+        elif label.startswith(OBJECT):
+            built.append(dict(children))
+        else:
+            built.append(UNSAID if number in unsaid else _scalar(label))
+    calls: list[Call] = built[0]
+    return calls
+
+
+def _scalar(label: str) -> object:
+    if len(label) > 1 and label[0] == label[-1] == '"':
+        return label[1:-1]
+    try:
+        value = json.loads(label)
+    except ValueError:
+        return UNSAID
+    return UNSAID if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in members:
+        if key in found:
+            raise TreevecError(f"its key {quoted(key)} comes twice, where an array would do")
+        found[key] = value
+    return found
+
+
+def _number(text: str) -> float:
+    """20.0 is 20, as a conversion writes it."""
+    return int(value) if (value := float(text)).is_integer() else value
