@@ -12,6 +12,7 @@ from sklearn.svm import LinearSVC
 
 from treevec import Tree
 from treevec.learning.grammar.copying import Copier
+from treevec.learning.sources import checked_pairs, checked_sources
 from treevec.networks.words import Words
 from treevec.tree import links
 
@@ -135,7 +136,7 @@ class NearestPair:
     """
 
     def fit(self, sources, trees):
-        self.pairs = list(zip(map(Words.split, sources), trees, strict=True))
+        self.pairs = checked_pairs(sources, trees)
         self.copier, copied, kinds = Copier.of(self.pairs), {}, {}
         for words, tree in self.pairs:
             places = {
@@ -163,7 +164,7 @@ class NearestPair:
         return self
 
     def predict(self, sources):
-        split = list(map(Words.split, sources))
+        split = checked_sources(sources)
         similarities = (
             self.vectorizer.transform(map(self._masked, split)) @ self.known.T
         ).toarray()

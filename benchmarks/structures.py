@@ -82,13 +82,13 @@ class Grammar:
         return [(*self.clause(*settings), kind) for kind, settings in kinds.items()]
 
 
-def main(folder):
+def main(folder, training_pairs=6000, tests=100):
     folder.mkdir(exist_ok=True)
     training, dev, test = map(Grammar, range(3))
     files = {
-        "train": [training.training_pair() for _ in range(6000)],
-        "dev": [row for _ in range(50) for row in dev.test_pairs()],
-        "test": [row for _ in range(100) for row in test.test_pairs()],
+        "train": [training.training_pair() for _ in range(training_pairs)],
+        "dev": [row for _ in range(tests // 2) for row in dev.test_pairs()],
+        "test": [row for _ in range(tests) for row in test.test_pairs()],
     }
     for name, rows in files.items():
         (folder / f"{name}.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))

@@ -3,29 +3,35 @@
     python benchmarks/transduce.py FOLDER [--encoder NAME] [--peers t5 crf nearest] [--seeds 0 1 2]
     python benchmarks/transduce.py COGS --tests test gen-dev --peers vector
     python benchmarks/transduce.py MASC --passive
+    python benchmarks/transduce.py FOLDER --encoder NAME --seeds 0 --latency
+    python benchmarks/transduce.py --quick
 
 FOLDER has train.tsv and test.tsv. Everything runs on one thread, and times are the processor's.
 The time limit is lifted, so that a busy machine changes no result.
 t5-small trains for as long as the transducer did, or for --seconds. `vector` is no peer, but the
 public TreeHead, trained through its mean vector alone and decoded by the codec.
+--latency exports the model, and times one request at a time against the bare encoder in torch.
 """
 
 import argparse
+import os
 import random
 import runpy
+import subprocess
+import sys
+import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import structures
 import torch
 from common import timed
 
 import treevec
-from treevec.learning import Transducer
-from treevec.learning.comparing import node_f1
-from treevec.learning.pairs import read_pairs
-from treevec.learning.sources import checked_pairs
+from treevec.learning import Transducer, read_pairs
 
 SURE = 0.9
 
@@ -76,17 +82,19 @@ def transducer_figures(training, tests, formats, seed, options):
     transducer = Transducer(
         options.encoder, seed=seed, steps=options.steps, minutes=1000, device="cpu"
     )
-    pairs = checked_pairs(*training[:2])
-    yield "training, s", processor_time(lambda: transducer._fit(pairs, None, formats, 1, True))[1]
-    if options.save:
-        transducer.save(options.save)
+    if options.model and options.model.exists():
+        transducer = Transducer.load(options.model, device="cpu")
+    else:
+        fit = partial(transducer.fit, *training[:2], formats=formats)
+        yield "training, s", processor_time(fit)[1]
+        if options.model:
+            transducer.save(options.model)
     for name, (sources, trees, categories) in tests.items():
-        results, seconds = processor_time(lambda sources=sources: transducer.predict(sources))
-        both = [(result.tree, tree) for result, tree in zip(results, trees, strict=True)]
-        right = np.array([found == wanted for found, wanted in both])
+        scores, seconds = processor_time(partial(transducer.evaluate, sources, trees))
+        results, right = scores.predictions, np.array(scores.right)
         sure = np.array([result.confidence > SURE for result in results])
         yield from shares_right(name, right, categories)
-        yield f"{name}: node F1", node_f1(both)
+        yield f"{name}: node F1", scores.node_f1
         yield (
             f"{name}: wrong among the confident, %",
             100 * (sure & ~right).sum() / max(sure.sum(), 1),
@@ -96,6 +104,9 @@ def transducer_figures(training, tests, formats, seed, options):
             100 * (sure & right).sum() / max(right.sum(), 1),
         )
         yield f"{name}: sources a second", len(sources) / seconds
+        if options.latency:
+            with tempfile.TemporaryDirectory() as folder:
+                yield from latencies(transducer, sources, trees, options.encoder, Path(folder))
     for path in options.off_topic:
         lines = path.read_text(encoding="utf-8").splitlines()[1:201]
         results = transducer.predict([line.split("\t")[0] for line in lines])
@@ -103,7 +114,45 @@ def transducer_figures(training, tests, formats, seed, options):
         yield f"off topic, {path.parent.name}: confident, %", 100 * share
 
 
-def peer_figures(peer, training, tests, seed, seconds):
+def bare(encoder):
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    model = transformers.AutoModel.from_pretrained(encoder)
+    return torch.inference_mode()(lambda texts: model(**tokenizer(texts, return_tensors="pt")))
+
+
+def latencies(transducer, sources, trees, encoder, folder):
+    """The runners take turns, 50 requests at a time, so that each meets the same machine."""
+    transducer.save(folder / "torch")
+    yield "exported: the same trees, %", 100 * transducer.export(folder / "small", sources)
+    yield "exported: size, MB", (folder / "small").stat().st_size / 1e6
+    small = treevec.load(folder / "small")
+    yield "exported: right, %", small.evaluate(sources, trees).exact_match
+    runners = {"torch": transducer.predict, "exported": small.predict}
+    runners |= {"bare encoder": bare(encoder)} if encoder else {}
+    times = defaultdict(list)
+    for start in range(0, len(sources), 50):
+        for name, runner in runners.items():
+            batch = sources[start : start + 50]
+            times[name] += [processor_time(partial(runner, [each]))[1] for each in batch]
+    unit = np.median(times["bare encoder" if encoder else "torch"])
+    for name, own in times.items():
+        yield f"{name}: one request, median, ms", 1000 * np.median(own)
+        yield f"{name}:   as a ratio, %", 100 * np.median(own) / unit
+        yield f"{name}:   95th percentile as a ratio, %", 100 * np.quantile(own, 0.95) / unit
+
+    def first_answer(model):
+        command = [sys.executable, "-m", "treevec", "transduce", "run", "-", "--model", model]
+        run = partial(subprocess.run, command, input=sources[0], text=True, capture_output=True)
+        return timed(partial(run, check=True), 3, lambda: sum(os.times()[2:4]))[1]
+
+    if encoder:
+        start = first_answer(folder / "small") / first_answer(folder / "torch")
+        yield "exported: start to first answer, % of torch's", 100 * start
+
+
+def peer_figures(peer, training, tests, seed, seconds, steps):
     sources, trees = training[:2]
     if peer == "t5":
         from t5_peer import T5Small
@@ -112,7 +161,7 @@ def peer_figures(peer, training, tests, seed, seconds):
     elif peer == "vector":
         from vector_head import VectorHead
 
-        model, spent = processor_time(lambda: VectorHead().fit(sources, trees, seed))
+        model, spent = processor_time(lambda: VectorHead().fit(sources, trees, seed, steps))
     else:
         from simple_peers import NearestPair, SlotCRF
 
@@ -139,9 +188,9 @@ def show(title, runs):
         )
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--passive", action="store_true", help="make the pairs from MASC's trees")
     parser.add_argument("--tests", nargs="+", default=["test"], help="the files to score")
     parser.add_argument("--columns", nargs=2, default=[], metavar=("SOURCE", "TREE"))
@@ -155,10 +204,25 @@ def main():
     parser.add_argument(
         "--seconds", type=float, help="run only the peers, and give t5-small this long"
     )
-    parser.add_argument("--save", help="where to keep the last transducer")
-    options = parser.parse_args()
-    torch.set_num_threads(1)
+    parser.add_argument("--model", type=Path, help="where to keep the transducer, or to find it")
+    parser.add_argument("--latency", action="store_true", help="also export it, and time both")
+    parser.add_argument("--quick", action="store_true", help="a few steps on made-up pairs")
+    options = parser.parse_args(arguments)
+    if options.quick:
+        options.seeds, options.steps, options.latency = [0], 2, True
+        options.peers = ["nearest", "vector"]
+        with tempfile.TemporaryDirectory() as folder:
+            options.folder = Path(folder)
+            structures.main(options.folder, training_pairs=30, tests=1)
+            measure(options)
+    elif options.folder is None:
+        parser.error("give a folder, or --quick")
+    else:
+        torch.set_num_threads(1)
+        measure(options)
 
+
+def measure(options):
     training, tests, formats = passive(options.folder) if options.passive else from_files(options)
     seconds = options.seconds
     if seconds is None:
@@ -166,10 +230,11 @@ def main():
             dict(transducer_figures(training, tests, formats, s, options)) for s in options.seeds
         ]
         show("Transducer", runs)
-        seconds = max(run["training, s"] for run in runs)
+        seconds = max(run.get("training, s", 0) for run in runs)
     for peer in options.peers:
         seeds = options.seeds if peer in ("t5", "vector") else options.seeds[:1]
-        show(peer, [dict(peer_figures(peer, training, tests, seed, seconds)) for seed in seeds])
+        runs = (peer_figures(peer, training, tests, s, seconds, options.steps) for s in seeds)
+        show(peer, [*map(dict, runs)])
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ from torch import nn
 import treevec
 from treevec.integrations.torch import TreeHead, collate
 from treevec.learning.grammar.alignment import Aligner
+from treevec.learning.grammar.copying import Copier
 from treevec.learning.grammar.derivation import Derivation
 from treevec.learning.grammar.induction import induced_grammar
+from treevec.learning.sources import checked_pairs
 from treevec.networks.training import Trainer, shuffled_batches
-from treevec.networks.words import Words
 
 WIDTH, LAYERS, DIM = 64, 3, 256
 STEPS, BATCH, RATE = 3000, 32, 8e-3
@@ -20,8 +21,8 @@ PADDING, UNKNOWN = range(2)
 
 def leaves_for_words(sources, trees):
     """The leaf that a word stands for where that is not the word, such as `eat` for `ate`."""
-    pairs = [(Words.given(words), tree) for words, tree in zip(sources, trees, strict=True)]
-    grammar = induced_grammar(pairs)
+    pairs = checked_pairs(sources, trees)
+    grammar = induced_grammar(pairs, Copier.of(pairs))
     derivations = [Derivation.of(grammar, *pair) for pair in pairs]
     aligner = Aligner(derivations)
     owners = {word: label for each in derivations for word, label in aligner.owners(each).items()}
@@ -30,7 +31,7 @@ def leaves_for_words(sources, trees):
 
 
 class VectorHead(nn.Module):
-    def fit(self, sources, trees, seed=0):
+    def fit(self, sources, trees, seed=0, steps=None):
         torch.manual_seed(seed)
         sources, chance = [source.split() for source in sources], random.Random(seed)
         self.leaves = leaves_for_words(sources, trees)
@@ -57,7 +58,7 @@ class VectorHead(nn.Module):
                         (self([sources[row] for row in rows]) - wanted[rows]).square().sum(1).mean()
                     )
 
-        Trainer(self, STEPS, RATE, 0.01).run(losses(), progress=True)
+        Trainer(self, steps or STEPS, RATE, 0.01).run(losses(), progress=True)
         return self.eval()
 
     def forward(self, sources):
