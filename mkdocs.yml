@@ -5,8 +5,8 @@ theme:
 nav:
   - index.md
   - Using it: [tutorial.md, choosing.md, formats.md, command.md, search.md, integrations.md]
-  - In networks: [function-calls.md, learning.md, parser.md, networks.md, guidance.md, gpu.md, analysis.md]
-  - The methods: [how-it-works.md, glossary.md, results.md, transducer.md, tpr.md, raam.md, papers.md]
+  - In networks: [function-calls.md, pairs.md, parser.md, networks.md, guidance.md, gpu.md, analysis.md]
+  - The methods: [how-it-works.md, glossary.md, results.md, tpr.md, raam.md, papers.md]
   - For developers: [reference.md, architecture.md, stored-files.md, vector-files.md]
 exclude_docs: "*.py\n__pycache__"
 validation:
