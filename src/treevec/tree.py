@@ -270,21 +270,11 @@ class Tree:
         return from_layout, (*self.preorder(), self._origin)
 
     def __repr__(self) -> str:
-        parts: list[str] = []
-        waiting: list[int] = []
-        for label, arity in zip(*self.preorder(), strict=True):
-            if arity:
-                parts.append(f"Tree({label!r}, [")
-                waiting.append(arity)
-                continue
-            parts.append(f"Tree({label!r})")
-            while waiting and waiting[-1] == 1:
-                parts.append("])")
-                waiting.pop()
-            if waiting:
-                parts.append(", ")
-                waiting[-1] -= 1
-        return "".join(parts)
+        nodes = (
+            (f"Tree({label!r}, [", "])", arity) if arity else (f"Tree({label!r}", ")", 0)
+            for label, arity in zip(*self.preorder(), strict=True)
+        )
+        return nested_text(nodes, ", ")
 
     def _repr_svg_(self) -> str | None:
         """The picture that notebooks show; a tree too large to make out is shown as text."""
@@ -353,6 +343,20 @@ def depths(arities: Sequence[int]) -> Iterator[int]:
         depth = waiting.pop()
         yield depth
         waiting += [depth + 1] * arity
+
+
+def nested_text(nodes: Iterable[tuple[str, str, int]], separator: str) -> str:
+    """A tree as text, from each node's opening, closing and number of children, parents first."""
+    parts: list[str] = []
+    tails: list[list[str]] = [[]]  # what follows each node that is still to come, last first
+    for opening, closing, arity in nodes:
+        parts.append(opening)
+        tails[-1].append(closing)
+        if arity:
+            tails += [[separator] for _ in range(arity - 1)]
+        else:
+            parts += reversed(tails.pop())
+    return "".join(parts)
 
 
 def each_tree(trees: Tree | Iterable[Tree]) -> Iterator[Tree]:

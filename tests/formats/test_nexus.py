@@ -131,3 +131,14 @@ def test_names_and_lengths_are_written_with_a_table():
 def test_faults_are_named(body, message):
     with pytest.raises(TreevecError, match=message):
         loads(f"#NEXUS\n{body}")
+
+
+def test_a_taxon_that_the_tree_lacks_is_kept():
+    text = "#NEXUS begin taxa; taxlabels a b unplaced; end; begin trees; tree t = (a,b); end;"
+    assert "unplaced" in dumps(loads(text), format="nexus")
+
+
+def test_taxa_stay_above_the_tree_when_a_later_block_keeps_them():
+    text = "#NEXUS begin taxa; taxlabels a b; end; begin trees; tree t = (a,b); end; begin figtree;"
+    written = dumps(loads(text + "end;"), format="nexus").lower()
+    assert written.index("taxlabels") < written.index("tree t") < written.index("figtree")

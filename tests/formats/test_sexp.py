@@ -44,6 +44,10 @@ def test_layout_and_comments_are_left_out():
         ('(say "a ""b""")', "doubled quote.*smt2"),
         ('(= a "\\")\n(= b "\\")', "backslash"),
         ("(a | b; c |\n)", "between bars"),
+        ('(f "\\" x)\n(g "\\" y)', "backslash"),
+        ('(f "\\" x) (g "a")', "backslash"),
+        ('(f "a\nb""c")', "doubled"),
+        ("(a |b ; c\n|)", "between bars"),
     ],
 )
 def test_faults_name_their_line(text, cause):
@@ -80,12 +84,25 @@ def test_a_dialect_may_show_itself():
     assert loads("(func (;0;) a)", format="sexp") == [nested(["func", "a"])]
 
 
+def test_a_semicolon_within_lines_in_bars_is_no_comment():
+    with pytest.raises(TreevecError, match=r"line 2: .*between bars"):
+        loads("(a |\nb; c\n|)", format="sexp")
+    assert loads("(a | b ; c\n | d)", format="sexp") == [nested(["a", "|", "b", "|", "d"])]
+
+
+@pytest.mark.parametrize(
+    "text", ['; a\n(set-logic ALL)\n(assert (= s "a; (b)"))', "(module\n (func (;0;) a))"]
+)
+def test_smt_lib_and_webassembly_are_not_taken_for_brackets(text):
+    assert loads(text) == loads(text, format="sexp") != loads(text, format="brackets")
+
+
 def test_a_tree_is_not_written_for_a_dialect_that_would_misread_it(tmp_path):
     with pytest.raises(TreevecError, match=r"end the name in \.smt2"):
         write(nested(["f", '"\\"']), tmp_path / "a.lisp")
 
 
-@pytest.mark.parametrize("item", ["a\n", "(a)\n", '"(a"\n', "(a ; )\n b)\n"])
+@pytest.mark.parametrize("item", ["a\n", "(a)\n", '"(a"\n', "(a ; )\n b)\n", "|a b|\n", "\\(\n"])
 def test_too_many_nodes_on_many_lines_are_refused_before_parsing(item, monkeypatch):
     monkeypatch.setattr("treevec.formats.limits.MAX_NODES", 30_000)
     assert len(loads(f"(f {item * 2000})\n" * 20, format="sexp")) == 20

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from treevec._plumbing.atomic import FilePath
-from treevec.errors import TreevecError
 from treevec.formats.limits import Malformed
-from treevec.formats.source import open_source, source_name
+from treevec.formats.lines import numbered_lines
+from treevec.formats.source import open_source
 from treevec.formats.table import by_extension, candidates
 
 
@@ -23,14 +23,4 @@ def is_plain_text(path: FilePath, encoding: str | None) -> bool:
 
 def read_sequences(path: FilePath, encoding: str | None) -> list[list[str]]:
     """The tokens of each line that is not blank."""
-    try:
-        with open_source(path, encoding) as source:
-            sequences = []
-            for number, line in source.lines():
-                if "\0" in line:
-                    raise Malformed("this is not text: name its encoding with --encoding", number)
-                sequences.append(line.split())
-    except Malformed as error:
-        place = f", line {error.line}" if error.line else ""
-        raise TreevecError(f"{source_name(path)}{place}: {error}") from None
-    return list(filter(None, sequences))
+    return [tokens for _, line in numbered_lines(path, encoding) if (tokens := line.split())]

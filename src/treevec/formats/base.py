@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from treevec.errors import TreevecError, quoted
@@ -13,9 +14,6 @@ from treevec.formats.source import Source
 from treevec.tree import Origin, Tree, depths, from_layout
 
 log = logging.getLogger("treevec")
-
-NOT_TEXT = r"\x00\ud800-\udfff"
-"""Characters that no text file holds, for use in a regular expression's character class."""
 
 LIST = "()"
 """The label of a bracket that has none of its own, in s-expressions and in brackets."""
@@ -36,6 +34,7 @@ class Options:
 NO_OPTIONS = Options()
 
 Found = Iterator[Tree | Malformed]
+Read = Callable[[Source, Options], Found]
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Format:
 
     name: str
     looks_like: Callable[[str], object]
-    read: Callable[[Source, Options], Found]
+    read: Read
     write: Callable[[Tree], str]
     options: tuple[str, ...] = ()
     fills_file: Callable[[Tree], bool] = lambda tree: False
@@ -116,7 +115,7 @@ class Builder:
         return from_layout(tuple(self.labels), tuple(self.arities), origin)
 
 
-def within_limits(labels: Sequence[str], arities: Sequence[int], origin: Origin) -> Tree:
+def within_limits(labels: Sequence[str], arities: Sequence[int], origin: Origin | None) -> Tree:
     """The tree of these nodes, for a reader that lists them without a `Builder`."""
     check_limits(nodes=len(labels), label=max(map(len, labels)))
     if len(labels) > limits.MAX_DEPTH:
@@ -148,20 +147,17 @@ def subscript_pattern(excluded: str, depth: int = 4) -> str:
     return pattern
 
 
-def refuse_labels(tree: Tree, forbidden: re.Pattern[str]) -> None:
-    """Raise `Unwritable` if a label holds a forbidden character."""
+def refuse_labels(tree: Tree, characters: str = "") -> None:
+    """Raise `Unwritable` if a label holds one of these characters, or one that no text file can."""
     labels = tree.preorder()[0]
-    if found := forbidden.search("".join(labels)):
+    if found := re.search(rf"[{characters}\x00\ud800-\udfff]", "".join(labels)):
         label = next(label for label in labels if found[0] in label)
         raise Unwritable(f"the label {quoted(label)} holds {found[0]!r}")
 
 
-def checked(text: str, tree: Tree, read: Callable[[Source], Found]) -> str:
+def checked(text: str, tree: Tree, read: Read, options: Options = NO_OPTIONS) -> str:
     """`text`, if reading it gives `tree` again. So a writer refuses what it would alter."""
-    try:
-        back = list(read(Source.of_text(text)))
-    except Malformed as error:
-        back = [error]
-    if back != [tree]:
-        raise Unwritable("it does not have the shape of the trees that this format reads")
-    return text
+    with suppress(Malformed):
+        if list(read(Source.of_text(text), options)) == [tree]:
+            return text
+    raise Unwritable("it does not have the shape of the trees that this format reads")

@@ -12,12 +12,10 @@ value. A sentence with several roots, or with other lines kept, has the root "se
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import compress, pairwise
 
 from treevec.errors import TreevecError, quoted
 from treevec.formats.base import (
-    NOT_TEXT,
     Format,
     Found,
     Options,
@@ -46,7 +44,6 @@ _SIZE_CHECK = SizeCheck(
 _OTHER_ID = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
 _SENTENCE_ID = re.compile(r"\s*sent_id\b\s*=?\s*(\S.*)")
 _SHIFT = re.compile(r"[-+][0-9]{1,9}")
-_FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
 
 Row = list[str]
 
@@ -257,7 +254,7 @@ def _kind(row: Row) -> str:
 
 def write(tree: Tree) -> str:
     """The sentence, with _ in each column that was not kept."""
-    refuse_labels(tree, _FORBIDDEN)
+    refuse_labels(tree, "\n\r")
     parts = tree.children if tree.label == SENTENCE else (tree,)
     lines = [f"#{leaf.label}" for part in parts if part.label == COMMENT for leaf in part.children]
     rows = _word_rows([part for part in parts if part.label not in (COMMENT, LINE)])
@@ -267,7 +264,7 @@ def write(tree: Tree) -> str:
                 [leaf.label for leaf in part.children] + [BLANK] * (10 - len(part.children))
             )
     lines += ["\t".join(row) for row in sorted(rows, key=_place)]
-    return checked("\n".join(lines) + "\n\n", tree, partial(read, options=Options()))
+    return checked("\n".join(lines) + "\n\n", tree, read)
 
 
 def _word_rows(roots: list[Tree]) -> list[Row]:

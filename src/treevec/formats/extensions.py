@@ -20,10 +20,10 @@ LANGUAGE_EXTENSIONS = {
 }
 
 DIALECT_EXTENSIONS = {
-    "plain": (".sexp",),
+    "plain": (".sexp", ".sexpr", ".pddl"),
     "SMT-LIB": (".smt2", ".smt", ".sy"),
     "WebAssembly": (".wat", ".wast"),
-    "Lisp": (".lisp", ".lsp", ".asd", ".scm", ".ss", ".sld", ".rkt"),
+    "Lisp": (".lisp", ".lsp", ".cl", ".asd", ".scm", ".ss", ".sld", ".sls", ".rkt"),
     "Emacs Lisp": (".el",),
     "Clojure": (".clj", ".cljs", ".cljc", ".edn"),
 }

@@ -21,7 +21,8 @@ def tree_files(
     """The files in `format`, or in the folder's one format, sorted by path."""
     kinds = {path: _formats_of(path, encoding) for path in visible_files(folder)}
     chosen = format or _only_format(folder, kinds, options)
-    files = [path for path, found in kinds.items() if _holds(found, chosen, asked=bool(format))]
+    # An ambiguous file is read too, so that it gives an error.
+    files = [path for path, fit in kinds.items() if chosen in fit or (not format and len(fit) > 1)]
     if extensions := LANGUAGE_EXTENSIONS.get(options.language or ""):
         files = [path for path in kinds if extension_of(path) in extensions]
     if format and not files:  # a format was named, so it overrides the extensions
@@ -35,11 +36,6 @@ def tree_files(
         names = ", ".join(str(path.relative_to(folder)) for path in others[:3])
         log.warning("%s: passed over %s%s, not being in the format read", folder, names, more)
     return files
-
-
-def _holds(found: list[Format], chosen: Format | None, asked: bool) -> bool:
-    """Whether to read a file. An ambiguous one is read, so that it gives an error."""
-    return chosen in found or (not asked and len(found) > 1)
 
 
 def _only_format(folder: Path, kinds: dict[Path, list[Format]], options: Options) -> Format | None:

@@ -6,27 +6,17 @@ A template's content becomes the template's children.
 
 import codecs
 import re
-from functools import partial
 from typing import Any
 
 import webencodings
 
 from treevec.errors import needs_extra
 from treevec.formats import worker
-from treevec.formats.base import (
-    NO_OPTIONS,
-    Builder,
-    Format,
-    Found,
-    Options,
-    checked,
-    steps,
-    within_limits,
-)
+from treevec.formats.base import Builder, Format, Found, Options, checked, steps, within_limits
 from treevec.formats.limits import Malformed, count_tokens
 from treevec.formats.source import Source
 from treevec.formats.unpacking import CHUNK_BYTES
-from treevec.formats.xml import COMMENT, DOCUMENT, HTML_START, without_lone_document
+from treevec.formats.xml import COMMENT, DOCUMENT, HTML_START, markup, without_lone_document
 from treevec.tree import Origin, Tree
 
 DOCTYPE = "#doctype"
@@ -168,7 +158,10 @@ def write(tree: Tree) -> str:
             parts.append(">\n" if drops else ">")
             in_tag = False
         if parent.startswith(("@", "?")) or parent in (COMMENT, DOCTYPE):
-            parts.append(_pair(parent, label))
+            is_doctype = parent == DOCTYPE
+            parts.append(
+                f"<!DOCTYPE {label}>" if is_doctype else markup(parent, label, _VALUE_ESCAPES)
+            )
         elif label.startswith('"'):
             is_raw = parent in _RAW and not foreign
             parts.append(label[1:-1] if is_raw else label[1:-1].translate(_TEXT_ESCAPES))
@@ -189,22 +182,9 @@ def write(tree: Tree) -> str:
     text = "".join(parts) + "\n"
     # Files are written as UTF-8, and only a byte order mark overrides the page's declaration.
     mark = "\ufeff" * (_declared(text) not in (None, "utf-8") and not text.isascii())
-    return checked(mark + text, tree, partial(read, options=NO_OPTIONS))
-
-
-def _pair(label: str, value: str) -> str:
-    if label.startswith("@"):
-        return f' {label[1:]}="{value.translate(_VALUE_ESCAPES)}"'
-    if label.startswith("?"):
-        return f"<{label} {value}?>"
-    return f"<!--{value}-->" if label == COMMENT else f"<!DOCTYPE {value}>"
+    return checked(mark + text, tree, read)
 
 
 FORMAT = Format(
-    "html",
-    HTML_START.match,
-    read,
-    write,
-    fills_file=lambda tree: True,
-    last_resort=True,
+    "html", HTML_START.match, read, write, fills_file=lambda tree: True, last_resort=True
 )

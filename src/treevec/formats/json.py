@@ -12,7 +12,6 @@ comments, trailing commas and great depth. It also words the message for a fault
 import json
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from treevec.errors import quoted
@@ -239,7 +238,7 @@ def write(tree: Tree) -> str:
             closers.append(closer)
         else:
             parts += [closer, *(closers.pop() for _ in range(ended)), ","]
-    return checked("".join(parts[:-1]) + "\n", tree, partial(read, options=Options()))
+    return checked("".join(parts[:-1]) + "\n", tree, read)
 
 
 FORMAT = Format("json", looks_like, read, write)

@@ -10,11 +10,10 @@ import re
 from typing import Any
 
 from treevec.errors import TreevecError
-from treevec.formats import limits
-from treevec.formats.base import Format, Found, Options
-from treevec.formats.limits import Malformed, SizeCheck, check_limits
+from treevec.formats.base import Format, Found, Options, within_limits
+from treevec.formats.limits import Malformed, SizeCheck
 from treevec.formats.source import Source
-from treevec.tree import Tree, from_layout
+from treevec.tree import Origin, Tree
 
 VERSION = 1
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
@@ -51,12 +50,12 @@ def read(source: Source, options: Options) -> Found:
     for number, line in source.lines(_SIZE_CHECK):
         if line.strip():
             try:
-                yield from_layout(*_tree(line).preorder(), source.origin(number))
+                yield _tree(line, source.origin(number))
             except TreevecError as error:
                 yield Malformed(str(error), number)
 
 
-def _tree(line: str) -> Tree:
+def _tree(line: str, origin: Origin) -> Tree:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
@@ -69,14 +68,11 @@ def _tree(line: str) -> Tree:
             type(arity) is int for arity in arities
         ):
             tree = Tree.from_preorder(map(_joined, labels), arities)
-        case _:
-            raise Malformed(
-                'this is not {"treevec":1,"labels":[...],"arities":[...]}: '
-                "for JSON Lines of your own, use --format json"
-            )
-    depth = tree.depth if tree.size > limits.MAX_DEPTH else 0
-    check_limits(nodes=tree.size, depth=depth, label=max(map(len, tree.preorder()[0])))
-    return tree
+            return within_limits(*tree.preorder(), origin)
+    raise Malformed(
+        'this is not {"treevec":1,"labels":[...],"arities":[...]}: '
+        "for JSON Lines of your own, use --format json"
+    )
 
 
 def _joined(label: Any) -> Any:

@@ -32,17 +32,26 @@ class Malformed(TreevecError):
         """This error, placed on `line` unless it has a line already."""
         return Malformed(str(self), self.line or line)
 
+    def in_file(self, name: str) -> str:
+        """The message, led by the file's name and the line."""
+        return f"{name}, line {self.line}: {self}" if self.line else f"{name}: {self}"
 
-def check_limits(*, nodes: int = 0, depth: int = 0, label: int = 0, text: int = 0) -> None:
+
+def check_limits(
+    *, nodes: int = 0, depth: int = 0, label: int = 0, text: int = 0, line: int | None = None
+) -> None:
     """Refuse any of these sizes that is over its limit."""
     if nodes > MAX_NODES:
-        raise _over(f"a tree has more than {MAX_NODES:,} nodes")
-    if depth > MAX_DEPTH:
-        raise _over(f"a tree is more than {MAX_DEPTH:,} deep")
-    if label > MAX_LABEL:
-        raise _over(f"a label has more than {MAX_LABEL:,} characters")
-    if text > MAX_TEXT:
-        raise _over(f"one line or document has more than {MAX_TEXT:,} characters")
+        excess = f"a tree has more than {MAX_NODES:,} nodes"
+    elif depth > MAX_DEPTH:
+        excess = f"a tree is more than {MAX_DEPTH:,} deep"
+    elif label > MAX_LABEL:
+        excess = f"a label has more than {MAX_LABEL:,} characters"
+    elif text > MAX_TEXT:
+        excess = f"one line or document has more than {MAX_TEXT:,} characters"
+    else:
+        return
+    raise Malformed(f"{excess}, which is the limit: check that it is closed, or split it", line)
 
 
 def count_words(text: str) -> int:
@@ -92,11 +101,8 @@ class SizeCheck:
             first, *later = re.split(self.end, text) if self.end else _outermost(text, depth)
             depth = max(depth + text.count("(") - text.count(")"), 0)
             count += self.nodes(first) - self.nodes(edge)
-            try:
-                long = (piece for piece in later if 2 * len(piece) > MAX_NODES)
-                check_limits(nodes=max([count, *map(self.nodes, long)]))
-            except Malformed as error:
-                raise error.at(line - begun) from None
+            long = (piece for piece in later if 2 * len(piece) > MAX_NODES)
+            check_limits(nodes=max([count, *map(self.nodes, long)]), line=line - begun)
             held.append(block)
             if later or len(held) > _MOST_HELD:
                 line += sum(block.count("\n") for block in held)
@@ -119,7 +125,3 @@ def _outermost(text: str, depth: int) -> list[str]:
     start, end = max(pairwise(ends), key=lambda span: span[1] - span[0], default=(0, 0))
     trees = (b"".join(piece.partition(b"(")[1:]) for piece in (data[start:end], data[ends[-1] :]))
     return [piece.decode() for piece in (data[: ends[0]], *trees)]
-
-
-def _over(excess: str) -> Malformed:
-    return Malformed(f"{excess}, which is the limit: check that it is closed, or split it")

@@ -20,5 +20,4 @@ def numbered_lines(path: FilePath, encoding: str | None) -> Iterator[tuple[int, 
             if previous and previous[1]:
                 yield previous
     except Malformed as error:
-        place = f", line {error.line}" if error.line else ""
-        raise TreevecError(f"{source_name(path)}{place}: {error}") from None
+        raise TreevecError(error.in_file(source_name(path))) from None

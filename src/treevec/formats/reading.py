@@ -209,7 +209,7 @@ class Reader:
                 self.count += 1
                 yield found
                 continue
-            message = _placed(name, found)
+            message = found.in_file(name)
             if not self._skip_bad:
                 raise TreevecError(message)
             self.skipped += 1
@@ -233,7 +233,7 @@ class Reader:
             yield Malformed(f"{error}{rest}", error.line)
             return
         for warning in source.warnings:
-            log.warning("%s", _placed(source.name, warning))
+            log.warning("%s", warning.in_file(source.name))
         for what in sorted(source.left_out - self._left_out):
             log.info("%s: left out %s", source.name, what)
         self._left_out |= source.left_out
@@ -246,7 +246,3 @@ class Reader:
                     f"--{option.replace('_', '-')} ({option}= in Python) is for {owner}, but "
                     f"{name} is read as {format.name}: leave it out"
                 )
-
-
-def _placed(name: str, error: Malformed) -> str:
-    return f"{name}, line {error.line}: {error}" if error.line else f"{name}: {error}"

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import starmap
 
 from treevec.errors import quoted
 from treevec.formats.base import (
     CLOSERS,
     LIST,
-    NOT_TEXT,
     Builder,
     Format,
     Found,
@@ -23,19 +23,19 @@ from treevec.formats.base import (
     Unwritable,
     checked,
     refuse_labels,
-    steps,
     subscript_pattern,
 )
+from treevec.formats.brackets.detection import SMT_OR_WASM
 from treevec.formats.extensions import DIALECT_EXTENSIONS
 from treevec.formats.limits import Malformed, SizeCheck, check_limits, count_words
 from treevec.formats.source import Source, extension_of
-from treevec.tree import Tree
+from treevec.tree import Tree, nested_text
 
 _PREFIX = r"['`,@^~]*+(?:\#[\w'?@]*+)?"
 _WORD = r'[^\s()\[\]{}";]'
 _SUBSCRIPT = subscript_pattern(r'\s()";')  # as in List[Event]
 _LIST_LABEL = re.compile(rf"{_PREFIX}(?:\(\)|\[\]|\{{\}})", re.ASCII)
-_FORBIDDEN = re.compile(rf"[\r{NOT_TEXT}]")
+_OPEN_BAR = re.compile(r"(?<!\()\|(?:\w[^|]*+|\s*+)$")  # unlike an operator's
 _DIFFERS_BY_DIALECT = re.compile(r'[\\|;#?]|""')
 
 
@@ -72,7 +72,8 @@ class _Dialect:
     def size_check(self) -> SizeCheck:
         opener, closer = map(re.escape, self.comment_marks)
         bars = rf"|\|{self.in_bars}\|" if self.in_bars else ""
-        ignored = rf'("){self.in_string}"|{opener}(?s:.*?)(?:{closer}|\Z)|;.*|{self.escaped}{bars}'
+        quoting = rf'"{self.in_string}"|{self.escaped}{bars}'  # its first character stands for it
+        ignored = rf"{opener}(?s:.*?)(?:{closer}|\Z)|;.*|(?=([^\s\w()]))(?:{quoting})"
         return SizeCheck(ignored, "", lambda text: max(count_words(text), text.count("(")), "\0")
 
 
@@ -108,16 +109,12 @@ def _dialect(source: Source) -> _Dialect:
     return next(signed, dialect) if dialect is _PLAIN else dialect
 
 
-def read(source: Source, options: Options) -> Found:
+def read(source: Source, options: Options, dialect: _Dialect | None = None) -> Found:
     """Each expression that is not inside another."""
-    return _read(source, _dialect(source))
-
-
-def _read(source: Source, dialect: _Dialect) -> Found:
     builder, first_line = Builder(), 1
     head_due = False  # whether the last token was a plain "("
     closers: list[str] = []
-    for line, kind, token in _tokens(source, dialect):
+    for line, kind, token in _tokens(source, dialect or _dialect(source)):
         first_line = first_line if closers else line
         try:
             if kind == "open":
@@ -161,12 +158,11 @@ def _close(builder: Builder) -> None:
 def _tokens(source: Source, dialect: _Dialect) -> Iterator[tuple[int, str, str]]:
     """Each token's line, kind and text. Strings, symbols in bars and comments may span lines."""
     lines, search = source.lines(dialect.size_check), dialect.token.search
+    may_be_in_bars = False
     for number, line in lines:
         start = 0
         while found := search(line, start):
             first_line, kind, token, start = number, str(found.lastgroup), found[0], found.end()
-            if dialect is _PLAIN and kind in ("string", "comment"):
-                _refuse_other_dialects(found, number)
             if kind == "string" and found["open_quote"] is not None:
                 token, number, line, start = _rest(
                     token, f'{dialect.in_string}"', '"', number, lines
@@ -179,22 +175,32 @@ def _tokens(source: Source, dialect: _Dialect) -> Iterator[tuple[int, str, str]]
                 number, line, start = _rest_of_comment(dialect, number, line, start, lines)
             elif token == "#" and line.startswith(";", start):
                 raise Malformed("a '#;' comment is not read: use ';' or '#| |#'", number)
+            if dialect is _PLAIN and kind == "atom" and "|" in token:
+                may_be_in_bars = not may_be_in_bars and bool(_OPEN_BAR.match(line, found.start()))
+            elif dialect is _PLAIN and kind in ("string", "comment"):
+                _refuse_other_dialects(
+                    found, token, line[start : start + 1], may_be_in_bars, first_line
+                )
             if kind == "comment":
                 source.left_out.add("comments")
             else:
                 yield first_line, kind, token
 
 
-def _refuse_other_dialects(found: re.Match[str], line: int) -> None:
+def _refuse_other_dialects(
+    found: re.Match[str], token: str, following: str, may_be_in_bars: bool, line: int
+) -> None:
     """A string or a comment that would be something else in SMT-LIB or in Lisp."""
-    token, text = found[0], found.string
-    if token[0] == ";":
-        is_in_bars = "|" in token and text.count("|", 0, found.start()) % 2
+    if found["comment"]:
+        is_between = "|" in token and found.string.count("|", 0, found.start()) % 2
+        is_in_bars = token[0] == ";" and (may_be_in_bars or is_between)
         problem = "a ';' stands between bars" if is_in_bars else ""
-    elif found["open_quote"] is not None and re.fullmatch(r'"[^"]*\\"\)+\s*', token):
+    elif re.match(r'"[^"]*\\"\)+\s*\n', token) or (
+        '\\"' in token and following.strip(" \t()[]{};")
+    ):
         problem = "a string seems to end in a backslash"
     else:
-        problem = "a string has a doubled quote" if text.startswith('"', found.end()) else ""
+        problem = "a string has a doubled quote" if following == '"' else ""
     if problem:
         remedy = "end the file's name in .smt2, or in that of its own dialect, such as .lisp"
         raise Malformed(f"{problem}, as in SMT-LIB: {remedy}", line)
@@ -212,7 +218,8 @@ def _rest(
         size += len(line) + 1
         check_limits(label=size)
     problem = f"the string or symbol {quoted(opening)} is never closed: add its {closer!r}"
-    raise Malformed(problem, first_line)
+    hint = ". If a backslash is no escape, as in SMT-LIB, end the name in .smt2"
+    raise Malformed(problem + hint * ('\\"' in opening), first_line)
 
 
 def _rest_of_comment(
@@ -243,7 +250,7 @@ def _extensions_for(tree: Tree) -> tuple[str, ...]:
     text, suiting = _text(tree), list[str]()
     for name, dialect in _DIALECTS.items():
         with suppress(Unwritable):
-            checked(text, tree, partial(_read, dialect=dialect))
+            checked(text, tree, partial(read, dialect=dialect))
             suiting += DIALECT_EXTENSIONS[name]
         if not _DIFFERS_BY_DIALECT.search(text):
             return FORMAT.extensions if suiting else ()
@@ -251,22 +258,18 @@ def _extensions_for(tree: Tree) -> tuple[str, ...]:
 
 
 def _text(tree: Tree) -> str:
-    refuse_labels(tree, _FORBIDDEN)
-    parts: list[str] = []
-    closers: list[str] = []
-    for label, arity, ended in steps(tree):
-        if not arity:
-            parts += [label, *(closers.pop() for _ in range(ended)), " "]
-        elif _LIST_LABEL.fullmatch(label):
-            parts.append(label[:-1])
-            closers.append(label[-1])
-        else:
-            parts.append(f"({label} ")
-            closers.append(")")
-    return "".join(parts[:-1]) + "\n"
+    refuse_labels(tree, "\r")
+    return nested_text(starmap(_bracketed, zip(*tree.preorder(), strict=True)), " ") + "\n"
 
 
-# By content these cannot be told from Penn brackets, so they need their extension or their name.
+def _bracketed(label: str, arity: int) -> tuple[str, str, int]:
+    if not arity:
+        return label, "", 0
+    is_list = _LIST_LABEL.fullmatch(label)
+    return (label[:-1], label[-1], arity) if is_list else (f"({label} ", ")", arity)
+
+
+# Most cannot be told from Penn brackets by content, and need their extension or their name.
 FORMAT: Format = Format(
-    "sexp", lambda head: False, read, write, last_resort=True, extensions_for=_extensions_for
+    "sexp", SMT_OR_WASM.match, read, write, last_resort=True, extensions_for=_extensions_for
 )

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
@@ -86,7 +85,11 @@ class Source:
                 raise Malformed(f"{problem}: {NAME_THE_ENCODING}", 1) from None
             if "\0" not in self.head and self._encoding.startswith(("utf-16", "utf-32")):
                 self._encoding = "utf-8"  # it is not UTF-16, as its declaration was read as ASCII
-        return "".join(_bounded(self._text()))
+        pieces, size = [], 0
+        for piece in self._text():
+            pieces.append(piece)
+            check_limits(text=(size := size + len(piece)))
+        return "".join(pieces)
 
     def blocks(self, or_after: str = "\n") -> Iterator[str]:
         """The text in blocks of whole lines. A very long line is cut after one of `or_after`."""
@@ -166,11 +169,3 @@ def open_source(path: FilePath, encoding: str | None) -> Iterator[Source]:
         except OSError as error:
             raise Malformed(f"{error.strerror}. Check the path") from None
         yield Source(source_name(path), unpacked(file), encoding)
-
-
-def _bounded(pieces: Iterator[Any]) -> Iterator[Any]:
-    size = 0
-    for piece in pieces:
-        size += len(piece)
-        check_limits(text=size)
-        yield piece

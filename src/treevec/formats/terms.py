@@ -9,12 +9,11 @@ leaf in every role. A list is a term whose head is "[]" or "{}".
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from itertools import starmap
 
 from treevec.errors import quoted
 from treevec.formats.base import (
     CLOSERS,
-    NOT_TEXT,
     Builder,
     Format,
     Found,
@@ -23,11 +22,12 @@ from treevec.formats.base import (
     checked,
     refuse_labels,
     subscript_pattern,
+    within_limits,
 )
 from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.source import Source
 from treevec.formats.unpacking import CHUNK_BYTES
-from treevec.tree import Origin, Tree
+from treevec.tree import Origin, Tree, links, nested_text
 
 HOLE = "_"
 
@@ -50,7 +50,6 @@ _NAME = re.compile(r"""([^="']++)(?<![<>!])=(?![=<>]) ?""")
 _PIECE = re.compile(r"""[^ "']++(?:["'][^ "']++)*+""")
 _LETTER = re.compile(r"\w")
 _PLAIN = re.compile(r"""(?:[^ "'][^ ]*)?""")
-_FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
 _SIZE_CHECK = SizeCheck(_QUOTED, "\n", lambda text: text.count(",") + text.count("("))
 _TOP = re.compile(r"\[ ?(?:IN|SL):[^\s,()\[\]]++ ++[^\s,]", re.IGNORECASE)
 _OPENING = re.compile(r"\s*+(?:[^\w\s(]++\s++)?[^\s(]++\s*+(?:\(|$)")
@@ -108,25 +107,16 @@ def read(source: Source, options: Options) -> Found:
 
 def _parse(line: str, origin: Origin | None = None) -> Tree:
     heads = _heads(line)
-    labels, arities = heads.labels, heads.arities
-    builder = Builder()
-    framed = _parents_of_named(labels, arities)
-    waiting: list[int] = []
-    for node, (head, arity) in enumerate(zip(labels, arities, strict=True)):
-        if node in framed or _is_frame(head, arity):
-            label, words = _frame(head)
-            builder.open(label)
-            for word in words:
-                builder.leaf(word)
-        else:
-            builder.open(head)
-        waiting.append(arity)
-        while waiting and not waiting[-1]:
-            waiting.pop()
-            builder.close()
-        if waiting:
-            waiting[-1] -= 1
-    return builder.tree(origin)
+    named = zip(heads.labels, links(heads.arities), strict=True)
+    with_named_arguments = {parent for head, (parent, _) in named if _NAME.match(head)}
+    labels: list[str] = []
+    arities: list[int] = []
+    for node, (head, arity) in enumerate(zip(heads.labels, heads.arities, strict=True)):
+        is_frame = (head and node in with_named_arguments) or _is_frame(head, arity)
+        label, words = _frame(head) if is_frame else (head, [])
+        labels += [label, *words]
+        arities += [len(words) + arity] + [0] * len(words)
+    return within_limits(labels, arities, origin)
 
 
 def _heads(line: str) -> Builder:
@@ -174,17 +164,6 @@ def _heads(line: str) -> Builder:
     return builder
 
 
-def _parents_of_named(heads: list[str], arities: list[int]) -> set[int]:
-    """The terms that have a head and a named argument."""
-    parents, waiting = set(), [-1]
-    for node, (head, arity) in enumerate(zip(heads, arities, strict=True)):
-        parent = waiting.pop()
-        if _NAME.match(head):
-            parents.add(parent)
-        waiting += [node] * arity
-    return {parent for parent in parents if parent >= 0 and heads[parent]}
-
-
 def _is_frame(label: str, arity: int) -> bool:
     """Whether a head must become a frame. The same test tells a frame's label from a head."""
     return bool(not _PLAIN.fullmatch(label) or _NAME.match(label) or (arity and label == HOLE))
@@ -213,25 +192,14 @@ def _frame(head: str) -> tuple[str, list[str]]:
 
 def write(tree: Tree) -> str:
     """The term on one line."""
-    refuse_labels(tree, _FORBIDDEN)
-    parts: list[str] = []
-    waiting: list[int] = []
-    closers: list[str] = []
-    for head, arity in _filled(tree):
-        if arity:
-            is_list = head.endswith(("[]", "{}"))
-            parts.append(head[:-1] if is_list else f"{head}(")
-            closers.append(head[-1] if is_list else ")")
-            waiting.append(arity)
-            continue
-        parts.append(head)
-        while waiting and waiting[-1] == 1:
-            waiting.pop()
-            parts.append(closers.pop())
-        if waiting:
-            waiting[-1] -= 1
-            parts.append(", ")
-    return checked("".join(parts) + "\n", tree, partial(read, options=Options()))
+    refuse_labels(tree, "\n\r")
+    return checked(nested_text(starmap(_bracketed, _filled(tree)), ", ") + "\n", tree, read)
+
+
+def _bracketed(head: str, arity: int) -> tuple[str, str, int]:
+    if not arity:
+        return head, "", 0
+    return (head[:-1], head[-1], arity) if head.endswith(("[]", "{}")) else (f"{head}(", ")", arity)
 
 
 def _filled(tree: Tree) -> Iterator[tuple[str, int]]:

@@ -2,34 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from treevec.errors import quoted
-from treevec.formats.base import (
-    NO_OPTIONS,
-    NOT_TEXT,
-    Builder,
-    Format,
-    Found,
-    Options,
-    checked,
-    refuse_labels,
-    steps,
-)
+from treevec.formats.base import Builder, Format, Found, Options, checked, refuse_labels, steps
 from treevec.formats.limits import Malformed, SizeCheck, check_limits, count_words
 from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
 
 _START = re.compile(r"(?:\s*+#.*\n)*+\s*+\[ *+(?:IN|SL):[^\s\[\]]", re.IGNORECASE)
 _TOKEN = re.compile(r"\[\s*+[^\s\[\]]*+|\]|[^\s\[\]]++", re.ASCII)
-_FORBIDDEN = re.compile(rf"[\r{NOT_TEXT}]")
 _SIZE_CHECK = SizeCheck(r"(?m)^#.*", r"\n(?=[^\s\]])", count_words, "\n[")
 _BLANKS = " \t\n\f\v"
-
-
-def looks_like(head: str) -> bool:
-    """Opens with an intent or a slot."""
-    return bool(_START.match(head))
 
 
 def read(source: Source, options: Options) -> Found:
@@ -112,7 +95,7 @@ def _stray(token: str) -> Malformed:
 
 def write(tree: Tree) -> str:
     """The tree on one line. An intent or slot without children keeps its brackets."""
-    refuse_labels(tree, _FORBIDDEN)
+    refuse_labels(tree, "\r")
     tokens: list[str] = []
     for label, arity, ended in steps(tree):
         if tokens and not arity and not _is_tag(label, tree.label):
@@ -120,7 +103,7 @@ def write(tree: Tree) -> str:
         else:
             tokens.append(f"[{label}" if arity else f"[{label} ]")
         tokens += "]" * ended
-    return checked(" ".join(tokens) + "\n", tree, partial(read, options=NO_OPTIONS))
+    return checked(" ".join(tokens) + "\n", tree, read)
 
 
-FORMAT = Format("top", looks_like, read, write)
+FORMAT = Format("top", _START.match, read, write)

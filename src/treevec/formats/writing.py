@@ -127,7 +127,7 @@ class Writer:
                 )
             if extension in format.extensions and extension not in format.suiting(tree):
                 raise TreevecError(
-                    f"a {extension} file would be read as another language than {tree.label}'s: "
+                    f"a {extension} file would be read as another language than this tree's: "
                     f"end the name in {format.suiting(tree)[0]}, or write to a folder, such as out/"
                 )
             yield text

@@ -7,7 +7,7 @@ their text. If a comment or an instruction is outside the root element, the root
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from hashlib import sha256
 from html.entities import name2codepoint
@@ -16,7 +16,7 @@ from xml.parsers import expat
 
 from treevec.errors import quoted
 from treevec.formats import limits
-from treevec.formats.base import NO_OPTIONS, Builder, Format, Found, Options, checked, steps
+from treevec.formats.base import Builder, Format, Found, Options, checked, steps
 from treevec.formats.brackets.detection import WRAPPED
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.source import Source
@@ -54,10 +54,10 @@ def read(source: Source, options: Options) -> Found:
     whole = source.text(declared[1] if declared else unmarked)
     document = whole.lstrip()  # blank lines above the declaration are not XML, but are common
     if len(document) > limits.MAX_NODES:
-        markup = _UNPARSED.sub("", document)
-        tags = markup.count("<") - markup.count("<!") - markup.count("<?")
-        texts = max(tags - markup.count("><") - 1, 0)
-        check_limits(nodes=tags - markup.count("</") + texts)
+        parsed = _UNPARSED.sub("", document)
+        tags = parsed.count("<") - parsed.count("<!") - parsed.count("<?")
+        texts = max(tags - parsed.count("><") - 1, 0)
+        check_limits(nodes=tags - parsed.count("</") + texts)
     reader = _Reader(document)
     try:
         try:
@@ -209,8 +209,8 @@ class _Reader:
     def check_attribute_entities(self) -> None:
         """If a DTD is not read, expat silently drops an attribute's unknown entity: refuse it."""
 
-        def check(markup: str) -> None:
-            waiting = _REFERENCE.findall(markup) if re.match(r"<[^!?]", markup) else []
+        def check(text: str) -> None:
+            waiting = _REFERENCE.findall(text) if re.match(r"<[^!?]", text) else []
             while waiting:
                 if (name := waiting.pop()) not in self.entities:
                     _refuse_entity(name)
@@ -246,7 +246,7 @@ def write(tree: Tree) -> str:
             parts.append(">")
             in_tag = False
         if _holds_value(parent):
-            parts.append(_pair(parent, label))
+            parts.append(markup(parent, label))
         elif label.startswith('"'):
             parts.append(label[1:-1].translate(_TEXT_ESCAPES))
         elif _is_element(label):
@@ -258,7 +258,7 @@ def write(tree: Tree) -> str:
             if _is_element(name := parents.pop()):
                 parts.append("/>" if in_tag else f"</{name}>")
                 in_tag = False
-    return checked("".join(parts) + "\n", tree, partial(read, options=NO_OPTIONS))
+    return checked("".join(parts) + "\n", tree, read)
 
 
 def _holds_value(label: str) -> bool:
@@ -269,16 +269,11 @@ def _is_element(label: str) -> bool:
     return label != DOCUMENT and not _holds_value(label)
 
 
-def _pair(label: str, value: str) -> str:
+def markup(label: str, value: str, escapes: Mapping[int, str] = _VALUE_ESCAPES) -> str:
+    """An attribute, a comment or a processing instruction."""
     if label.startswith("@"):
-        return f' {label[1:]}="{value.translate(_VALUE_ESCAPES)}"'
+        return f' {label[1:]}="{value.translate(escapes)}"'
     return f"<!--{value}-->" if label == COMMENT else f"<{label} {value}?>"
 
 
-FORMAT = Format(
-    "xml",
-    looks_like,
-    read,
-    write,
-    fills_file=lambda tree: True,
-)
+FORMAT = Format("xml", looks_like, read, write, fills_file=lambda tree: True)

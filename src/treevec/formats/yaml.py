@@ -9,21 +9,11 @@ the leaf "*name", and is not expanded.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from treevec.errors import needs_extra
 from treevec.formats import limits
-from treevec.formats.base import (
-    NO_OPTIONS,
-    Builder,
-    Format,
-    Found,
-    Options,
-    Unwritable,
-    checked,
-    steps,
-)
+from treevec.formats.base import Builder, Format, Found, Options, Unwritable, checked, steps
 from treevec.formats.json import ARRAY, OBJECT
 from treevec.formats.limits import Malformed
 from treevec.formats.source import Source
@@ -69,7 +59,7 @@ def read(source: Source, options: Options) -> Found:
             elif isinstance(event, yaml.DocumentEndEvent):
                 yield document.builder.tree(source.origin(first_line))
             elif isinstance(event, yaml.CollectionEndEvent):
-                document.end_collection()
+                document.end_node(document.open.pop().wrappers)
             elif isinstance(event, yaml.NodeEvent):
                 document.add(event, type(event).__name__)
     except Malformed as error:
@@ -165,9 +155,6 @@ class _Document:
             tag = f"!<{tag}>"
         return [wrapper for wrapper in (event.anchor and f"&{event.anchor}", tag) if wrapper]
 
-    def end_collection(self) -> None:
-        self.end_node(self.open.pop().wrappers)
-
     def end_node(self, wrappers: int) -> None:
         for _ in range(1 + wrappers):
             self.builder.close()
@@ -201,7 +188,7 @@ def write(tree: Tree) -> str:
         text = yaml.emit(events, allow_unicode=True, width=limits.MAX_LABEL)
     except (yaml.YAMLError, UnicodeError):
         raise Unwritable("it does not have the shape of a YAML document") from None
-    return checked(text, tree, partial(read, options=NO_OPTIONS))
+    return checked(text, tree, read)
 
 
 def _events(tree: Tree, yaml: Any) -> Iterator[Any]:

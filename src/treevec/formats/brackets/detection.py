@@ -16,11 +16,18 @@ _ONLY_IN_NEWICK = re.compile(r"\),|,\s*+\(|:[\d.]++,")
 _GLUED_COMMA = re.compile(r"[^\s(\d],|\d,\D")
 _AMR = re.compile(r"\(\w++ *+/ *+(?:[\w-]++|\"[^\"\n]*+\")\s*+:[A-Za-z][\w-]*+[\s\"(]")
 
+SMT_OR_WASM = re.compile(
+    r"(?:\s++|;.*+)*+\((?:(?:set-(?:logic|info|option)|declare-(?:fun|const|sort))\s|module\s[^;]*?\(;)"
+)
+"""S-expressions whose strings and comments would be misread as brackets."""
+
 WRAPPED = re.compile(rf"(?:\s*+<[A-Za-z/][^\n(]*>)++\s*+{_NESTED.pattern}")
 
 
 def looks_like(head: str) -> bool:
     """Opens with a bracket, and shows none of Newick's commas and semicolons."""
+    if SMT_OR_WASM.match(head):
+        return False
     header = _HEADER.match(head)
     body, first = head[header.end() if header else 0 :].lstrip(), head.lstrip()[:1]
     if not body.startswith("(") or (first == "<" and not WRAPPED.match(head)):

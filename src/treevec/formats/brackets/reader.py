@@ -86,11 +86,11 @@ class _Parser:
     def feed(self, block: str) -> None:
         if len(block) > limits.MAX_LABEL:
             longest = max(map(len, WORD.findall(block)), default=0)
-            _check_limits_at(self.first_line if self.unclosed else self.line, label=longest)
+            check_limits(label=longest, line=self.first_line if self.unclosed else self.line)
         start = 0
         while start < len(block):
             start = self.read_line(block, start)
-        _check_limits_at(self.first_line, nodes=len(self.labels) - 1, depth=len(self.unclosed) - 2)
+        check_limits(nodes=len(self.labels) - 1, depth=len(self.unclosed) - 2, line=self.first_line)
         if len(self.held) > _MOST_HELD_TREES:
             self.release()
         if len(self.shared) > _MOST_SHARED_LABELS:
@@ -215,8 +215,8 @@ class _Parser:
     def tree(self, labels: tuple[str, ...], arities: tuple[int, ...], line: int) -> Tree:
         """The tree with its origin, if it is within the limits."""
         if len(labels) > limits.MAX_DEPTH or len(labels) > limits.MAX_NODES:
-            _check_limits_at(line, nodes=len(labels))
-            _check_limits_at(line, depth=max(depths(arities)))
+            check_limits(nodes=len(labels), line=line)
+            check_limits(depth=max(depths(arities)), line=line)
         # The Penn historical corpora end each tree with its (ID ...).
         id = labels[-1] if not labels[0] and labels[-2:-1] == ("ID",) else self.between.id
         self.between.id = None
@@ -245,13 +245,6 @@ class _Parser:
             elif node >= end:
                 end = _subtree_end(self.arities, node)
                 yield self.subtree(node, end, line)
-
-
-def _check_limits_at(line: int, **sizes: int) -> None:
-    try:
-        check_limits(**sizes)
-    except Malformed as error:
-        raise error.at(line) from None
 
 
 def _subtree_end(arities: Sequence[int], start: int) -> int:

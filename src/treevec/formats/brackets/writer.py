@@ -1,26 +1,16 @@
 """Writing brackets. The native core writes ordinary trees, and this module the rest."""
 
 import re
-from functools import partial
 from itertools import pairwise
 
 from treevec.errors import quoted
-from treevec.formats.base import (
-    LIST,
-    NO_OPTIONS,
-    NOT_TEXT,
-    Unwritable,
-    checked,
-    refuse_labels,
-    steps,
-)
+from treevec.formats.base import LIST, Unwritable, checked, refuse_labels, steps
 from treevec.formats.brackets.between import WITH_METADATA
 from treevec.formats.brackets.native import native_function
 from treevec.formats.brackets.reader import read
 from treevec.formats.brackets.tokens import STRING, has_ccg_categories, tokens
 from treevec.tree import Tree
 
-_NOT_TEXT = re.compile(f"[{NOT_TEXT}]")
 _SEPARATOR = re.compile(r"[()\s]", re.ASCII)
 
 
@@ -29,14 +19,14 @@ def write(tree: Tree) -> str:
     if tree.label == WITH_METADATA and tree.children:
         *lines, below = tree.children
         above = "".join(f"{WITH_METADATA}{line.label}\n" for line in lines)
-        return checked(f"{above}{_text(below)}\n\n", tree, partial(read, options=NO_OPTIONS))
+        return checked(f"{above}{_text(below)}\n\n", tree, read)
     write_natively = native_function("write_brackets")
     text = write_natively(*tree.preorder()) if write_natively else None
     return (text or _text(tree)) + "\n"
 
 
 def _text(tree: Tree) -> str:
-    refuse_labels(tree, _NOT_TEXT)
+    refuse_labels(tree)
     nodes = pairwise([*zip(*tree.preorder(), strict=True), ("", 0)])
     labels = tuple(
         node[0] for node, first in nodes if node != (LIST, 1) or first[1] or not first[0]
@@ -44,7 +34,7 @@ def _text(tree: Tree) -> str:
     unusual = list(filter(_SEPARATOR.search, labels)) if _SEPARATOR.search("".join(labels)) else []
     for label in unusual:
         if not STRING.fullmatch(label):
-            raise _holds_separator(label)
+            raise Unwritable(f"the label {quoted(label)} holds {_SEPARATOR.findall(label)[0]!r}")
     parts = _parts(tree)
     text = " ".join(parts)
     if '"' in text and not _reads_as(text, labels):
@@ -79,7 +69,3 @@ def _parts(tree: Tree) -> list[str]:
 def _reads_as(text: str, labels: tuple[str, ...]) -> bool:
     words = [token for token in tokens(text) if token not in ("(", ")")]
     return words == [label for label in labels if label]
-
-
-def _holds_separator(label: str) -> Unwritable:
-    return Unwritable(f"the label {quoted(label)} holds {_SEPARATOR.findall(label)[0]!r}")

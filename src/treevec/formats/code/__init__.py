@@ -1,7 +1,5 @@
 """Source code, through tree-sitter: a tree for each file or function, rooted in its language."""
 
-from functools import partial
-
 from treevec.errors import TreevecError
 from treevec.formats import worker
 from treevec.formats.base import Format, Found, Options, Unwritable, checked
@@ -62,13 +60,13 @@ def write(tree: Tree) -> str:
     if language is None or tree.preorder()[1][0] != 1:
         raise Unwritable("its root is not a language over a file or a function")
     whole = _is_file(tree)
-    reader = partial(read, options=Options(functions=not whole, language=language.name))
+    options = Options(functions=not whole, language=language.name)
     for spaced in (False, True):
         code = text_of(tree, spaced)
         for context in ["{}"] if whole else language.contexts:
             end = "\n\n" if not whole else "" if tree.label.endswith(VERBATIM) else "\n"
             try:
-                return checked(context.replace("{}", code) + end, tree, reader)
+                return checked(context.replace("{}", code) + end, tree, read, options)
             except Unwritable:
                 continue
     raise Unwritable(f"its tokens do not parse to the same {language.name} tree")

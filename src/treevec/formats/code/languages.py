@@ -59,17 +59,10 @@ LANGUAGES = {
             grammar=("typescript", "language_typescript"),
         ),
         Language(
-            "tsx",
-            _SCRIPT_FUNCTIONS,
-            _SCRIPT_CONTEXTS,
-            grammar=("typescript", "language_tsx"),
+            "tsx", _SCRIPT_FUNCTIONS, _SCRIPT_CONTEXTS, grammar=("typescript", "language_tsx")
         ),
         Language("c", _DEFINITION),
-        Language(
-            "cpp",
-            _DEFINITION,
-            ("{}", _IN_CLASS + ";"),
-        ),
+        Language("cpp", _DEFINITION, ("{}", _IN_CLASS + ";")),
         Language("go", ("function_declaration", "method_declaration")),
         Language("rust", ("function_item",)),
         Language(

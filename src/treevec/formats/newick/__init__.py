@@ -6,30 +6,20 @@ Underscores stay as they are written. A tree with lengths or annotations is a ch
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 
-from treevec.formats.base import (
-    NOT_TEXT,
-    Format,
-    Found,
-    Options,
-    Unwritable,
-    checked,
-    refuse_labels,
-)
+from treevec.formats.base import Format, Found, Options, Unwritable, checked, refuse_labels
 from treevec.formats.brackets.detection import has_newick_commas, is_amr
 from treevec.formats.limits import Malformed
 from treevec.formats.newick.ordinary import ordinary_tree
 from treevec.formats.newick.parser import BEFORE, COLON, LENGTH, NAME, NUMBER, WITH_LENGTHS, parse
 from treevec.formats.newick.statements import NEXUS_START, Statements, Token
 from treevec.formats.source import Source
-from treevec.tree import Tree
+from treevec.tree import Tree, nested_text
 
 WITH_BLOCKS = ":blocks"
 """The root over a tree of NEXUS and the blocks beside it."""
 
 _PLAIN = re.compile(r"""[^\s(),:;\[\]'"={}\\#\ufeff]*""")
-_FORBIDDEN = re.compile(rf"[\n\r{NOT_TEXT}]")
 _START = re.compile(r"(?:\s++|\[[^\]]*+\]|#.*+|[^()\[\];\n]++\n)*+\(")
 _OPENS_TREE = re.compile(r"[ \t]*+(?:\[[^\[\]]*+\][ \t]*+)*+\(")
 _COMMENT_OR_COUNTS = re.compile(r"\s*+(?:#|\d++\s++\d++\s*+$)")
@@ -89,28 +79,18 @@ def write(tree: Tree) -> str:
     if tree.label == WITH_BLOCKS and tree.children:
         raise Unwritable("it holds blocks of NEXUS, which --no-branch-lengths leaves out")
     text = text_of(tree, _quote)
-    return checked(text, tree, partial(read, options=Options())) if _has_marks(tree) else text
+    return checked(text, tree, read) if _has_marks(tree) else text
 
 
 def text_of(tree: Tree, quote: Callable[[str], str]) -> str:
     """The tree on one line, with each name as `quote` gives it."""
-    refuse_labels(tree, _FORBIDDEN)
-    labels, parts, ends, waiting = tree.preorder()[0], [], [], []
+    refuse_labels(tree, "\n\r")
+    labels, nodes = tree.preorder()[0], []
     for node, arity, length, marks in nodes_of(tree):
-        after = marks.get(COLON, "") + length + marks.get(LENGTH, "")
+        before, after = marks.get(BEFORE, ""), marks.get(COLON, "") + length + marks.get(LENGTH, "")
         end = quote(labels[node]) + marks.get(NAME, "") + (after and f":{after}")
-        parts += [marks.get(BEFORE, ""), "(" if arity else end]
-        if arity:
-            ends.append(f"){end}")
-            waiting.append(arity)
-            continue
-        while waiting and waiting[-1] == 1:
-            waiting.pop()
-            parts.append(ends.pop())
-        if waiting:
-            waiting[-1] -= 1
-            parts.append(",")
-    return ("".join(parts) or "''") + ";\n"
+        nodes.append((f"{before}(", f"){end}", arity) if arity else (before, end, 0))
+    return (nested_text(nodes, ",") or "''") + ";\n"
 
 
 def nodes_of(tree: Tree) -> Iterator[tuple[int, int, str, dict[str, str]]]:
@@ -154,10 +134,4 @@ def in_quotes(name: str) -> str:
     return "'" + name.replace("'", "''") + "'"
 
 
-FORMAT = Format(
-    "newick",
-    looks_like,
-    read,
-    write,
-    ("branch_lengths",),
-)
+FORMAT = Format("newick", looks_like, read, write, ("branch_lengths",))

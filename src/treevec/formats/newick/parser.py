@@ -14,7 +14,7 @@ from treevec.tree import Origin, Tree
 
 WITH_LENGTHS = ":lengths"
 LENGTHS_LEFT_OUT = "branch lengths"
-PLACES = BEFORE, NAME, COLON, LENGTH = "before", "name", "colon", "length"
+BEFORE, NAME, COLON, LENGTH = "before", "name", "colon", "length"
 """Where an annotation stands: before its node, or after that part of it."""
 
 NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)", re.ASCII | re.I)

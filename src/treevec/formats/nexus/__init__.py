@@ -6,7 +6,6 @@ tree with those before it, and for the last tree also those after it.
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import chain, groupby, pairwise
 
 from treevec.errors import quoted
@@ -44,7 +43,10 @@ def read(source: Source, options: Options) -> Found:
     except Malformed:
         yield from _with_blocks(last)
         raise
-    yield from _with_blocks(last + reader.take_blocks())
+    later = reader.take_blocks()
+    if reader.waiting and reader.trees == 1 and later:  # other readers want TAXA first
+        last, later = [*later[: reader.waiting], *last], later[reader.waiting :]
+    yield from _with_blocks(last + later)
     if not any_trees:
         yield Malformed("this NEXUS file has no TREE in a TREES block: give one that has trees")
 
@@ -62,10 +64,14 @@ class _Reader:
         self.source, self.lengths = source, lengths
         self.blocks: list[list[str]] = []  # the lines of each since the last tree
         self.has_more_than_taxa = False
+        self.trees = self.waiting = (
+            0  # the latter counts the blocks that the last tree did not take
+        )
         self.block = self.title = ""
         self.settings: dict[str, str] = {}  # of the block's matrix
         self.taxa_by_title: dict[str, list[str]] = {}
         self.taxa: list[str] = []
+        self.unplaced: set[str] = set()  # the taxa that no tree has followed yet
         self.unread_matrix = 0  # the line of one whose rows could not be told apart
         self.translation: dict[str, str] = {}
         self.names: dict[str, str] = {}  # what `name_of` looks in; empty until a tree needs it
@@ -86,7 +92,7 @@ class _Reader:
         return tree
 
     def take_blocks(self) -> list[Tree]:
-        """A TAXA block says no more than the trees do, so it waits for one that may need it."""
+        """A TAXA block that says no more than the trees do waits for a block that may need it."""
         if not self.has_more_than_taxa:
             return []
         blocks, self.blocks, self.has_more_than_taxa = self.blocks, [], False
@@ -108,7 +114,7 @@ class _Reader:
                 self.title = "".join(_words(rest)).lower()
             case _, "taxlabels" if has_matrix or self.block == "taxa":
                 self.taxa = self.taxa_by_title[self.title] = _words(rest)
-                self.settings["taxlabels"] = "yes"
+                self.settings["taxlabels"], self.unplaced = "yes", set(self.taxa)
             case _, "dimensions" | "format" if has_matrix:
                 self.settings |= matrix.settings(rest)
             case _, "matrix" if has_matrix and self.matrix_lists_taxa():
@@ -175,6 +181,12 @@ class _Reader:
         for leaf in _taxa(tree):  # not inner nodes, whose numbers are support values
             labels[leaf] = self.name_of(labels[leaf])
         check_limits(label=max(map(len, labels)))
+        self.has_more_than_taxa |= bool(self.unplaced.difference(labels))
+        self.unplaced.clear()
+        self.trees, self.waiting = (
+            self.trees + 1,
+            0 if self.has_more_than_taxa else len(self.blocks),
+        )
         return from_layout(tuple(labels), arities, origin)
 
 
@@ -214,7 +226,7 @@ def write(tree: Tree) -> str:
     """Only to see that the tree can be written: `write_file` gives a file's text."""
     if tree.label != WITH_BLOCKS or not tree.children:
         return newick.write(tree)
-    return checked("".join(write_file([tree])), tree, partial(read, options=Options()))
+    return checked("".join(write_file([tree])), tree, read)
 
 
 def write_file(trees: Iterable[Tree]) -> Iterator[str]:

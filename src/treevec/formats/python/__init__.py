@@ -4,7 +4,6 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from functools import partial
 
 from treevec.formats import limits
 from treevec.formats.base import Format, Found, Options, Unwritable, checked
@@ -94,7 +93,7 @@ def write(tree: Tree) -> str:
         raise Unwritable(f"it is no syntax tree that this Python can write ({error})") from None
     whole = _is_module(tree)
     options = Options(functions=not whole)
-    return checked(code + ("\n" if whole else "\n\n\n"), tree, partial(read, options=options))
+    return checked(code + ("\n" if whole else "\n\n\n"), tree, read, options)
 
 
 def _is_module(tree: Tree) -> bool:
