@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from treevec.errors import TreevecError, quoted
-from treevec.learning.calls.shape import KEY, calls_in, holds_children, short_tree
-from treevec.learning.calls.variations import variations, without
+from treevec.learning.calls.shape import calls_in, holds_children, name_in, short_tree, without
+from treevec.learning.calls.variations import variations
 from treevec.learning.comparing import in_source_order, is_json, keys_keep_their_order
 from treevec.learning.grammar.alignment import Aligner
 from treevec.learning.grammar.conversions import with_conversions
@@ -82,7 +82,7 @@ class Lessons:
         for parent, patterns in list(copier.converting.items())[:30]:
             forms = (copier.patterns[each].form for each in patterns)
             names = " or ".join(", ".join(copier.named.get(form, [form])) for form in forms)
-            place = quoted((parent or "the root").removeprefix(KEY))
+            place = quoted(name_in(parent or "the root"))
             yield f"Values under {place} are read as {names}"
         if self._unsaid:
             what = "values" if self._are_calls else "pairs"

@@ -15,7 +15,7 @@ from treevec.learning.calls.shape import calls_of_short, json_tree
 from treevec.learning.calls.tools import Tools
 from treevec.learning.comparing import canonical
 from treevec.learning.confidence.experience import Experience
-from treevec.learning.confidence.judge import HAZARD, Judge
+from treevec.learning.confidence.judge import Judge
 from treevec.learning.grammar.derivation import Written
 from treevec.learning.grammar.rules import Grammar
 from treevec.learning.results import NO_TREE, Prediction, no_tree, prediction
@@ -117,18 +117,16 @@ class Model:
         """The tree for the user, and what its calls lack. No value is put in place of another."""
         if not self.are_calls:
             return written.tree, []
-        experience = self.search.experience
-        guesses = experience.guesses(written).items()
-        unsaid = {node for node, key in guesses if key in experience.said_outright}
-        calls, reasons = self.tools.conformed(calls_of_short(written.tree, unsaid))
+        calls = calls_of_short(written.tree, self.search.experience.unsaid(written))
+        calls, reasons = self.tools.conformed(calls, written.source.text)
         return json_tree(calls), reasons
 
     def _judged(self, ranked: list[Candidate]) -> Prediction:
         if not ranked:
             return no_tree(self.are_calls, NO_TREE)
         tree, lacking = self.finished(ranked[0].written)
-        confidence, reasons = self.judge.verdict(ranked, self.search)
-        return prediction(tree, confidence * (HAZARD if lacking else 1), *lacking, *reasons)
+        confidence, reasons = self.judge.verdict(ranked, self.search, lacking)
+        return prediction(tree, confidence, *reasons)
 
     def _carries(self, candidate: Candidate) -> bool:
         format = None if self.are_calls else self.formats.get("tree")

@@ -32,6 +32,12 @@ def holds_children(label: str) -> bool:
     return label == ROOT or label.startswith((TOOL, KEY, ARRAY, OBJECT))
 
 
+def name_in(label: str) -> str:
+    """A label for a message, without the marks that a short tree or JSON puts around it."""
+    marks = (mark for mark in (TOOL, KEY, ARRAY, OBJECT) if label.startswith(mark))
+    return label.removeprefix(next(marks, "")).strip('"') or label
+
+
 def tools_called(tree: Tree) -> list[str]:
     """The names in a short tree, or in JSON calls. Any other tree has none."""
     labels = tree.preorder()[0]
@@ -100,6 +106,17 @@ def calls_of_short(tree: Tree, unsaid: Container[int] = ()) -> list[Call]:
             built.append(UNSAID if number in unsaid else _scalar(label))
     calls: list[Call] = built[0]
     return calls
+
+
+def without(tree: Tree, leaves: Container[int]) -> Tree:
+    """A short tree without the leaves that have these numbers, or the keys that they leave empty."""
+    built: list[Tree | None] = []
+    for number, (label, arity) in reversed(list(enumerate(zip(*tree.preorder(), strict=True)))):
+        children = [child for _ in range(arity) if (child := built.pop()) is not None]
+        is_emptied = arity and not children and not label.startswith(TOOL)
+        built.append(None if number in leaves or is_emptied else Tree(label, children))
+    assert built[0] is not None
+    return built[0]
 
 
 def _scalar(label: str) -> object:

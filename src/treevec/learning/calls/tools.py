@@ -40,6 +40,9 @@ _LIMITS = {
     "const": "must be {}",
     "type": "must be of the type {}",
     "format": "must be a valid {}",
+    "pattern": "must be written in another form",
+    "minItems": "needs at least {} items",
+    "maxItems": "takes at most {} items",
 }
 
 
@@ -89,7 +92,7 @@ class Tools:
                 f"{fault.message[:200]}: mend the call or the schema"
             )
 
-    def conformed(self, calls: list[Call]) -> tuple[list[Call], list[str]]:
+    def conformed(self, calls: list[Call], request: str = "") -> tuple[list[Call], list[str]]:
         """The calls without the values that are unsaid or not allowed, and what is amiss."""
         kept, reasons = [], list[str]()
         for call in calls:
@@ -98,7 +101,7 @@ class Tools:
                 reasons.append(f"no words give a value for {_named(path)}")
             respelled = []  # once each: two enums may spell a value differently
             while (fault := self._fault(call)) and (path := list(fault.absolute_path)):
-                if path not in respelled and _respelled(call["arguments"], path, fault):
+                if path not in respelled and _respelled(call["arguments"], path, fault, request):
                     respelled.append(path)
                 else:
                     _remove(call["arguments"], path, "prefixItems" in fault.absolute_schema_path)
@@ -220,14 +223,23 @@ def _remove(arguments: Any, path: list[Any], is_in_tuple: bool = False) -> None:
         _remove(arguments, path[:-1])
 
 
-def _respelled(arguments: Any, path: list[Any], fault: Any) -> bool:
-    """Spell `Living room` as the enum's `living_room`, and say whether that was all."""
+def _respelled(arguments: Any, path: list[Any], fault: Any, request: str) -> bool:
+    """Spell `Living room` as the enum's `living_room`, and say whether that was all.
 
-    def plain(value: object) -> object:
-        return re.sub(r"[\s_-]", "", value.casefold()) if isinstance(value, str) else object()
+    So too a copy that took only `room` from those words.
+    """
 
-    allowed = fault.validator_value if fault.validator == "enum" else []
-    alike = [each for each in allowed if plain(each) == plain(fault.instance)]
+    def plain(text: str) -> str:
+        return re.sub(r"[\s_-]", "", text.casefold())
+
+    if fault.validator != "enum" or not isinstance(fault.instance, str):
+        return False
+    copied, allowed = (
+        plain(fault.instance),
+        [v for v in fault.validator_value if isinstance(v, str)],
+    )
+    alike = [each for each in allowed if plain(each) == copied]
+    alike = alike or [each for each in allowed if copied in plain(each) in plain(request)]
     if len(alike) == 1:
         _holder(arguments, path)[path[-1]] = alike[0]
     return len(alike) == 1
@@ -238,7 +250,9 @@ def _named(path: list[Any]) -> str:
 
 
 def _explained(path: list[Any], fault: Any) -> str:
-    limit = fault.validator_value
-    limit = ", ".join(map(str, limit)) if isinstance(limit, list) else limit
+    value, limit = (
+        ", ".join(map(str, each)) if isinstance(each, list) else str(each)
+        for each in (fault.instance, fault.validator_value)
+    )
     rule = _LIMITS.get(fault.validator, "cannot take it").format(limit)
-    return f"{quoted(str(fault.instance))} is left out, as {_named(path)} {rule}"
+    return f"{quoted(value)} is left out, as {_named(path)} {rule}"

@@ -12,6 +12,7 @@ from zlib import crc32
 
 from treevec._plumbing.hashing import utf8
 from treevec.learning.calls.shape import ROOT, tools_called
+from treevec.learning.calls.variations import CONJUNCTIONS, COURTESIES
 from treevec.learning.confidence.opposites import ASKS, Cue, cues
 from treevec.learning.grammar.alignment import Aligner
 from treevec.learning.grammar.derivation import Written
@@ -22,8 +23,8 @@ LEAST_USES, LEAST_USED_SHARE = 5, 0.97
 
 LEAST_CUED_SHARE = 0.9
 
-LEAST_COPIED_SHARE = 0.7
-"""A key's values are said outright if this share of them is copied."""
+LEAST_COPIED_SHARE, LEAST_SAID_SHARE = 0.7, 0.97
+"""A key's values are said outright if this share of them is copied, or that has a word."""
 
 HABIT, HABIT_OF_ASKING = 0.05, 0.25
 """A cue is usual for a tool if it is in this share of its requests."""
@@ -33,6 +34,8 @@ RARE = ""
 
 COPY = "\0"
 """Stands for a copied word or label, whichever it is."""
+
+_ASKING_NOTHING = " ".join(CONJUNCTIONS + COURTESIES).split()
 
 Family = tuple[str, ...]
 """A node's label and then its children's. A run of equal children counts as one."""
@@ -51,7 +54,7 @@ class Experience:
     phrases: set[int]
     """Hashes of neighbouring words, and of each tool with its words and its cues."""
     said_outright: set[str] = field(default_factory=set)
-    """The keys whose values are mostly copied."""
+    """The keys whose values are mostly copied, or nearly always have a word."""
     language: str = "en"
 
     @classmethod
@@ -85,19 +88,22 @@ class Experience:
         }
         phrases = {words for pair in (*pairs, *made) for words in _word_pairs(pair)}
         phrases.update(_phrases_with_tools(pairs, language))
-        values = Counter((key, bool(span)) for pair in pairs for _, key, span in _values(pair))
+        values = Counter(key for pair in pairs for _, key, _ in _values(pair))
+        copied = Counter(key for pair in pairs for _, key, span in _values(pair) if span)
+        guessed = Counter(key for pair in pairs for key in _guesses(pair, labels_for).values())
+        said_outright = {
+            key
+            for key, count in values.items()
+            if copied[key] >= LEAST_COPIED_SHARE * count
+            or guessed[key] <= (1 - LEAST_SAID_SHARE) * count
+        }
         return cls(
             dict(labels_for),
             {RARE: False} | is_needed,
             cued,
             {family for pair in (*pairs, *made) for family in _families(pair)},
             {_hashed(phrase) for phrase in phrases if private.isdisjoint(phrase)},
-            {
-                key
-                for key, _ in values
-                if values[key, True]
-                >= LEAST_COPIED_SHARE * (values[key, True] + values[key, False])
-            },
+            said_outright,
             language,
         )
 
@@ -115,9 +121,15 @@ class Experience:
 
     def guesses(self, tree: Written) -> dict[int, str]:
         """In calls, the values that are not copied and have no word: by node, each one's key."""
-        uncued = set(_uncued(tree, self.labels_for))
-        values = _values(tree)
-        return {n: key for n, key, span in values if not span and tree.nodes[n].label in uncued}
+        return _guesses(tree, self.labels_for)
+
+    def unsaid(self, tree: Written) -> set[int]:
+        """The guesses to leave out. A new word may be a way to say true, but not a legal value."""
+        flags = {"true", "false"}.difference(self.made_up(tree))
+        guesses = (
+            number for number, key in self.guesses(tree).items() if key in self.said_outright
+        )
+        return {number for number in guesses if tree.nodes[number].label not in flags}
 
     def new_families(self, tree: Written) -> list[Family]:
         return [family for family in _families(tree) if family not in self.families]
@@ -129,15 +141,16 @@ class Experience:
 
     def new_words(self, tree: Written) -> list[str]:
         """The words outside its values that training never showed with the tools that it calls."""
-        tools, words = tools_called(tree.tree), filter(str.isalpha, _wording(tree))
-        return [word for word in words if tools and not self._has(tools, word)]
+        tools, words = tools_called(tree.tree), zip(tree.source.words, _wording(tree), strict=True)
+        return [typed for typed, w in words if tools and w.isalpha() and not self._has(tools, w)]
 
     def opposites(self, tree: Written) -> list[Cue]:
         """The cues that training never showed with the tools that it calls."""
-        tools = tools_called(tree.tree)
+        tools, words = tools_called(tree.tree), _wording(tree)
+        words[0] = tree.source.words[0].lower()  # a title may have swallowed `cancel`
         return [
             cue
-            for cue in (cues(_wording(tree), self.language) if tools else ())
+            for cue in (cues(words, self.language) if tools else ())
             if not self._has(tools, *cue.phrase) and not self._has(tools, COPY, cue.habit or "")
         ]
 
@@ -177,7 +190,7 @@ def _phrases_with_tools(pairs: Sequence[Written], language: str) -> Iterator[tup
     for pair in pairs:
         for tool in {COPY + name for name in tools_called(pair.tree)}:
             found = list(cues(words := _wording(pair), language))
-            yield from ((tool, word) for word in words)
+            yield from ((tool, word) for word in (*words, *_ASKING_NOTHING))
             yield from ((tool, *cue.phrase) for cue in found)
             requests[tool] += 1
             habits.update({(tool, cue.habit) for cue in found if cue.habit})
@@ -192,6 +205,11 @@ def _values(tree: Written) -> Iterator[tuple[int, str, Span | None]]:
         for number, (node, parent) in enumerate(zip(tree.nodes, tree.parents(), strict=True)):
             if not node.is_inner:
                 yield number, tree.nodes[parent].label, node.span
+
+
+def _guesses(tree: Written, labels_for: dict[str, set[str]]) -> dict[int, str]:
+    cued = {label for word in tree.source.words for label in labels_for.get(word.lower(), ())}
+    return {n: key for n, key, span in _values(tree) if not (span or tree.nodes[n].label in cued)}
 
 
 def _unused(tree: Written, labels_for: dict[str, set[str]]) -> Iterator[str]:

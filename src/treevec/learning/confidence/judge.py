@@ -8,14 +8,14 @@ program do harm, cuts the confidence whatever validation shows.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from treevec.errors import quoted
-from treevec.learning.calls.shape import KEY, ROOT, TOOL, tools_called
+from treevec.learning.calls.shape import ROOT, name_in, tools_called
 from treevec.learning.confidence.experience import COPY, Experience
 from treevec.learning.confidence.opposites import ASKS, NEGATES, UNDOES
 from treevec.learning.grammar.derivation import Written
@@ -30,7 +30,7 @@ PRIORS = {
     "disagreement": (-4.0, 0.3),
     "new children": (-5.0, 0.3),
     "guess": (-2.0, 0.5),
-    "new words": (-6.0, 0.3),
+    "new words": (-3.5, 0.5),
     "no call": (0.0, 1.0),
 }
 """Each input's weight before validation is seen, and the precision of that belief."""
@@ -40,6 +40,9 @@ MOST_LOG_ODDS = 9.0
 
 HAZARD, OPPOSITE = 0.5, 0.2
 """What the confidence is multiplied by."""
+
+SURE = 0.9
+UNCLEAR = "the words can be read in more than one way"
 
 LEAST_VALIDATION = 10
 UNCALIBRATED = "there were too few examples to tell how far to trust it"
@@ -53,11 +56,6 @@ _OPPOSITES = {
     ASKS: "{} may ask about this, and not for it",
 }
 _NUMBER = re.compile(r"(?:(?<![\w)])[-+\u2212\u2013])?(?:(?<![\w.])\.)?\d+(?:[.,:/]\d+)*")
-
-
-class Verdict(NamedTuple):
-    confidence: float
-    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -99,15 +97,20 @@ class Judge:
             weights, dict(zip(PRIORS, line.tolist(), strict=True)), most_novelty, len(ranked)
         )
 
-    def verdict(self, ranked: Sequence[Candidate], search: Search) -> Verdict:
-        inputs, reasons = _inputs(ranked, self.weights, search.experience)
+    def verdict(
+        self, ranked: Sequence[Candidate], search: Search, lacking: list[str]
+    ) -> tuple[float, list[str]]:
+        """The confidence, and the reasons if it is not high. `lacking` has those of the schemas."""
+        inputs, signs = _inputs(ranked, self.weights, search.experience)
         odds = sum(self.line[name] * value for name, value in inputs.items())
         # However well validation went, a small one cannot show that errors are rare.
         confidence = (1 + math.tanh(odds / 2)) / 2 * (self.validated + 1.5) / (self.validated + 2)
-        for factor, reason in self._hazards(ranked[0].written, search):
-            confidence *= factor
-            reasons.append(reason)
-        return Verdict(confidence, list(dict.fromkeys(reasons)))
+        hazards = {reason: factor for factor, reason in self._hazards(ranked[0].written, search)}
+        confidence *= math.prod(hazards.values()) * (HAZARD if lacking else 1)
+        if lacking:  # the other signs would say that again
+            signs = {name: signs[name] for name in ("left out", "new words") if name in signs}
+        reasons = [*lacking, *hazards, *signs.values()] or [UNCLEAR]
+        return confidence, reasons if confidence <= SURE else []
 
     def _hazards(self, tree: Written, search: Search) -> Iterator[tuple[float, str]]:
         experience = search.experience
@@ -139,7 +142,7 @@ class Judge:
 
 def _inputs(
     ranked: Sequence[Candidate], weights: HeadScores, experience: Experience
-) -> tuple[dict[str, float], list[str]]:
+) -> tuple[dict[str, float], dict[str, str]]:
     """What the regression weighs, and the signs among it in words."""
     best, signs = ranked[0], {}
     tree, score = best.written, min(best.score(weights), 0)
@@ -149,20 +152,23 @@ def _inputs(
         signs["made up"] = f"no word stands for {_listed(best.made_up)}"
     heads = [head for head, weight in enumerate(weights[:2]) if weight]
     if len({id(max(ranked, key=lambda each: each.scores[head])) for head in heads}) > 1:
-        signs["disagreement"] = "the words can be read in more than one way"
+        signs["disagreement"] = UNCLEAR
     if families := experience.new_families(tree):
         parent, *children = ("text" if name == COPY else quoted(name) for name in families[0])
         signs["new children"] = f"no example has {parent} with {', '.join(children)}"
+    if guesses := experience.guesses(tree):
+        signs["guess"] = f"the value of {_listed(guesses.values())} is a guess"
+    if new_words := experience.new_words(tree):
+        signs["new words"] = f"no example of this has {_listed(new_words[:3])}"
     doubt = max(-math.expm1(score), math.exp(-MOST_LOG_ODDS))
     inputs = {name: float(name in signs) for name in PRIORS} | {
         "constant": 1.0,
         "odds": max(score - math.log(doubt), -MOST_LOG_ODDS),
         "lead": min([6.0, *(score - each.score(weights) for each in ranked[1:2])]) - 6,
-        "guess": float(bool(experience.guesses(tree))),
-        "new words": len(experience.new_words(tree)) / len(tree.source),
+        "new words": math.sqrt(len(new_words)),
         "no call": float(_is_no_call(tree)),
     }
-    return inputs, list(signs.values())
+    return inputs, signs
 
 
 def _is_no_call(tree: Written) -> bool:
@@ -176,9 +182,8 @@ def _cut_numbers(tree: Written, search: Search) -> Iterator[str]:
     copied, converted = set[int](), set[int]()
     for node in tree.nodes if numbers else ():
         if node.span:
-            is_value = grammar.copier.converts(grammar.copying(node.action)[0])
             characters = range(source.starts[node.span[0]], source.end(node.span[1]))
-            (converted if is_value else copied).update(characters)
+            (converted if grammar.converts(node.action) else copied).update(characters)
     for number in numbers:
         # Several copies may share it, as an hour and a minute share `5:30`.
         needed = {at for at in range(*number.span()) if source.text[at] not in ",:/"}
@@ -192,16 +197,15 @@ def _unused_numbers(tree: Written, experience: Experience) -> list[str]:
         return []
     used = {at for node in tree.nodes for a, b in node.spans for at in range(a, b + 1)}
     source, labels = tree.source, {node.label.strip('"') for node in tree.nodes}
-    return [
-        source.typed(first, last)
-        for first, last, _, text in source.values(experience.language, ("number", "item"))
+    unused = {
+        first: source.typed(first, last)
+        for first, last, _, text in source.values(experience.language, ("item", "number"))
         if used.isdisjoint(range(first, last + 1))
         and text not in labels
         and not experience.is_idle(tree, (first, last))
-    ]
+    }
+    return list(unused.values())
 
 
-def _listed(names: Sequence[str]) -> str:
-    """Words or labels, without the marks that a short tree or JSON puts around them."""
-    plain = (name.removeprefix(TOOL).removeprefix(KEY).strip('"') or name for name in names)
-    return ", ".join(map(quoted, dict.fromkeys(plain)))
+def _listed(labels: Iterable[str]) -> str:
+    return ", ".join(map(quoted, dict.fromkeys(map(name_in, labels))))

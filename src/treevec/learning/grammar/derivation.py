@@ -145,12 +145,17 @@ class Written:
         return {place for first, last in spans for place in range(first, last + 1)}
 
     def tags(self, grammar: Grammar) -> NDArray[np.int64]:
-        """For each word NOT_COPIED, or one of two for each parent: a copy begins, or goes on."""
+        """For each word NOT_COPIED, or one of two for each parent: a copy begins, or goes on.
+
+        All the words of a computed value have the first, however many they are.
+        """
         tags, nodes = np.full(len(self.source), NOT_COPIED), self.nodes
         for node, above in reversed(list(zip(nodes, self.parents(), strict=True))):
             if node.span:
                 parent = grammar.parent(nodes[above].label) if above >= 0 else ABOVE_ROOT
-                tags[node.span[0] : node.span[1] + 1] = 2 * parent + 2
+                tags[node.span[0] : node.span[1] + 1] = (
+                    2 * parent + 2 - grammar.converts(node.action)
+                )
                 tags[node.span[0]] = 2 * parent + 1
         return tags
 
@@ -163,7 +168,7 @@ class Written:
         for number, node in enumerate(self.nodes):
             pattern = grammar.copying(node.action)[0]
             for first, last in node.spans:
-                if grammar.copier.converts(pattern):
+                if grammar.converts(node.action):
                     yield from ((number, pattern, word, -1) for word in range(first, last + 1))
                 else:
                     yield number, pattern, first, last

@@ -96,6 +96,10 @@ class Grammar:
         is_inner, pattern = divmod(action - len(self.symbols), len(self.copier.patterns))
         return pattern, bool(is_inner)
 
+    def converts(self, action: int) -> bool:
+        """Whether a copy action computes a value."""
+        return self.copier.converts(self.copying(action)[0])
+
     def _allowed(self, options: tuple[Options, Options], may_close: bool) -> list[bool]:
         def takes(label: str, is_inner: bool) -> bool:
             patterns, labels, _ = options[is_inner]

@@ -65,7 +65,7 @@ few times in each pass, since only they may show some word or label."""
 MADE_SHARE, MADE_SHARE_IN_CALLS = 0.3, 0.65
 """Of each pass, the share that is pairs made from the given ones."""
 
-MORE_FOR_CALLS = 1.5
+MORE_FOR_CALLS, LEAST_FOR_CALLS = 1.5, 700
 """Calls take this many times the steps. Theirs are quicker, and so many more pairs are made."""
 
 FLAT_DEPTH = 6
@@ -105,8 +105,9 @@ class Training:
     ) -> Model:
         """Train, and report how well it went."""
         lessons, network, recipe = self._lessons, self._network, self._recipe
-        more = MORE_FOR_CALLS if lessons.grammar.are_calls else 1
-        steps = steps or round(more * recipe.steps(self._pairs))
+        usual = recipe.steps(self._pairs)
+        for_calls = max(round(MORE_FOR_CALLS * usual), LEAST_FOR_CALLS)
+        steps = steps or (for_calls if lessons.grammar.are_calls else usual)
         seconds = self._deadline - time.monotonic()
         trainer = Trainer(network, steps, recipe.rate, WEIGHT_DECAY, TRAINING_TIME * seconds)
         until = VALIDATE_AT if lessons.held_out else 1

@@ -173,7 +173,7 @@ class Beam:
         """The log chance of a node, or else of closing one."""
         if node is None or not node.spans:
             return float(step.action[row, self._grammar.close if node is None else node.action])
-        converts = self._grammar.copier.converts(self._grammar.copying(node.action)[0])
+        converts = self._grammar.converts(node.action)
 
         def of(span: Span) -> float:
             if converts:
