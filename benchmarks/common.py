@@ -1,7 +1,8 @@
-"""What the compact codec's benchmarks share: the split, the kinds of damage, and a clock."""
+"""What the codecs' benchmarks share: the split, the kinds of damage, and a clock."""
 
 import argparse
 import runpy
+import sys
 import time
 from pathlib import Path
 
@@ -9,10 +10,24 @@ import numpy as np
 
 import treevec
 
+QUICK = "--quick" in sys.argv
+"""A run on a few synthetic trees, for the tests. Its figures mean nothing."""
+
+
+def scaled(count):
+    return max(12, count // 100) if QUICK else count
+
+
+def quick_parser(description):
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("--quick", action="store_true", help="only show that it runs")
+    return parser
+
 
 def masc_parser(description):
-    parser = argparse.ArgumentParser(description=description.splitlines()[0])
-    parser.add_argument("masc", help="MASC's folder of .mrg files, from https://anc.org/data/masc/")
+    parser = quick_parser(description)
+    where = "MASC's folder of .mrg files, from https://anc.org/data/masc/"
+    parser.add_argument("masc", nargs="?" if QUICK else None, help=where)
     return parser
 
 
@@ -26,8 +41,16 @@ def tuning_parser(description):
     return parser
 
 
+def synthetic(count, seed=0):
+    """Trees from the tests' grammar, for runs without data."""
+    return runpy.run_path(Path(__file__).parents[1] / "tests/synthetic.py")["treebank"](count, seed)
+
+
 def split(path, development=False):
     """The training trees, the held-out ones under 150 nodes, and the larger held-out ones."""
+    if QUICK:
+        trees = synthetic(130)
+        return trees[30:], trees[:30], [joined(trees, 150, seed) for seed in range(3)]
     trees = treevec.read(path)
     for step in (5, 8) if development else (5,):
         trees, held_out = [tree for index, tree in enumerate(trees) if index % step], trees[::step]
@@ -79,10 +102,3 @@ def joined(trees, size, seed):
         parts.append(trees[random.integers(len(trees))])
         total += parts[-1].size
     return treevec.Tree("DOC", parts)
-
-
-def synthetic(count, **options):
-    """Trees from the tests' grammar, for runs without data."""
-    return runpy.run_path(Path(__file__).parents[1] / "tests/synthetic.py")["treebank"](
-        count, **options
-    )

@@ -142,3 +142,11 @@ def test_a_worker_killed_midway(client, codec, corpus, tmp_path):
     encode(codec, trees, tmp_path / "v")
     assert (tmp_path / "died").exists()
     assert np.array_equal(treevec.load_vectors(tmp_path / "v", codec), codec.encode(TREES))
+
+
+def test_a_space_is_the_same_as_in_one_process(client, corpus, tmp_path):
+    trees = read(corpus, partition_bytes=5000)
+    space = fit(treevec.TreeSpace(), trees)
+    assert space.fingerprint == treevec.TreeSpace().fit(TREES).fingerprint
+    encode(space, trees, tmp_path / "v")
+    assert [result.tree for result in decode(space, tmp_path / "v")] == TREES

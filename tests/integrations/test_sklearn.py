@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from treevec import CompactCodec, FragmentEmbedding, TPRCodec, Tree, TreevecError
+from treevec import FragmentEmbedding, TPRCodec, Tree, TreeSpace, TreevecError
 from treevec.integrations.sklearn import TreeVectorizer
 
 # The two classes have the same labels, in another order.
@@ -21,10 +21,10 @@ TREES = [
 CLASSES = np.arange(40) % 2
 
 
-def test_the_default_is_the_compact_codec():
+def test_the_default_is_a_tree_space():
     vectorizer = TreeVectorizer()
     vectors = vectorizer.fit_transform(iter(TREES))
-    np.testing.assert_array_equal(vectors, CompactCodec().fit(TREES).encode(TREES))
+    np.testing.assert_array_equal(vectors, TreeSpace().fit(TREES).encode(TREES))
     assert vectorizer.inverse_transform(vectors) == TREES
 
 
@@ -38,8 +38,13 @@ def test_a_codec_is_copied_and_survives_cloning_and_pickling():
     TreeVectorizer(codec).fit(TREES)
     with pytest.raises(TreevecError, match="not fitted"):
         codec.encode(TREES)
-    with pytest.warns(UserWarning, match="2 of 2 rows did not decode exactly"):
-        vectorizer.inverse_transform(vectors[:2] + 0.01)
+
+
+def test_a_tree_that_would_be_lost_needs_lossy():
+    large = [Tree("S", TREES * 9)]
+    with pytest.raises(TreevecError, match="tree 0 would not come back.*lossy=True"):
+        TreeVectorizer().fit(TREES).transform(large)
+    assert TreeVectorizer(lossy=True).fit(TREES).transform(large).shape == (1, 1024)
 
 
 def test_fragments_have_feature_names_and_no_inverse():

@@ -30,7 +30,7 @@ class Vocabulary:
 
     @classmethod
     def of(
-        cls, batches: Iterable[Counted], dim: int, by_rarity: bool, most: int = MOST_KEPT
+        cls, batches: Iterable[Counted], dim: int, by_rarity: bool, most: int | None = None
     ) -> "Vocabulary":
         total, tallies = 0, [(np.empty(0, np.uint64), np.empty(0), np.empty(0))]
         for batch in batches:
@@ -38,7 +38,7 @@ class Vocabulary:
             tallies.append((batch.keys, np.ones(len(batch.keys)), batch.amounts))
             if sum(len(keys) for keys, _, _ in tallies) > 2 * MOST_COUNTED:
                 tallies = [_merged(tallies, MOST_COUNTED)]
-        keys, counts, amounts = _merged(tallies, most)
+        keys, counts, amounts = _merged(tallies, most or MOST_KEPT)
         entries = np.empty(len(keys), ENTRY)
         entries["key"], entries["value"] = keys, counts if by_rarity else _spread(amounts, dim)
         return cls(total, entries)
