@@ -7,11 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 from common import (
+    QUICK,
     as_int8,
     fitter,
     joined,
     masc_parser,
     sample,
+    scaled,
     share_whole,
     split,
     timed,
@@ -82,11 +84,13 @@ def main():
         for damage in damages:
             report("under 150 nodes", codec, small, damage)
 
-    letters = np.random.default_rng(0).integers(ord("a"), ord("z") + 1, (100, 200), np.uint8)
+    letters = np.random.default_rng(0).integers(
+        ord("a"), ord("z") + 1, (scaled(100), 200), np.uint8
+    )
     spelled = [treevec.loads(f"(NP (DT the) (NN {row.tobytes().decode()}))")[0] for row in letters]
     report("a 200-byte label", codecs["Compact, 1,024"], spelled)
     report("150 nodes or more", fit(4096), large)
-    sizes = np.random.default_rng(0).integers(1500, 1851, 60)
+    sizes = np.random.default_rng(0).integers(1500, 1851, 1 if QUICK else 60)
     documents = [joined(small, size, seed) for seed, size in enumerate(sizes)]
     report("1,500 to 2,000 nodes", fit(8192), documents)
 

@@ -9,7 +9,7 @@ import timeit
 
 import numpy as np
 import torch
-from common import masc_parser, sample, share_whole, split
+from common import masc_parser, sample, scaled, share_whole, split
 
 import treevec
 from treevec import Tree
@@ -46,7 +46,7 @@ def program(codec, trees):
     trees = [tree for tree in trees if (1, 1, 0) in dict(tree.walk())]
     wanted = [rearranged(tree, lambda node, index: node.children[index], Tree) for tree in trees]
     vectors, compose = Encode(codec)(trees), Compose(codec)
-    for clean, count in (True, len(trees)), (False, 100):
+    for clean, count in (True, len(trees)), (False, min(100, len(trees))):
         found = rearranged(
             vectors[:count],
             Child(codec, clean=clean),
@@ -79,7 +79,9 @@ def main():
     codec, chance = treevec.CompactCodec().fit(training), random.Random(0)
     print("Nodes     label_at right  paths_of found  child's median cosine")
     for low, high in [(2, 9), (10, 19), (20, 49), (50, 99), (100, 149)]:
-        batch = sample([tree for tree in trees if low <= tree.size <= high], 150)
+        batch = sample([tree for tree in trees if low <= tree.size <= high], scaled(150))
+        if not batch:
+            continue
         right, found, cosine = np.array([measure(codec, tree, chance) for tree in batch]).T
         print(
             f"{low:>3}-{high:<3}{right.mean():17.0%}{found.mean():16.0%}{np.median(cosine):23.2f}"

@@ -1,6 +1,6 @@
-"""Whether a lost tree is always warned of, and what large trees cost in parts, at width 1,024.
+"""Whether `encode` refuses just the lost trees, and what parts cost, at width 1,024.
 
-python benchmarks/capacity.py MASC FILE_OR_FOLDER... [--modules 150]
+python benchmarks/capacity.py MASC FILE_OR_FOLDER... [--modules 40]
 
 Each corpus is the files of one folder, or Python's standard library. Its whole files, and sub-trees
 of them of every size up to 2,000 nodes, go through a codec fitted on every second file.
@@ -9,31 +9,30 @@ of them of every size up to 2,000 nodes, go through a codec fitted on every seco
 import random
 import sysconfig
 import time
-import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import fitter, joined, masc_parser, split, timed
+from common import QUICK, fitter, joined, masc_parser, scaled, split, timed
 
 import treevec
 from treevec import Tree
 
 
-def is_warned_of(codec, tree):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        codec.encode([tree], lossy=True)
-    return bool(caught)
+def is_refused(codec, tree):
+    try:
+        codec.encode([tree], threads=1)
+    except treevec.TreevecError:
+        return True
+    return False
 
 
-def warnings_of(name, codec, trees):
+def refusals(name, codec, trees):
     lost = ~codec.will_return(trees)
-    warned = np.array([is_warned_of(codec, tree) for tree in trees])
-    unchecked = np.sum(lost & ~codec._doubts(trees))
+    refused = np.array([is_refused(codec, tree) for tree in trees])
     print(
         f"{name:<12}{len(trees):6} trees, {lost.sum():4} lost: "
-        f"encode warns of all but {np.sum(lost & ~warned)}, "
-        f"the command checks all but {unchecked}; {np.sum(warned & ~lost)} false alarms",
+        f"encode refuses all but {np.sum(lost & ~refused)}, and {np.sum(refused & ~lost)} others",
         flush=True,
     )
 
@@ -69,25 +68,28 @@ def with_subtrees(trees, most):
 def main():
     parser = masc_parser(__doc__)
     parser.add_argument("corpora", nargs="*")
-    parser.add_argument("--modules", type=int, default=150, help="of the standard library")
+    parser.add_argument("--modules", type=int, default=40, help="of the standard library")
     options = parser.parse_args()
     corpora = {Path(path).name: treevec.read(path) for path in options.corpora}
-    modules = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))[: options.modules]
+    modules = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))[
+        : 2 if QUICK else options.modules
+    ]
     corpora["python"] = [tree for module in modules for tree in treevec.read(module)]
     for name, trees in corpora.items():
         codec = treevec.CompactCodec(1024).fit(trees[::2])
-        warnings_of(name, codec, with_subtrees(trees, 1500))
+        refusals(name, codec, with_subtrees(trees, scaled(1000)))
         in_parts(name, codec, trees)
 
     training, held_out, large = split(options.masc)
     codec = fitter(training)(1024)
-    warnings_of("MASC", codec, held_out)
-    warnings_of("MASC, large", codec, large)
-    for size in (10_000, 100_000):
+    refusals("MASC", codec, held_out)
+    refusals("MASC, large", codec, large)
+    most = scaled(100_000)
+    for size in (most // 10, most):
         in_parts("MASC joined", codec, [joined(held_out, size, 0)])
-    in_parts("A chain", codec, [Tree.from_preorder(["NP"] * 100_000, [1] * 99_999 + [0])])
-    in_parts("A fan", codec, [Tree("NP", [Tree("the")] * 100_000)])
-    in_parts("A label", codec, [Tree(treevec.dumps(held_out)[:100_000])])
+    in_parts("A chain", codec, [Tree.from_preorder(["NP"] * (most + 1), [1] * most + [0])])
+    in_parts("A fan", codec, [Tree("NP", [Tree("the")] * most)])
+    in_parts("A label", codec, [Tree(treevec.dumps(held_out)[:most])])
 
 
 if __name__ == "__main__":

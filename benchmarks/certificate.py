@@ -1,26 +1,24 @@
 """Searches for a wrong tree that is called exact, where one is likeliest to be.
 
-python benchmarks/certificate.py [--decodes 10000000]
+python benchmarks/certificate.py [--decodes 2000000]
 
 Widths are small. Half of the seeds are picked for a slot whose row map soon repeats. Gains include
 those at which unlike paths weigh the same. Trees have long runs of one slot, with leaves swapped
 between the runs, and repeated sub-trees. Some codecs have fillers in near pairs.
 """
 
-import argparse
 import random
 import sys
 from collections import Counter
 from itertools import count, cycle, islice
 
 import numpy as np
-from common import are_whole
+from common import QUICK, are_whole, quick_parser, scaled
 
 import treevec
 from treevec import Tree
-from treevec.codecs.compact.encoding.geometry import Geometry
 
-BATCH = 4000
+BATCH = scaled(4000)
 WIDTHS = [64, 64, 64, 64, 72, 77, 80, 88, 96, 104, 112, 120, 128]
 GAINS = [
     (0.6, 0.8),
@@ -85,8 +83,9 @@ def any_tree(chance):
 
 def repeating_seeds():
     """Seeds at which, with 8 rows, a run of an early child comes back to the root's role."""
+    summary = treevec.CompactCodec.summarise([Tree("a")])
     for seed in count():
-        geometry = Geometry.draw(np.eye(4), 8, 1, 1, seed)
+        geometry = treevec.CompactCodec(64, seed, decay=1, sibling=1).fit_summary(summary).geometry
         slots = np.arange(1, 1 + INDICES)
         roles = np.tile(geometry.root, (INDICES, 1))
         for _ in range(8):
@@ -108,12 +107,12 @@ def with_near_fillers(codec, distance, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--decodes", type=int, default=10_000_000)
+    parser = quick_parser(__doc__)
+    parser.add_argument("--decodes", type=int, default=100 if QUICK else 2_000_000)
     rounds, chance, tally = -(-parser.parse_args().decodes // BATCH), random.Random(0), Counter()
     pool = [
         Tree.from_preorder(*make(chance).preorder())
-        for make in (runs, runs, repeats, any_tree) * 10_000
+        for make in (runs, runs, repeats, any_tree) * scaled(10_000)
     ]
     summary = treevec.CompactCodec.summarise(pool[:60])
     unlucky = cycle(list(islice(repeating_seeds(), 1 + rounds // 20)))

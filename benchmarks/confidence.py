@@ -8,7 +8,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-from common import are_whole, fitter, sample, split, tuning_parser, with_noise
+from common import are_whole, fitter, sample, scaled, split, tuning_parser, with_noise
 
 from treevec import Tree
 
@@ -41,9 +41,9 @@ def network_outputs(training, held_out):
     passive, chance = runpy.run_path(str(PASSIVE)), random.Random(0)
     small = passive["treebank_phrases"](training, 10)
     large = [phrase for phrase in passive["treebank_phrases"](held_out, 20) if phrase.size > 10]
-    pairs = passive["sentences"](lambda: chance.choice(small), chance, 20_000)
+    pairs = passive["sentences"](lambda: chance.choice(small), chance, scaled(20_000))
     test = passive["sentences"](
-        lambda: chance.choice(chance.choice([small, large])), chance, 1000, pairs
+        lambda: chance.choice(chance.choice([small, large])), chance, scaled(1000), pairs
     )
     results = passive["learn_passive"](pairs, test, 1024, 4)
     return are_whole(test.values(), results), results
@@ -52,7 +52,7 @@ def network_outputs(training, held_out):
 def main():
     options = tuning_parser(__doc__).parse_args()
     training, held_out, _ = split(options.masc, options.development)
-    fit, trees = fitter(training), sample(held_out, 1000)
+    fit, trees = fitter(training), sample(held_out, scaled(1000))
     codec = fit(1024)
     vectors, nothing = codec.encode(trees, lossy=True), np.zeros(len(trees), bool)
     print(
@@ -70,12 +70,14 @@ def main():
     report("Another seed's codec", nothing, codec.decode(fit(1024, 1).encode(trees, lossy=True)))
     results = codec.decode(fitter(held_out[::20])(1024).encode(trees, lossy=True))
     report("Another corpus's codec, of the same seed", are_whole(trees, results), results)
-    branching = sample([tree for tree in held_out if 2 <= len(tree.children) <= 32], 1000)
+    branching = sample([tree for tree in held_out if 2 <= len(tree.children) <= 32], len(trees))
     for name, whole_node in (
         ("The last child scaled by 0.3 to 0.6", False),
         ("The same, with the root's arity", True),
     ):
-        results = codec.decode(faded(codec, branching, np.linspace(0.3, 0.6, 1000), whole_node))
+        results = codec.decode(
+            faded(codec, branching, np.linspace(0.3, 0.6, len(trees)), whole_node)
+        )
         report(name, are_whole(branching, results), results)
     report("A network's, mostly on larger phrases", *network_outputs(training, held_out))
 

@@ -6,13 +6,13 @@ The corpus is repeated until it is long enough. A tenth of it runs first, on the
 memory is flat if their peak does not rise after that.
 """
 
-import argparse
 import resource
 import time
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from common import QUICK, quick_parser, synthetic
 from distributed import Client
 
 import treevec
@@ -47,14 +47,15 @@ def run(client, trees, count, dim):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus")
-    parser.add_argument("--trees", type=int, default=1_000_000)
+    parser = quick_parser(__doc__)
+    parser.add_argument("corpus", nargs="?" if QUICK else None)
+    parser.add_argument("--trees", type=int, default=100 if QUICK else 1_000_000)
     parser.add_argument("--max-nodes", type=int, default=150)
     parser.add_argument("--dim", type=int, default=1024)
     parser.add_argument("--workers", type=int, default=2)
     arguments = parser.parse_args()
-    trees = [tree for tree in treevec.read(arguments.corpus) if tree.size <= arguments.max_nodes]
+    corpus = synthetic(50) if QUICK else treevec.read(arguments.corpus)
+    trees = [tree for tree in corpus if tree.size <= arguments.max_nodes]
     print(f"{len(trees):,} trees of {sum(t.size for t in trees) / len(trees):.1f} nodes on average")
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with Client(n_workers=arguments.workers, **local) as client:

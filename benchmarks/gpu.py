@@ -8,16 +8,14 @@ installs those and runs this. Without MASC it uses the tests' synthetic treebank
 
 import argparse
 import os
-import runpy
 import tempfile
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 os.environ["CUPY_CACHE_DIR"] = tempfile.mkdtemp()  # so that the first call compiles
 
 import torch
-from common import sample, share_whole, split, timed, with_noise
+from common import sample, share_whole, split, synthetic, timed, with_noise
 from torchhd_peer import TorchhdCodec
 
 import treevec
@@ -53,7 +51,7 @@ def torchhd_seconds(peer, trees):
 
 
 def synthetic_split():
-    trees = runpy.run_path(Path(__file__).parents[1] / "tests/synthetic.py")["treebank"](35_000)
+    trees = synthetic(35_000)
     return trees[7000:], trees[:7000], []
 
 

@@ -6,7 +6,7 @@ python benchmarks/guidance.py MASC [--development]
 import time
 from functools import partial
 
-from common import are_whole, fitter, sample, split, timed, tuning_parser, with_noise
+from common import are_whole, fitter, sample, scaled, split, timed, tuning_parser, with_noise
 
 
 def compare(name, codec, trees, vectors, repeats, **guidance):
@@ -28,7 +28,7 @@ def compare(name, codec, trees, vectors, repeats, **guidance):
 def main():
     options = tuning_parser(__doc__).parse_args()
     training, held_out, _ = split(options.masc, options.development)
-    codec, trees = fitter(training)(1024), sample(held_out, 1000)
+    codec, trees = fitter(training)(1024), sample(held_out, scaled(1000))
     vectors, own = codec.encode(trees, lossy=True), [set(tree.preorder()[0]) for tree in trees]
     compare("Own labels, clean", codec, trees, vectors, 3, labels=own)
     compare("Own labels, 5 dB", codec, trees, with_noise(vectors, 5), 1, labels=own)
@@ -39,7 +39,7 @@ def main():
         ('"known"', lambda tree: known.issuperset(tree.preorder()[0]), {"labels": "known"}),
         ("grammar", lambda tree: edges.issuperset(inner_edges(tree)), {"grammar": True}),
     ]:
-        kept = [tree for tree in trees if keeps(tree)]
+        kept = [tree for tree in trees if keeps(tree)] or training[:2]
         compare(
             f"{name}, clean, {len(kept)} trees that keep it",
             codec,
@@ -57,12 +57,13 @@ def main():
             **guidance,
         )
 
-    blends = (vectors[:200] + vectors[200:400]) / 2
+    count = len(trees) // 5
+    blends = (vectors[:count] + vectors[count : 2 * count]) / 2
     for labels in (None, "known"):
         invented = sum(
             not known.issuperset(r.tree.preorder()[0]) for r in codec.decode(blends, labels=labels)
         )
-        print(f"200 blends, labels={labels}: {invented} have an unknown label")
+        print(f"{count} blends, labels={labels}: {invented} have an unknown label")
 
     noisy = with_noise(vectors, 10)
     failed = (~are_whole(trees, codec.decode(noisy))).nonzero()[0]

@@ -9,7 +9,7 @@ import time
 from functools import partial
 
 import numpy as np
-from common import fitter, sample, share_whole, split, timed, tuning_parser, with_noise
+from common import fitter, sample, scaled, share_whole, split, timed, tuning_parser, with_noise
 
 import treevec
 
@@ -133,8 +133,8 @@ def main():
     fit = fitter(training)
     if options.plot:
         return plot(fit, sample(trees, 200), options.plot)
-    table(fit, trees)
-    by_effort(fit, sample(trees, 1000))
+    table(fit, sample(trees, scaled(2000)))
+    by_effort(fit, sample(trees, scaled(1000)))
 
 
 if __name__ == "__main__":

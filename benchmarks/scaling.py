@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import joined, masc_parser, sample, share_whole, split, timed
+from common import QUICK, joined, masc_parser, sample, share_whole, split, timed
 
 import treevec
 
 # A child's peak memory counts from its parent's, so a small process stands in between.
 MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL)
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
@@ -63,7 +63,7 @@ def more_labels(codec, training, trees):
 
 def by_size_and_width(training, trees):
     print("Milliseconds a tree on one thread (share whole), by nodes")
-    for dim in (256, 1024, 4096, 16384):
+    for dim in (256,) if QUICK else (256, 1024, 4096, 16384):
         codec, cells = treevec.CompactCodec(dim).fit(training), []
         for size in (25, 100, 400, 1600, 3200):
             if size > max(dim / 4, 100):

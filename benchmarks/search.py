@@ -3,7 +3,6 @@
 python benchmarks/search.py TREES [edits|distance|rerank|faiss]
 """
 
-import argparse
 import random
 import tempfile
 import time
@@ -13,13 +12,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from common import QUICK, quick_parser, scaled, synthetic
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
 
 import treevec
 from treevec import Tree
 from treevec.search import edit_distance
-from treevec.search.neighbours import exact_neighbours, faiss_neighbours
 
 TOP, CANDIDATES = 10, 100
 
@@ -67,15 +66,16 @@ def edits(corpus, rng, count=500):
 
 
 @contextmanager
-def stored_file(trees):
+def stored_file(trees, with_faiss=False):
     """A vector file of the trees with weights="edits", and its codec."""
     codec = treevec.CompactCodec(dim=1024).fit(trees)
     embedding = treevec.FragmentEmbedding(dim=256, weights="edits").fit(trees)
     extras = {"fragments": embedding.encode(trees), "embedding": embedding}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trees.vectors")
-        treevec.save_vectors(codec.encode(trees), path, codec, **extras)
-        yield treevec.TreeIndex(path, codec, metric="euclidean", threads=1)
+        treevec.save_vectors(codec.encode(trees, lossy=True), path, codec, **extras)
+        graph = Path(folder, "graph") if with_faiss else None
+        yield treevec.TreeIndex(path, codec, threads=1, faiss_path=graph)
 
 
 def distance(corpus, rng, count=1000):
@@ -94,8 +94,8 @@ def distance(corpus, rng, count=1000):
         print(f"  {name:26}{recalls.mean():.1%} +- {recalls.std() / len(recalls) ** 0.5:.1%}")
 
 
-def rerank(corpus, rng, count=200):
-    trees = rng.sample(corpus, len(corpus))
+def rerank(corpus, rng):
+    trees, count = rng.sample(corpus, len(corpus)), scaled(200)
     queries, stored = trees[:count], trees[count:]
     with stored_file(stored) as index:
         plain, reranked = 1000 * np.transpose(
@@ -115,27 +115,26 @@ def timed(work, *arguments):
     return work(*arguments), time.process_time() - start
 
 
-def faiss(corpus, rng, count=500):
-    rows = normalize(treevec.FragmentEmbedding().encode(rng.sample(corpus, len(corpus))))
-    queries, stored = np.split(rows, [min(count, len(rows) // 4)])
-    with tempfile.TemporaryDirectory() as folder:
-        approximate, building = timed(faiss_neighbours, stored, Path(folder, "index"))
-    print(f"{len(queries)} queries, one at a time, among {len(stored)} trees")
-    print(f"  building the FAISS index took {building:.1f} s of CPU")
-    tenth = np.sort(queries @ stored.T)[:, [-TOP]]
-    for name, neighbours in ("exact", exact_neighbours(stored)), ("FAISS", approximate):
-        found, seconds = timed(lambda ask: [ask(q[None], TOP)[0] for q in queries], neighbours)
-        recall = np.mean(np.einsum("qd,qkd->qk", queries, stored[found]) >= tenth - 1e-6)
-        print(f"  {name}  {1000 * seconds / len(queries):.2f} ms a query, recall {recall:.1%}")
+def faiss(corpus, rng):
+    trees, count = rng.sample([t for t in corpus if t.size < 150], len(corpus) // 2), scaled(500)
+    queries, stored, tenth = trees[:count], trees[count:], None
+    print(f"{len(queries)} queries, one at a time, among {len(stored)} trees, hits decoded")
+    for name in "exact", "FAISS":
+        with stored_file(stored, name == "FAISS") as index:
+            found, seconds = zip(*(timed(index.search, [query]) for query in queries), strict=True)
+        distances = np.array([[hit.distance for hit in hits] for [hits] in found])
+        tenth = distances[:, -1:] if tenth is None else tenth
+        recall = np.mean(distances <= tenth + 1e-6)
+        print(f"  {name}  {1000 * np.mean(seconds):.2f} ms a query, recall {recall:.1%}")
 
 
 def main():
     parts = {part.__name__: part for part in (edits, distance, rerank, faiss)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("trees", help="a file or folder of trees")
+    parser = quick_parser(__doc__)
+    parser.add_argument("trees", nargs="?" if QUICK else None, help="a file or folder of trees")
     parser.add_argument("part", nargs="?", choices=parts, help="by default, all")
     arguments = parser.parse_args()
-    corpus = treevec.read(arguments.trees)
+    corpus = synthetic(120) if QUICK else treevec.read(arguments.trees)
     for name in [arguments.part] if arguments.part else parts:
         parts[name](corpus, random.Random(0))
 

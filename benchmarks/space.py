@@ -3,18 +3,27 @@
 python benchmarks/space.py DATA [PART ...] [--development] [--quick]
 
 DATA is a folder with masc/, conllu/, expressions/, pairs/geoquery/ and pairs/geoquery-shapes/.
-Each part fits on training trees, and scores others. `--quick` needs no data, and means nothing.
+Each part fits on training trees, and scores others.
 """
 
-import argparse
 import sysconfig
 import time
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from common import sample, share_whole, split, synthetic, timed, with_noise
+from common import (
+    QUICK,
+    are_whole,
+    quick_parser,
+    sample,
+    scaled,
+    share_whole,
+    split,
+    timed,
+    with_noise,
+)
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
@@ -22,6 +31,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import pairwise_distances
 
 import treevec
+from treevec.learning.pairs import read_pairs
 from treevec.search import edit_distance
 
 CODECS = {"space": treevec.TreeSpace, "compact": treevec.CompactCodec}
@@ -31,14 +41,8 @@ def row(title, **figures):
     print(f"{title:58}", *(f"{name} {value:.3f} " for name, value in figures.items()), flush=True)
 
 
-def scaled(count):
-    return max(12, count // 50) if options.quick else count
-
-
 @cache
 def treebank():
-    if options.quick:
-        return synthetic(300), synthetic(100, seed=1)
     return split(options.data / "masc", options.development)[:2]
 
 
@@ -83,7 +87,7 @@ def recall_of(title, stored, queries):
 def neighbours():
     training, others, _ = small()
     recall_of("MASC, 10 to 30 nodes", training[: scaled(1000)], others[: scaled(200)])
-    if options.quick:
+    if QUICK:
         return
     library, part = Path(sysconfig.get_path("stdlib")), int(options.development)
     files = sorted(library.glob("[a-p]*.py" if options.development else "[q-z]*.py"))
@@ -139,120 +143,125 @@ def probes():
         row(f"R² of ridge regression: {title}", **scores)
 
 
+def is_between(middle, first, second):
+    furthest = max(edit_distance(middle, first), edit_distance(middle, second))
+    return furthest < edit_distance(first, second)
+
+
+def figures_between(codec, training, others):
+    is_well_formed, count = well_formed(training), 4 if QUICK else 300
+    decode, vectors = partial(codec.decode, threads=1), codec.encode(training, lossy=True)
+    mean, mixes = vectors.mean(axis=0), np.random.default_rng(0).normal(size=(count, len(vectors)))
+    drawn = mean + mixes @ (vectors - mean) / len(vectors) ** 0.5
+    samples, spent = timed(partial(decode, drawn), 1, time.process_time)
+    sizes = [np.mean([tree.size for tree in ts]) for ts in ([r.tree for r in samples], training)]
+    yield "Samples: well formed", is_well_formed(samples)
+    yield "  new", np.mean([result.tree not in set(training) for result in samples])
+    yield "  mean size, against the corpus's", sizes[0] / sizes[1]
+    yield "  milliseconds for each", 1000 * spent / count
+    middles = decode((vectors[:count] + vectors[count : 2 * count]) / 2)
+    nearer = map(is_between, [result.tree for result in middles], training, training[count:])
+    yield "Midpoints: well formed", is_well_formed(middles)
+    yield "  nearer to both ends than those are to each other", np.mean(list(nearer))
+    yield "Both: confidence over 0.5", np.mean([r.confidence > 0.5 for r in samples + middles])
+    for trees, title in (training[:count], "fitted"), (others[:count], "held-out"):
+        noisy = decode(with_noise(codec.encode(trees, lossy=True), 20))
+        misled = [r.confidence > 0.9 and r.tree != t for r, t in zip(noisy, trees, strict=True)]
+        yield f"At 20 dB: {title} trees whole", share_whole(trees, noisy)
+        yield "  wrong, with confidence over 0.9", np.mean(misled)
+
+
 def between():
     training, others, codecs = small()
-    is_well_formed, count, figures = well_formed(training), scaled(300), {}
-    firsts, seconds = training[:count], training[count : 2 * count]
-    for name, codec in codecs.items():
-        vectors = codec.encode(training, lossy=True)
-        mixes = (
-            np.random.default_rng(0).standard_normal((count, len(vectors))) / len(vectors) ** 0.5
-        )
-        drawn = vectors.mean(axis=0) + mixes @ (vectors - vectors.mean(axis=0))
-        decode = lambda rows, codec=codec: codec.decode(rows, threads=1)  # noqa: E731
-        samples, spent = timed(
-            lambda drawn=drawn, decode=decode: decode(drawn), 1, time.process_time
-        )
-        middles = decode((vectors[:count] + vectors[count : 2 * count]) / 2)
-        ends = zip(middles, firsts, seconds, strict=True)
-        measured = {
-            "Samples: well formed": is_well_formed(samples),
-            "  new": np.mean([result.tree not in set(training) for result in samples]),
-            "  mean size, against the corpus's": np.mean([r.tree.size for r in samples])
-            / np.mean([tree.size for tree in training]),
-            "  milliseconds for each": 1000 * spent / count,
-            "Midpoints: well formed": is_well_formed(middles),
-            "  nearer to both ends than those are to each other": np.mean(
-                [
-                    max(edit_distance(m.tree, a), edit_distance(m.tree, b)) < edit_distance(a, b)
-                    for m, a, b in ends
-                ]
-            ),
-            "Samples and midpoints: confidence over 0.5": np.mean(
-                [result.confidence > 0.5 for result in samples + middles]
-            ),
-        }
-        for trees, title in (firsts, "fitted"), (others[:count], "held-out"):
-            noisy = decode(with_noise(codec.encode(trees, lossy=True), 20))
-            measured[f"At 20 dB: {title} trees whole"] = share_whole(trees, noisy)
-            measured[f"  {title}: wrong, with confidence over 0.9"] = np.mean(
-                [r.confidence > 0.9 and r.tree != t for r, t in zip(noisy, trees, strict=True)]
-            )
-        for title, value in measured.items():
-            figures.setdefault(title, {})[name] = value
-    for title, values in figures.items():
-        row(title, **values)
+    figures = [figures_between(codec, training, others) for codec in codecs.values()]
+    for (title, space), (_, compact) in zip(*figures, strict=True):
+        row(title, space=space, compact=compact)
 
 
+@cache
 def pairs_of(name):
-    """The training pairs and the others, each as sources and trees."""
-    if options.quick:
-        trees = synthetic(60)
-        pairs = [(" ".join(tree.preorder()[0]), tree) for tree in trees]
-        return [*zip(*pairs[12:], strict=True)], [*zip(*pairs[:12], strict=True)]
-    files = [options.data / "pairs" / name / f"{part}.tsv" for part in ("train", "test")]
-    training, test = (
-        [
-            (line.split("\t")[0], treevec.loads(line.split("\t")[1], format="terms")[0])
-            for line in lines
-        ]
-        for lines in (file.read_text(encoding="utf-8").splitlines() for file in files)
-    )
+    """Counts of words and word pairs, with their trees: for training, and for scoring."""
+    if QUICK:
+        pairs = [(" ".join(tree.preorder()[0]), tree) for tree in small()[0]]
+        parts = pairs[4:], pairs[:4]
+    else:
+        files = [options.data / "pairs" / name / f"{part}.tsv" for part in ("train", "test")]
+        parts = [list(zip(p.sources, p.trees, strict=True)) for p in map(read_pairs, files)]
     if options.development:
-        training, test = [pair for at, pair in enumerate(training) if at % 4], training[::4]
-    return [*zip(*training, strict=True)], [*zip(*test, strict=True)]
+        parts = [pair for at, pair in enumerate(parts[0]) if at % 4], parts[0][::4]
+    (sources, trees), (asked, wanted) = (zip(*part, strict=True) for part in parts)
+    words = CountVectorizer(ngram_range=(1, 2), token_pattern=r"\S+", dtype=np.float32)
+    return words.fit_transform(sources).toarray(), trees, words.transform(asked).toarray(), wanted
+
+
+def by_ridge(known, vectors, asked):
+    return KernelRidge(alpha=1).fit(known, vectors).predict(asked)
+
+
+def by_network(known, vectors, asked):
+    import torch
+
+    torch.manual_seed(0)
+    inputs, targets = torch.from_numpy(known), torch.from_numpy(vectors / vectors.std())
+    layers = torch.nn.Linear(known.shape[1], 512), torch.nn.Linear(512, vectors.shape[1])
+    network = torch.nn.Sequential(layers[0], torch.nn.Dropout(0.2), torch.nn.ReLU(), layers[1])
+    optimizer = torch.optim.Adam(network.parameters(), 2e-3, fused=True)
+    for _ in range(scaled(1000)):
+        rows = torch.randint(len(inputs), (64,))
+        optimizer.zero_grad()
+        torch.nn.functional.mse_loss(network(inputs[rows]), targets[rows]).backward()
+        optimizer.step()
+    return network.eval()(torch.from_numpy(asked)).detach().numpy() * vectors.std()
+
+
+def predicted(learn, title):
+    kinds = CODECS | {f"snr={n}": partial(treevec.CompactCodec, snr=n) for n in (5, 10)}
+    for name in ["geoquery", "geoquery-shapes"][: 1 if QUICK else 2]:
+        (known, trees, asked, wanted), results = pairs_of(name), {}
+        for codec_name, kind in kinds.items():
+            vectors = (codec := kind().fit(trees)).encode(trees, lossy=True)
+            mean = vectors.mean(axis=0)
+            results[codec_name] = codec.decode(learn(known, vectors - mean, asked) + mean)
+        nearest = pairwise_distances(asked, known, "cosine").argmin(axis=1)
+        copied = np.mean([trees[at] == tree for at, tree in zip(nearest, wanted, strict=True)])
+        whole = {codec_name: share_whole(wanted, found) for codec_name, found in results.items()}
+        row(f"{title}: {name}", **whole, nearest=copied)
+        confidence = np.array([result.confidence for result in results["space"]])
+        right, bands = are_whole(wanted, results["space"]), np.digitize(confidence, [0.3, 0.6, 0.9])
+        for rows in (bands == band for band in np.unique(bands)):
+            row(
+                f"  {rows.sum()} of them",
+                confidence=confidence[rows].mean(),
+                right=right[rows].mean(),
+            )
 
 
 def regression():
-    for name in "geoquery", "geoquery-shapes":
-        (sources, trees), (asked, wanted) = pairs_of(name)
-        words = CountVectorizer(ngram_range=(1, 2), token_pattern=r"\S+").fit(sources)
-        known, new = (words.transform(lines).astype(float) for lines in (sources, asked))
-        results = {}
-        for title, kind in CODECS.items():
-            vectors = (codec := kind().fit(trees)).encode(trees)
-            ridge = KernelRidge(alpha=1).fit(known, vectors - vectors.mean(axis=0))
-            results[title] = codec.decode(ridge.predict(new) + vectors.mean(axis=0))
-        nearest = pairwise_distances(new, known, "cosine").argmin(axis=1)
-        copied = np.mean([trees[at] == tree for at, tree in zip(nearest, wanted, strict=True)])
-        whole = {title: share_whole(wanted, found) for title, found in results.items()}
-        row(f"Ridge regression from words: {name}", **whole, nearest=copied)
-        scored = [
-            (r.confidence, r.tree == t) for r, t in zip(results["space"], wanted, strict=True)
-        ]
-        for low, high in (0, 0.3), (0.3, 0.6), (0.6, 0.9), (0.9, 1.01):
-            if band := [pair for pair in scored if low <= pair[0] < high]:
-                confidence, right = np.mean(band, axis=0)
-                row(f"  {len(band)} from confidence {low}", confidence=confidence, right=right)
+    predicted(by_ridge, "Ridge regression from words")
+
+
+def network():
+    predicted(by_network, "A network, by squared error")
 
 
 def expressions():
-    trees = synthetic(200) if options.quick else treevec.read(options.data / "expressions")
+    trees = small()[0] if QUICK else treevec.read(options.data / "expressions")
     training, held_out = [t for at, t in enumerate(trees) if at % 5], trees[::5]
-    noise = np.random.default_rng(0).standard_normal((scaled(500), 128))
-    codecs = {name: kind(128).fit(training) for name, kind in CODECS.items()}
-    whole = {
-        n: share_whole(held_out, c.decode(c.encode(held_out, lossy=True)))
-        for n, c in codecs.items()
-    }
+    noise, whole, formed = np.random.default_rng(0).normal(size=(scaled(500), 128)), {}, {}
+    for name, kind in CODECS.items():
+        codec = kind(128).fit(training)
+        whole[name] = share_whole(held_out, codec.decode(codec.encode(held_out, lossy=True)))
+        formed[name] = well_formed(training)(codec.decode(noise))
     row("Expressions at width 128: whole", **whole)
-    is_well_formed = well_formed(training)
-    row(
-        "  noise gives a well-formed tree",
-        **{n: is_well_formed(c.decode(noise)) for n, c in codecs.items()},
-    )
+    row("  noise gives a well-formed tree", **formed)
 
-
-PARTS = {
-    part.__name__: part for part in (neighbours, own, probes, between, regression, expressions)
-}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+    every = neighbours, own, probes, between, regression, network, expressions
+    parts, parser = {part.__name__: part for part in every}, quick_parser(__doc__)
+    parser.add_argument("data", type=Path, nargs="?", default=Path())
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--development", action="store_true", help="score parts of training data")
-    parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
-    for name in options.parts or PARTS:
-        PARTS[name]()
+    for name in options.parts or parts:
+        parts[name]()

@@ -1,6 +1,6 @@
-"""The commands and the compact codec beside nltk, torchhd and a release, on MASC in one run.
+"""The commands and the compact codec beside nltk and torchhd, on MASC in one run.
 
-env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py MASC [--release PYTHON]
+env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/speed.py MASC
 """
 
 import subprocess
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import nltk
 import numpy as np
-from common import masc_parser, sample, share_whole, split, timed, with_noise
+from common import QUICK, masc_parser, sample, share_whole, split, synthetic, timed, with_noise
 
 import treevec
 
@@ -32,12 +32,11 @@ def read_with_nltk(folder):
     return sum(len(parse(f"(FILE {file.read_text()})")) for file in sorted(Path(folder).iterdir()))
 
 
-def run(*arguments, python=sys.executable, **options):
-    """Exit code 3 only says that some of MASC's largest trees do not fit the width."""
-    done = subprocess.run([python, *map(str, arguments)], capture_output=True, **options)
-    if done.returncode not in (0, 3):
-        sys.exit(done.stderr.decode())
-    return done.stdout
+def run(*arguments, **options):
+    line = [sys.executable, *map(str, arguments)]
+    subprocess.run(
+        line, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
+    )
 
 
 def against_nltk(masc, folder):
@@ -49,7 +48,7 @@ def against_nltk(masc, folder):
         "decode": [vectors, "--codec", codec, "-o", folder / "back.mrg"],
     }
     rounds = []
-    for _ in range(3):
+    for _ in range(1 if QUICK else 3):
         found, theirs = timed(partial(read_with_nltk, masc))
         count, reading = timed(lambda: sum(1 for _ in treevec.iter_trees(masc)))
         ours = [timed(partial(run, "-m", "treevec", n, *rest))[1] for n, rest in commands.items()]
@@ -59,23 +58,6 @@ def against_nltk(masc, folder):
     for name, seconds in [*zip(commands, ours, strict=True), ("all three", sum(ours))]:
         note = f"{seconds:.1f} s against {theirs:.1f} s: {seconds / theirs:.2f} x nltk's time"
         show(f"Commands, against nltk reading: {name}", seconds, theirs, count, note)
-
-
-TIME_DECODING = """
-import timeit, numpy, treevec
-codec, vectors = treevec.load("codec"), numpy.load("held_out.npy")
-print(min(timeit.repeat(lambda: codec.decode(vectors), "gc.enable()", number=1, repeat=4)))
-"""
-
-
-def against_release(codec, held_out, python, folder):
-    """Each in a process of its own, in turns."""
-    np.save(folder / "held_out.npy", codec.encode(held_out, lossy=True))
-    rounds = [
-        [float(run("-c", TIME_DECODING, python=p, cwd=folder)) for p in (sys.executable, python)]
-        for _ in range(3)
-    ]
-    show("All held-out: against the release", *np.median(rounds, axis=0), len(held_out))
 
 
 def against_torchhd(codec, corpus, trees):
@@ -123,7 +105,10 @@ def cold_start(codec, tree, folder):
     """A new process for one tree. treevec keeps nothing from one to the next."""
     treevec.save_vectors(codec.encode([tree], lossy=True), folder / "one", codec)
     lines = [["-c", "import numpy"], ["-m", "treevec", "decode", "one", "--codec", "codec"]]
-    seconds = [[timed(partial(run, *line, cwd=folder))[1] for line in lines] for _ in range(9)]
+    seconds = [
+        [timed(partial(run, *line, cwd=folder))[1] for line in lines]
+        for _ in range(1 if QUICK else 9)
+    ]
     has_bytecode = Path(treevec.__cached__).exists()
     note = "" if has_bytecode else "treevec has no bytecode here, so each run compiles its source"
     show("import numpy, against treevec decode", *np.median(seconds, axis=0), 1, note)
@@ -131,21 +116,24 @@ def cold_start(codec, tree, folder):
 
 def main():
     parser = masc_parser(__doc__)
-    parser.add_argument("--trees", type=int, default=500, help="how many torchhd is timed on")
-    parser.add_argument("--release", metavar="PYTHON", help="an interpreter with an older treevec")
+    parser.add_argument(
+        "--trees", type=int, default=3 if QUICK else 500, help="how many torchhd is timed on"
+    )
     options = parser.parse_args()
 
     print(f"{'Milliseconds a tree':<44}{'this':>10}{'against':>10}{'ratio':>9}")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        if QUICK:
+            (folder / "masc").mkdir()
+            treevec.write(synthetic(20), folder / "masc" / "trees.mrg")
+            options.masc = folder / "masc"
         against_nltk(options.masc, folder)  # first: held trees would slow the collector for nltk
         training, held_out, large = split(options.masc)
         trees = sample(held_out, options.trees)
         codec = treevec.CompactCodec(1024).fit(training)
         codec.save(folder / "codec")
         codec.decode(codec.encode(trees, lossy=True))
-        if options.release:
-            against_release(codec, held_out, Path(options.release).absolute(), folder)
         cold_start(codec, trees[0], folder)
     against_itself(codec, held_out)
     against_torchhd(codec, training + held_out + large, trees)

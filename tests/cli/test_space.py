@@ -32,7 +32,9 @@ def test_trees_of_any_size_come_back_and_are_searched_by_their_own_vectors():
     assert treevec.loads(run("decode v --codec c").stdout) == CORPUS
     assert "fragments" not in load_file("v")
     query = Tree("Q", TREES[5].children)
-    report = json.loads(run(["search", treevec.dumps(query), *"--in v --codec c --json".split()]).stdout)
+    report = json.loads(
+        run(["search", treevec.dumps(query), *["--in", "v", "--codec", "c", "--json"]]).stdout
+    )
     [hit, *_] = report["hits"][0]
     assert (report["metric"], hit["row"], hit["exact"]) == ("euclidean", 6, True)
     between = np.linalg.norm(np.subtract(*treevec.load("c").encode([query, TREES[5]])))

@@ -42,7 +42,7 @@ def test_a_codec_is_copied_and_survives_cloning_and_pickling():
 
 def test_a_tree_that_would_be_lost_needs_lossy():
     large = [Tree("S", TREES * 9)]
-    with pytest.raises(TreevecError, match="tree 0 would not come back.*lossy=True"):
+    with pytest.raises(TreevecError, match=r"tree 0 would not come back.*lossy=True"):
         TreeVectorizer().fit(TREES).transform(large)
     assert TreeVectorizer(lossy=True).fit(TREES).transform(large).shape == (1, 1024)
 

@@ -99,7 +99,9 @@ def test_a_midpoint_lies_between_its_ends(space):
 
 def test_a_linear_model_predicts_trees_that_it_never_saw():
     words = [f"{a} {v} {b}" for a in "abcde" for v in ("likes", "sees") for b in "fghij"]
-    meanings = treevec.loads("".join("({1} (who {0}) (whom {2}))".format(*w.split()) for w in words))
+    meanings = treevec.loads(
+        "".join("({1} (who {0}) (whom {2}))".format(*w.split()) for w in words)
+    )
     is_new = np.arange(50) % 7 == 0
     known = [tree for tree, new in zip(meanings, is_new, strict=True) if not new]
     space = TreeSpace().fit(known)
@@ -119,7 +121,7 @@ def test_results_depend_on_neither_batch_nor_threads_nor_order_of_fitting(space)
 
 @pytest.mark.parametrize("large", [chain(3000), fan(700), Tree("S", CORPUS[:20])])
 def test_a_large_tree_is_refused_or_goes_in_parts(space, large):
-    with pytest.raises(TreevecError, match="tree 1 would not come back.*larger dim.*lossy=True"):
+    with pytest.raises(TreevecError, match=r"tree 1 would not come back.*larger dim.*lossy=True"):
         space.encode([TRAINING[0], large])
     parts = space.encode_parts(large)
     result = space.decode_parts(parts)
@@ -158,7 +160,9 @@ def test_a_grammar_that_the_core_could_not_trust_is_refused(space, tmp_path, nam
     stored = read_stored(tmp_path / "space")
     rows = stored.tensors[f"grammar.{name}"].copy()
     rows[0, column] = value
-    write_stored(tmp_path / "bad", replace(stored, tensors=stored.tensors | {f"grammar.{name}": rows}))
+    write_stored(
+        tmp_path / "bad", replace(stored, tensors=stored.tensors | {f"grammar.{name}": rows})
+    )
     with pytest.raises(TreevecError, match="damaged"):
         treevec.load(tmp_path / "bad")
 

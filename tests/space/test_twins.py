@@ -33,7 +33,9 @@ def test_both_give_the_same_bits(monkeypatch, dim):
     @given(trees())
     def check(tree):
         batch = [tree, CORPUS[0], chain(200), fan(100)]
-        assert native.encode(batch, lossy=True).tobytes() == twin.encode(batch, lossy=True).tobytes()
+        assert (
+            native.encode(batch, lossy=True).tobytes() == twin.encode(batch, lossy=True).tobytes()
+        )
 
     check()
 
