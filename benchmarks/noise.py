@@ -1,6 +1,6 @@
 """Trees that come back from narrow and from noisy vectors, and the time that it takes.
 
-python benchmarks/noise.py MASC [--development] [--plot docs/figures/noise.png] [--growth]
+python benchmarks/noise.py MASC [--development] [--growth]
 
 Any other corpus may stand in for MASC. Times are processor time on one thread.
 """
@@ -83,56 +83,14 @@ def growth(training, trees):
     print(f"Extended ten times: {same} of {len(pairs)} exact vectors are as before")
 
 
-def plot(fit, trees, path):
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(figsize=(7, 3.6), layout="constrained")
-    curves = [
-        (2048, [1, 4, 7, 10]),
-        (1024, [4, 7, 10, 15]),
-        (512, [7, 10, 15, 20]),
-        (256, [10, 15, 20, 30]),
-    ]
-    for dim, levels in curves:
-        default = fit(dim)
-        for is_told, style in (True, "-o"), (False, ":"):
-            shares, told = [], levels if is_told else [*levels, levels[-1] + 5, levels[-1] + 15]
-            for level in told:
-                codec = fit(dim, snr=level) if is_told else default
-                shares.append(
-                    100
-                    * share_whole(
-                        trees,
-                        codec.decode(
-                            with_noise(codec.encode(trees, lossy=True), level), effort=0.2
-                        ),
-                    )
-                )
-            color = f"C{[curve[0] for curve in curves].index(dim)}"
-            axes.plot(
-                told,
-                shares,
-                style,
-                color=color,
-                label=f"{dim:,}, {'with snr' if is_told else 'default'}",
-            )
-    axes.set(xlabel="Signal-to-noise ratio (dB)", ylabel="Trees right (%)")
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside right center", frameon=False)
-    figure.savefig(path, dpi=110)
-
-
 def main():
     parser = tuning_parser(__doc__)
-    parser.add_argument("--plot", help="only draw trees right against noise, to this file")
     parser.add_argument("--growth", action="store_true", help="only try a codec extended ten times")
     options = parser.parse_args()
     training, trees, _ = split(options.masc, options.development)
     if options.growth:
         return growth(training, trees)
     fit = fitter(training)
-    if options.plot:
-        return plot(fit, sample(trees, 200), options.plot)
     table(fit, sample(trees, scaled(2000)))
     by_effort(fit, sample(trees, scaled(1000)))
 

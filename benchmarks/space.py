@@ -31,7 +31,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import pairwise_distances
 
 import treevec
-from treevec.learning.pairs import read_pairs
+from treevec.learning import read_pairs
 from treevec.search import edit_distance
 
 CODECS = {"space": treevec.TreeSpace, "compact": treevec.CompactCodec}

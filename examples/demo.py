@@ -1,4 +1,4 @@
-"""A small treebank into vectors and back, with the compact codec and with tensor products.
+"""A small treebank into vectors and back, and a walk from one of its trees to another.
 
 python examples/demo.py [TREES]
 """
@@ -21,7 +21,7 @@ def side_by_side(left: list[str], right: list[str]) -> None:
 
 
 def round_trip(codec: treevec.Codec, trees: list[treevec.Tree]) -> None:
-    vectors = codec.fit(trees).encode(trees)
+    vectors = codec.fit(trees).encode(trees, lossy=True)
     results = codec.decode(vectors)
     score = treevec.score(trees, [result.tree for result in results])
     print(f"\n{type(codec).__name__}, {codec.dim:,} dimensions")
@@ -35,12 +35,23 @@ def round_trip(codec: treevec.Codec, trees: list[treevec.Tree]) -> None:
     )
 
 
+def walk(trees: list[treevec.Tree]) -> None:
+    space = treevec.TreeSpace().fit(trees)
+    ends = trees[:5][-2:]
+    print("\nTreeSpace: the words of the trees on the line between two vectors\n")
+    line = np.linspace(*space.encode([ends[0], ends[-1]], lossy=True), 41)
+    on_the_way = dict.fromkeys(result.tree for result in space.decode(line))
+    for tree in on_the_way:
+        print(" ", " ".join(node.label for _, node in tree.walk() if not node.children))
+
+
 def main() -> None:
     path = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("treebank.mrg")
     trees = treevec.read(path)
     print(f"Read {len(trees)} trees of up to {max(tree.size for tree in trees)} nodes: {path.name}")
     round_trip(treevec.CompactCodec(dim=256), trees)
     round_trip(treevec.TPRCodec(), trees)
+    walk(trees)
     print("\nNow try your own trees: .venv/bin/treevec roundtrip FILE --dim auto")
 
 

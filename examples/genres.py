@@ -53,7 +53,8 @@ for name, vectorizer in {
     "bag of labels": CountVectorizer(analyzer=labels, binary=True),
     "fragments, 4096": TreeVectorizer("fragments", dim=4096),
     "fragments, 1024": TreeVectorizer("fragments", dim=1024),
-    "compact, 1024": TreeVectorizer(),
+    "space, 1024": TreeVectorizer(lossy=True),
+    "compact, 1024": TreeVectorizer("compact", lossy=True),
 }.items():
     model = make_pipeline(vectorizer, Normalizer(), RidgeClassifier(class_weight="balanced"))
     scores = cross_val_score(

@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 
 import treevec
-from treevec.search import TreeIndex
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("trees", help="a file or folder of trees")
@@ -17,14 +16,13 @@ parser.add_argument("--pairs", type=int, default=5, help="how many pairs to prin
 arguments = parser.parse_args()
 
 trees = list(dict.fromkeys(tree for tree in treevec.read(arguments.trees) if tree.size >= 10))
-codec = treevec.CompactCodec().fit(trees)
+space = treevec.TreeSpace().fit(trees)
 queries = trees[: arguments.queries]
 
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "trees.vectors")
-    fragments = treevec.FragmentEmbedding().encode(trees)
-    treevec.save_vectors(codec.encode(trees), path, codec, fragments=fragments)
-    results = TreeIndex(path, codec).search(queries, k=2)  # Each query also finds itself.
+    treevec.encode_file(trees, path, space)
+    results = treevec.TreeIndex(path, space).search(queries, k=2)  # Each query also finds itself.
 
 pairs = {
     frozenset([row, hit.row]): (hit.distance, queries[row], hit.tree)

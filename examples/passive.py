@@ -118,7 +118,8 @@ def learn_passive(training, test, dim, epochs):
     ]
     codec = treevec.CompactCodec(dim, filler_dim=8).fit(vocabulary)
     inputs, targets, questions = (
-        torch.from_numpy(codec.encode(trees)) for trees in (training, training.values(), test)
+        torch.from_numpy(codec.encode(trees, lossy=True))
+        for trees in (training, training.values(), test)
     )
     return codec.decode(train(inputs, targets, epochs)(questions))
 

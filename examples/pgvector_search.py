@@ -9,7 +9,7 @@ The server needs pgvector 0.7 or later. The table is temporary, and goes when th
 import argparse
 
 import psycopg
-from pgvector import HalfVector, Vector
+from pgvector import HalfVector
 from pgvector.psycopg import register_vector
 
 import treevec
@@ -24,31 +24,26 @@ arguments = parser.parse_args()
 
 trees = treevec.read(arguments.trees)
 [query] = treevec.loads(arguments.query)
-# To search from another process, keep both: each has `save`.
-codec = treevec.CompactCodec(dim=1024).fit(trees)
-embedding = treevec.FragmentEmbedding(dim=256, weights="edits").fit(trees)
+space = treevec.TreeSpace().fit(trees)  # To search from another process, keep it with `save`.
 
 with psycopg.connect(arguments.database) as database:
     database.execute("CREATE EXTENSION IF NOT EXISTS vector")
     register_vector(database)
-    database.execute(
-        "CREATE TEMPORARY TABLE trees (origin text, tree halfvec(1024), fragments vector(256))"
-    )
-    rows = zip(trees, codec.encode(trees), embedding.encode(trees), strict=True)
+    database.execute("CREATE TEMPORARY TABLE trees (origin text, tree halfvec(1024))")
     with database.cursor().copy("COPY trees FROM STDIN (FORMAT BINARY)") as copy:
-        copy.set_types(["text", "halfvec", "vector"])
-        for tree, vector, fragments in rows:
-            copy.write_row([str(tree.origin), HalfVector(vector), Vector(fragments)])
-    database.execute("CREATE INDEX ON trees USING hnsw (fragments vector_l2_ops)")
+        copy.set_types(["text", "halfvec"])
+        for tree, vector in zip(trees, space.encode(trees), strict=True):
+            copy.write_row([str(tree.origin), HalfVector(vector)])
+    database.execute("CREATE INDEX ON trees USING hnsw (tree halfvec_l2_ops)")
 
     database.execute("SET hnsw.ef_search = 100")  # The index gives no more rows than this.
     database.execute("SET enable_seqscan = off")  # A table this small would be read whole.
-    nearest = "SELECT origin, tree FROM trees ORDER BY fragments <-> %s LIMIT 100"
-    point = [Vector(embedding.encode([query])[0])]
+    nearest = "SELECT origin, tree FROM trees ORDER BY tree <-> %s LIMIT 100"
+    point = [HalfVector(space.encode([query], lossy=True)[0])]
     plan = [line for [line] in database.execute(f"EXPLAIN (COSTS OFF) {nearest}", point)]
     origins, vectors = zip(*database.execute(nearest, point), strict=True)
 
-results = codec.decode(vectors)
+results = space.decode(vectors)
 print(plan[1].strip(" ->"))
 print(f"{sum(result.exact for result in results)} of {len(results)} candidates decoded exactly")
 edits = [edit_distance(query, result.tree) for result in results]

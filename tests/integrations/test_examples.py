@@ -47,3 +47,14 @@ def test_nltk_grammar_is_induced_from_every_tree(example):
     printed = example("nltk_grammar.py", TREEBANK)
     assert printed.startswith("60 of 60 binarised trees came back exactly")
     assert "S -> NP-SBJ" in printed
+
+
+def test_the_pictures_of_a_tree_space_are_drawn(example, tmp_path):
+    example("tree_space.py", tmp_path)
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"walk", "clusters", "samples"}
+
+
+def test_the_demo_walks_through_a_new_tree(example):
+    printed = example("demo.py")
+    assert printed.count("60 of 60 trees came back whole") == 2
+    assert "We crossed the frozen river" in printed
