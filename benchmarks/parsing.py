@@ -55,12 +55,16 @@ def as_text(words):
     return text
 
 
+def typed(word):
+    return re.sub("|".join(TYPED), lambda spelled: TYPED[spelled[0]], word)
+
+
 def splitting(test):
     from nltk.tokenize import NLTKWordTokenizer
 
-    sentences = [[TYPED.get(word, word) for word, _ in tagged(tree)] for tree in test]
+    sentences = [[typed(word) for word, _ in tagged(tree)] for tree in test]
     for name, words_of in ("treevec", tokenize), ("NLTK", NLTKWordTokenizer().tokenize):
-        same = [[TYPED.get(w, w) for w in words_of(as_text(own))] == own for own in sentences]
+        same = [[typed(w) for w in words_of(as_text(own))] == own for own in sentences]
         yield f"split into the treebank's words by {name}, %", 100 * sum(same) / len(same)
 
 

@@ -76,7 +76,7 @@ def test_round_brackets_are_escaped():
     [
         ("run - --model m -o out", LINES + "a/DT cat", 1, "line 4: 'cat' is not word/TAG"),
         ("run - --model m -o out", "cat/", 1, "line 1"),
-        ("run - --model m -o out", "", 1, "no sentences"),
+        ("run - --model m -o out", "", 1, "it is empty"),
         ("run missing --model m", None, 1, "missing: No such file"),
         ("run lines --model lines", None, 1, "lines is damaged"),
         ("run lines --model m -o lines", None, 1, "also an input"),

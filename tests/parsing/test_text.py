@@ -29,6 +29,16 @@ CASES = Path(__file__).parents[3] / "shared" / "inputs" / "word-cases.jsonl"
         ("RT @a_b: #été #2nd, #1 C++", "RT @a_b : #été #2nd , # 1 C++"),
         ("so sad:( ;-) :D <3 ^_^ Note:Dogs", "so sad :( ;-) :D <3 ^_^ Note : Dogs"),
         ("ok👍🏽👩\u200d🔬❤\ufe0f🇫🇷🇯🇵yes", "ok 👍🏽 👩\u200d🔬 ❤\ufe0f 🇫🇷 🇯🇵 yes"),
+        ("hm :o :3 (: >:( 8-) \\o/ -.- (a): at 1:3", "hm :o :3 (: >:( 8-) \\o/ -.- ( a ) : at 1:3"),
+        (
+            "At a.b.org:8080/c, A.com?d=1\u2014or a.org/e。",
+            "At a.b.org:8080/c , A.com?d=1 \u2014 or a.org/e 。",
+        ),
+        (
+            "dog\u200c, cat\u200d Auf\u200clage",
+            "dog , cat Auf\u200clage",
+        ),
+        ("GEN. Li, U.S.-based since '04", "GEN. Li , U.S.-based since '04"),
         ("wait…what\u2014no--yes", "wait … what \u2014 no -- yes"),
         ("\ufeffa\u200bb\u200e c\u00a0d\u2060 co\u00adop", "a b c d co\u00adop"),
         ("It ran. it fell.Then Amazon.com won.", "It ran . it fell . Then Amazon.com won ."),

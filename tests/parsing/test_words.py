@@ -135,7 +135,8 @@ def test_a_stored_model_of_version_3_parses_as_it_did(tmp_path):
     [
         (lambda p: p.parse("The dog barked."), "put it in a list"),
         (lambda p: p.parse([[("a", "DT")]]), "this parser reads words"),
-        (lambda p: p.parse([["a"] * 5001]), "5,001 words"),
+        (lambda p: p.parse([["a"] * 5001]), "over 5,000 words"),
+        (lambda p: p.parse(["a," * 10**7]), "over 5,000 words"),
         (lambda p: Parser(encoder="bert"), "add --words"),
         (lambda p: Parser("sraam", words=True), "compact or symbolic"),
     ],

@@ -11,6 +11,7 @@ from typing import Annotated, Any, BinaryIO, cast
 
 import typer
 
+from treevec._plumbing.progress import progress_bar
 from treevec.cli.options import check_output
 from treevec.errors import TreevecError
 from treevec.formats.limits import Malformed
@@ -78,8 +79,10 @@ def arriving(path: str, encoding: str | None) -> Iterator[list[tuple[int, str]]]
         yield from unpacked(cast(BinaryIO, SimpleNamespace(read=file.read1)))
         is_over = True
 
+    # A bar would draw over lines that are typed, or written to the terminal.
+    bar = progress_bar("Lines", show=path != STANDARD_STREAM and not sys.stdout.isatty())
     try:
-        with _opened(path) as file:
+        with _opened(path) as file, bar as advance:
             for lines in Source(source_name(path), chunks(file), encoding).line_blocks():
                 if is_over and not lines[-1]:
                     lines.pop()  # what follows the last line end is no line
@@ -87,6 +90,9 @@ def arriving(path: str, encoding: str | None) -> Iterator[list[tuple[int, str]]]
                     yield list(enumerate(lines, number))
                 number += len(lines)
                 sys.stdout.flush()
+                advance(len(lines))
+        if number == 1:
+            raise Malformed("it is empty: give one input a line")
     except Malformed as error:
         place = f", line {error.line}" if error.line else ""
         raise TreevecError(f"{source_name(path)}{place}: {error}") from None

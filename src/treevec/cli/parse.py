@@ -1,15 +1,14 @@
 """The commands parse train, parse eval and parse run."""
 
-import sys
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 import treevec
-from treevec._plumbing.progress import progress_bar
 from treevec.cli import models
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.groups import with_groups
@@ -20,7 +19,9 @@ from treevec.formats.table import FORMATS
 from treevec.parsing import Parse, Parser
 from treevec.parsing.sentences import TOKEN, tagged
 from treevec.parsing.states import STATES
-from treevec.tree import Origin, Tree
+from treevec.tree import Origin
+from treevec.vectors.base import Batch, Header
+from treevec.vectors.files import write_vectors
 
 app = typer.Typer(no_args_is_help=True, help="Train, score and run the shift-reduce parser.")
 
@@ -145,65 +146,53 @@ def run(
     codec = parser.codec
     if codec is None and (vectors or save_codec):
         raise TreevecError(f"{model} has no vectors: train it with --state compact or sraam")
-    lines = _Lines(parser, path, encoding, tokenised, lossy, hardware.threads)
+    name, fallbacks = source_name(path), 0
+
+    def batches() -> Iterator[list[Parse]]:
+        nonlocal fallbacks
+        for lines in models.arriving(path, encoding):
+            parses = _parses(parser, lines, name, tokenised, lossy, hardware.threads)
+            fallbacks += sum(parse.fallback for parse in parses)
+            yield parses
+
+    trees = (parse.tree for parses in batches() for parse in parses)
     if codec is None or not vectors:
-        treevec.write(lines.trees(), models.as_stream(output), format=format)
+        treevec.write(trees, models.as_stream(output), format=format)
     elif parser.words:
-        treevec.encode_file(lines.trees(), output, codec, lossy=lossy, threads=hardware.threads)
+        treevec.encode_file(trees, output, codec, lossy=lossy, threads=hardware.threads)
     else:
-        origins, rows = zip(*lines.vectors(), strict=True)
-        treevec.save_vectors(rows, output, codec, origins=origins)
+        write_vectors(map(_last_vectors, batches()), output, Header.of(codec))
     if codec and save_codec:
         codec.save(save_codec)
-    say(f"Parsed {count(lines.count, 'line')}")
-    raise typer.Exit(NOT_EXACT if lines.fallbacks else 0)
+    raise typer.Exit(NOT_EXACT if fallbacks else 0)
 
 
-@dataclass
-class _Lines:
-    """A file's parses, a batch at a time."""
+def _parses(
+    parser: Parser,
+    lines: list[tuple[int, str]],
+    name: str,
+    tokenised: bool,
+    lossy: bool,
+    threads: int,
+) -> list[Parse]:
+    """Each tree has its line as its origin."""
+    sentences: list[Any] = [line for _, line in lines]
+    if not parser.words:
+        sentences = [tagged(line, f"{name}, line {number}") for number, line in lines]
+    elif tokenised:
+        sentences = [TOKEN.findall(line.strip()) for line in sentences]
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # said by line
+            parses = parser.parse(sentences, lossy=lossy, threads=threads)
+    except ItemError as error:
+        raise TreevecError(f"{name}, line {lines[error.index][0]}: {error.problem}") from None
+    for row, ((number, _), parse) in enumerate(zip(lines, parses, strict=True)):
+        parses[row] = replace(parse, tree=parse.tree.with_origin(Origin(name, number)))
+        if parse.fallback:
+            say(f"warning: {name}, line {number}: its tree is flat, as {parse.reason}")
+    return parses
 
-    parser: Parser
-    path: str
-    encoding: str | None
-    tokenised: bool
-    lossy: bool
-    threads: int
-    count: int = 0
-    fallbacks: int = 0
 
-    def trees(self) -> Iterator[Tree]:
-        return (parse.tree.with_origin(origin) for origin, parse in self._parses())
-
-    def vectors(self) -> Iterator[tuple[Origin, Any]]:
-        for origin, parse in self._parses():
-            try:
-                yield origin, parse.vector
-            except TreevecError as error:
-                raise TreevecError(f"{origin.file}, line {origin.line}: {error}") from None
-
-    def _parses(self) -> Iterator[tuple[Origin, Parse]]:
-        name = source_name(self.path)
-        # A bar would draw over lines that are typed, or written to the terminal.
-        with progress_bar("Parsing", show=not sys.stdout.isatty() and self.path != "-") as advance:
-            for batch in models.arriving(self.path, self.encoding):
-                for (number, _), parse in zip(batch, self._batch(batch, name), strict=True):
-                    if parse.fallback:
-                        say(f"warning: {name}, line {number}: its tree is flat, as {parse.reason}")
-                    self.count, self.fallbacks = number, self.fallbacks + parse.fallback
-                    yield Origin(name, number), parse
-                advance(len(batch))
-        if not self.count:
-            raise TreevecError(f"there are no sentences in {name}: give one a line")
-
-    def _batch(self, batch: list[tuple[int, str]], name: str) -> list[Parse]:
-        sentences: list[Any] = [line for _, line in batch]
-        if not self.parser.words:
-            sentences = [tagged(line, f"{name}, line {number}") for number, line in batch]
-        elif self.tokenised:
-            sentences = [TOKEN.findall(line.strip()) for line in sentences]
-        try:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # said by line
-                return self.parser.parse(sentences, lossy=self.lossy, threads=self.threads)
-        except ItemError as error:
-            raise TreevecError(f"{name}, line {batch[error.index][0]}: {error.problem}") from None
+def _last_vectors(parses: list[Parse]) -> Batch:
+    vectors = np.array([parse.vector for parse in parses], np.float32)
+    return Batch(vectors, origins=[parse.tree.origin for parse in parses])

@@ -29,6 +29,7 @@ from treevec._plumbing.storage import (
     too_new,
     write_stored,
 )
+from treevec._plumbing.torch_threads import torch_threads
 from treevec.errors import TreevecError, needs_extra, whole_number
 from treevec.networks.graphs import PREFIX, onnx_threads
 
@@ -130,10 +131,10 @@ class TrainedModel(ABC, Generic[Model]):
             from treevec.networks.exporting import exported_graphs
 
         copy, wanted = self._from_stored(stored, "the model", "cpu"), self._answers(given)
-        with copy._running(1) as model:
+        with _torch_state().seeded(0, 1):
             tried = self._samples()[:16] + given[:16]
             graphs = exported_graphs(
-                cast(Any, model).graphs, lambda: [*map(copy._answers, (tried, tried[:1]))]
+                cast(Any, copy._model).graphs, lambda: [*map(copy._answers, (tried, tried[:1]))]
             )
         tensors = {n: v for n, v in stored.tensors.items() if not n.startswith(self._in_graphs)}
         tensors |= {PREFIX + name: graph for name, graph in graphs.items()}
@@ -239,7 +240,7 @@ class TrainedModel(ABC, Generic[Model]):
     def _running(self, threads: int | None) -> Iterator[Model]:
         """The trained model, to use on so many threads."""
         model = self._trained()
-        with onnx_threads(threads) if self._exported else _torch_state().running(threads):
+        with onnx_threads(threads) if self._exported else torch_threads(threads):
             yield model
 
     def __reduce__(self) -> tuple[Any, ...]:

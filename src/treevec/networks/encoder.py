@@ -92,7 +92,7 @@ class WordEncoder(nn.Module):
         self.local = LocalLayers(local, sizes.local_layers, sizes.reads_trees)
         self.widen = nn.Linear(2 * local, width)
         self.recurrent = nn.ModuleList(BothWays(width) for _ in range(sizes.recurrent_layers))
-        self.norm, self.dropout = nn.LayerNorm(width), nn.Dropout(sizes.dropout)
+        self.norm, self.dropout = nn.LayerNorm(width), QuickDropout(sizes.dropout)
 
     def prepare(self, source: Words, read_as: Sequence[str] | None = None) -> Input:
         return self.reader.prepare(source, read_as)
@@ -112,7 +112,7 @@ class WordEncoder(nn.Module):
     def read(self, features: Tensor, links: Tensor, lengths: Tensor, sums: Tensor | None) -> States:
         """`sums` has, for each word, the sum of the pretrained model's states of its tokens."""
         mask = torch.arange(features.shape[1], device=lengths.device) < lengths[:, None]
-        embedded, known = self._embedded(features), torch.zeros((), device=mask.device)
+        embedded, known = self._embedded(features), self._hiding.new_zeros(())
         if self.project is not None and sums is not None:
             states = torch.layer_norm(sums, [self.project.in_features])
             projected = self.project(functional.dropout(states, 0.1, self.training))
@@ -177,6 +177,17 @@ class BothWays(nn.Module):
         backwards = picked(self.backwards(picked(hidden, mirror))[0], mirror)
         mixed: Tensor = self.mix(torch.cat([self.onwards(hidden)[0], backwards], -1))
         return mixed
+
+
+class QuickDropout(nn.Dropout):
+    """One draw serves four numbers. torch's own takes a fifth of a training step on a CPU."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return input
+        draws = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        kept = draws.view(torch.int16)[: input.numel()] >= round(self.p * 2**16) - 2**15
+        return input * (kept.view(input.shape).to(input.dtype) / (1 - self.p))
 
 
 def padded(tables: Sequence[NDArray[np.int64]], mask: Tensor, value: int) -> Tensor:

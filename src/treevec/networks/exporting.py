@@ -68,7 +68,7 @@ def _exported(module: nn.Module, calls: list[tuple[Tensor, ...]]) -> NDArray[np.
     data = _quantised(onnx.load_from_string(file.getvalue())).SerializeToString()
     found = OnnxGraph(data, "the result")(*(each.numpy() for each in smallest))[0]
     if (
-        np.linalg.norm(found - (wanted := module(*smallest)[0].numpy()))
+        np.linalg.norm(found - (wanted := module(*smallest)[0].numpy(force=True)))
         > np.linalg.norm(wanted) / 2 + 1
     ):
         raise ValueError("in 8 bits, it gives other results")

@@ -17,6 +17,7 @@ from torch.utils.checkpoint import checkpoint
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, needs_extra, quoted
+from treevec.networks.encoder import QuickDropout
 from treevec.networks.reading import NO_TOKEN, Input, token_batches
 from treevec.networks.torch_state import has_fast_bfloat16
 
@@ -58,7 +59,7 @@ class Pretrained(nn.Module):
         for module in self.model.modules():
             for name, child in module.named_children():
                 if type(child) is nn.Dropout and child.p < 1:
-                    setattr(module, name, _QuickDropout(child.p))
+                    setattr(module, name, QuickDropout(child.p))
         self.eval()
         self._trial = torch.zeros(1, min(4, tokenizer.truncation["max_length"]), dtype=torch.long)
         self.width = self.token_states(self._trial).shape[-1]
@@ -173,17 +174,6 @@ class Pretrained(nn.Module):
         numbers = [at for token, at in self.tokenizer.get_vocab().items() if token not in lacking]
         if max(*numbers, *self.tokenizer.encode(" ".join(lacking)).ids) >= known:
             raise ValueError(f"its tokenizer has more tokens than the {known:,} that it knows")
-
-
-class _QuickDropout(nn.Dropout):
-    """One draw serves four numbers. torch's own takes a fifth of a training step on a CPU."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not self.training:
-            return input
-        draws = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        kept = draws.view(torch.int16)[: input.numel()] >= round(self.p * 2**16) - 2**15
-        return input * kept.view(input.shape).to(input.dtype) / (1 - self.p)
 
 
 def to_train(name: FilePath | None, earlier: Pretrained | None, tune: bool) -> Pretrained | None:

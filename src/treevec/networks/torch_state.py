@@ -29,35 +29,15 @@ def has_fast_bfloat16() -> bool:
     return can_say and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-class _Float32:
-    """Makes float32 the default type for as long as any thread is inside."""
-
-    def __init__(self) -> None:
-        self._lock, self._inside, self._before = threading.Lock(), 0, torch.float32
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._before = torch.get_default_dtype()
-                torch.set_default_dtype(torch.float32)
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                torch.set_default_dtype(self._before)
-
-
-_FLOAT32 = _Float32()
 _TURN, _NEXT_TURN = threading.Lock(), threading.Lock()
 
 
 class _Draws(threading.local):
-    """torch has one generator for each device, so threads that train take turns with it."""
+    """All threads share torch's generators and default type, so those that train take turns."""
 
     generators: tuple[torch.Generator, ...] = ()
     theirs: tuple[torch.Tensor, ...] = ()
+    their_type = torch.float32
 
     def take(self) -> None:
         with _NEXT_TURN:  # so that a thread which gives way cannot overtake one that waits
@@ -72,16 +52,12 @@ class _Draws(threading.local):
         states = tuple(generator.get_state() for generator in self.generators)
         for generator, state in zip(self.generators, self.theirs, strict=True):
             generator.set_state(state)
-        self.theirs = states
+        default_type = torch.get_default_dtype()
+        torch.set_default_dtype(self.their_type)
+        self.theirs, self.their_type = states, default_type
 
 
 _DRAWS = _Draws()
-
-
-@contextmanager
-def running(threads: int | None) -> Iterator[None]:
-    with _FLOAT32, torch_threads(threads), torch.no_grad():
-        yield
 
 
 @contextmanager
@@ -96,9 +72,10 @@ def seeded(seed: int, threads: int | None, device: torch.device = CPU) -> Iterat
         generators.append(torch.cuda.default_generators[device.index])
     fresh = (torch.Generator(each.device).manual_seed(seed % 2**63) for each in generators)
     _DRAWS.generators, _DRAWS.theirs = tuple(generators), tuple(g.get_state() for g in fresh)
+    _DRAWS.their_type = torch.float32
     _DRAWS.take()
     try:
-        with running(threads), torch.inference_mode(False), torch.enable_grad():
+        with torch_threads(threads), torch.inference_mode(False), torch.enable_grad():
             yield
     finally:
         _DRAWS.give()

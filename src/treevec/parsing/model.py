@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate, chain, groupby
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,13 @@ from treevec._plumbing.storage import Stored, Tensors, pack_labels, unpack_label
 from treevec.codecs.base import Codec
 from treevec.codecs.registry import codec_class
 from treevec.errors import ItemError, quoted
+from treevec.networks.calibration import Calibration
 from treevec.networks.graphs import Arrays, Graph, stored_graphs
 from treevec.networks.reading import Reader, batches_by_length
 from treevec.networks.words import Words
-from treevec.parsing.calibration import UNCALIBRATED, Calibration
 from treevec.parsing.results import NO_SENTENCE, Parse
 from treevec.parsing.search import Outcome, Search, Sentences, span_scores
-from treevec.parsing.states import EncodedState, ParseState, VectorState
+from treevec.parsing.states import EncodedState, ParseState, Vector, VectorState
 from treevec.parsing.tags import HIDDEN_WIDTH, ITEM_WIDTH, LOOK_BACK, TagDatabase, look_back
 from treevec.parsing.text import plainly_spelled
 from treevec.parsing.treebank import ESCAPES, leaves
@@ -36,6 +36,9 @@ WORDS_IN_LOCKSTEP, WORDS_AT_ONCE = 2**14, 2**11
 
 MOST_WORDS_FOR_BEAM = 150
 """The beam can take quadratic time, so longer sentences are parsed greedily."""
+
+UNCALIBRATED = 0.5
+"""Without a calibration, confidence is this share of the networks' probability."""
 
 WEIGHTS, CODEC = "networks.", "codec."
 UNKNOWN = "the tag {} is unknown: use the tags of the training trees"
@@ -68,22 +71,20 @@ class Model:
         self.reader = networks.words.encoder.reader if networks.words else None
 
     def parsed(
-        self, sentences: list[list[str]], lossy: bool, threads: int | None, advance: Advance
+        self, sentences: list[list[str]], threads: int | None, advance: Advance
     ) -> tuple[list[Parse], dict[int, Outcome]]:
         """From words or tags: parses with tags as their leaves, and what the search found."""
-        parses, given = [Parse(NO_SENTENCE, 0.0, _codec=self.codec)] * len(sentences), [*sentences]
+        parses, given = [Parse(NO_SENTENCE, 0.0)] * len(sentences), [*sentences]
         known = self.database.tag_numbers
         for row, tags in enumerate([] if self.reader else sentences):
             given[row] = [tag if tag in known else tag.translate(ESCAPES) for tag in tags]
             if unknown := [tag for tag in given[row] if tag not in known]:
-                parses[row], given[row] = (
-                    self._flat("", tags, UNKNOWN.format(quoted(unknown[0]))),
-                    [],
-                )
+                parses[row] = self._flat("", given[row], UNKNOWN.format(quoted(unknown[0])), None)
+                given[row] = []
         outcomes, line = self.run(given, advance), self.calibration
         for row, (tree, _, score) in outcomes.items():
             confidence = line.confidence(score) if line else UNCALIBRATED * math.exp(score)
-            parses[row] = Parse(tree, confidence, _codec=self.codec)
+            parses[row] = Parse(tree, confidence)
         if isinstance(self.state, VectorState):  # the paper's parse is read from its last vector
             vectors = self.state.whole([each.item for each in outcomes.values()])
             results = self.state.codec.decode(vectors, threads=threads)
@@ -92,13 +93,15 @@ class Model:
                 tree = result.tree if chosen.size > 1 else chosen
                 parses[row] = Parse(tree, confidence * (tree == chosen), _row=vector)
                 if leaves(tree) != given[row]:
-                    flat = self._flat(tree.label if tree.size > 1 else "", given[row], UNDECODED)
-                    parses[row] = replace(flat, _row=vector if lossy else None)
+                    parses[row] = self._flat(tree.label, given[row], UNDECODED, vector)
         return parses, outcomes
 
-    def _flat(self, label: str, tags: list[str], reason: str) -> Parse:
+    def _flat(self, label: str, tags: list[str], reason: str, vector: Vector | None) -> Parse:
         label = label if label in self.database.phrase_numbers else self.database.phrases[0]
-        return Parse(Tree(label, map(Tree, tags)), 0.0, reason, _codec=self.codec)
+        tree = Tree(label, map(Tree, tags))
+        if vector is None and self.codec is not None:
+            [vector] = self.codec.encode([tree], lossy=True, threads=1)
+        return Parse(tree, 0.0, reason, _row=vector)
 
     def run(
         self, sentences: Sequence[Sequence[str]], advance: Advance = lambda _: None

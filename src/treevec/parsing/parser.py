@@ -171,22 +171,14 @@ class Parser(TrainedModel[Model]):
         else:
             pairs = [checked_pairs(*each) for each in enumerate(sentences)]
             words, seen = ([[pair[part] for pair in own] for own in pairs] for part in (0, 1))
-        parses, _ = self._parsed(seen, lossy, threads, progress)
+        parses, _ = self._parsed(seen, threads, progress)
         for reason, count in Counter(each.reason for each in parses if each.reason).most_common(5):
             message = f"{count} of {len(parses)} sentences got a flat tree, as {reason}"
             warnings.warn(message, stacklevel=2)
-        whole = [
-            replace(parse, tree=with_words(parse.tree, own)) if own else parse
-            for parse, own in zip(parses, words, strict=True)
-        ]
-        if not lossy or self.codec is None:
-            return whole
-        trees = [each.tree for each in (whole if self.words else parses)]
-        rows = self.codec.encode(trees, lossy=True, threads=threads)
-        return [
-            replace(parse, _row=row) if parse._row is None else parse
-            for parse, row in zip(whole, rows, strict=True)
-        ]
+        for row, (parse, own) in enumerate(zip(parses, words, strict=True)):
+            tree = with_words(parse.tree, own) if own else parse.tree
+            parses[row] = replace(parse, tree=tree, _codec=self.codec, _lossy=lossy)
+        return parses
 
     def evaluate(
         self, trees: Iterable[Tree], *, threads: int | None = 1, progress: bool = False
@@ -215,7 +207,7 @@ class Parser(TrainedModel[Model]):
             raise TreevecError("there are no sentences to score: give at least one tree with words")
         gold = [skeleton for skeleton, _ in sentences]
         seen = [words if self.words else leaves(skeleton) for skeleton, words in sentences]
-        parses, outcomes = self._parsed(seen, False, threads, progress)
+        parses, outcomes = self._parsed(seen, threads, progress)
         trees = [parse.tree for parse in parses]
         chosen = [outcomes[row].chosen if row in outcomes else t for row, t in enumerate(trees)]
         decoded = [not parses[row].fallback and trees[row] == chosen[row] for row in outcomes]
@@ -247,10 +239,10 @@ class Parser(TrainedModel[Model]):
         return super()._vocabulary() if self.words else {("x", tag): 1 for tag in tags}
 
     def _parsed(
-        self, sentences: list[list[str]], lossy: bool, threads: int | None, progress: bool
+        self, sentences: list[list[str]], threads: int | None, progress: bool
     ) -> tuple[list[Parse], dict[int, Outcome]]:
         with (
             self._running(threads) as model,
             progress_bar("Parsing", len(sentences), progress) as advance,
         ):
-            return model.parsed(sentences, lossy, threads, advance)
+            return model.parsed(sentences, threads, advance)

@@ -7,7 +7,7 @@ from treevec.codecs.base import Codec
 from treevec.errors import TreevecError
 from treevec.parsing.evalb import BracketScore
 from treevec.parsing.states import Vector
-from treevec.tree import Tree
+from treevec.tree import Tree, with_place
 
 NO_SENTENCE = Tree("-NONE-", [Tree("*")])
 """A treebank's empty element. It stands for a blank line, so that later lines keep their places."""
@@ -29,8 +29,9 @@ class Parse:
     tree: Tree
     confidence: float
     reason: str = ""
-    _row: Vector | None = field(default=None, repr=False)
     _codec: Codec | None = field(default=None, repr=False)
+    _row: Vector | None = field(default=None, repr=False)
+    _lossy: bool = field(default=False, repr=False)
 
     @property
     def fallback(self) -> bool:
@@ -44,13 +45,14 @@ class Parse:
         It is None for a symbolic parser. Unless `parse` was given `lossy=True`, asking for a
         vector that would not give its tree back raises a `TreevecError`.
         """
-        if self._row is not None or self._codec is None:
-            return self._row
-        if self.fallback:
+        if self._codec is not None and self.fallback and not self._lossy:
             remedy = "For a vector all the same, use --lossy (lossy=True in parse)"
-            raise TreevecError(f"this parse has no vector, as {self.reason}. {remedy}")
+            problem = f"this parse has no vector, as {self.reason}. {remedy}"
+            raise TreevecError(with_place(self.tree, problem))
+        if self._codec is None or self._row is not None:
+            return self._row
         try:
-            return self._codec.encode([self.tree])[0]  # type: ignore[no-any-return]
+            return self._codec.encode([self.tree], lossy=self._lossy)[0]  # type: ignore[no-any-return]
         except TreevecError as error:
             raise TreevecError(
                 f"a parse of {self.tree.size:,} nodes would not come back from one vector: store "

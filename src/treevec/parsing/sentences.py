@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import ItemError, TreevecError, quoted
 from treevec.formats.lines import numbered_lines
 from treevec.formats.source import source_name
-from treevec.parsing.text import tokenize
+from treevec.parsing.text import each_word
 
 MOST_WORDS = 5000
 
@@ -55,12 +56,13 @@ def tagged(line: str, place: str) -> Tagged:
 
 
 def checked_words(index: int, sentence: object) -> list[str]:
-    words = tokenize(sentence) if isinstance(sentence, str) else sentence
+    words = sentence
+    if isinstance(sentence, str):
+        words = list(islice(each_word(sentence), MOST_WORDS + 1))
     if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
         raise ItemError("sentence", index, "this parser reads words: give a str, or a list of str")
     if len(words) > MOST_WORDS:
-        problem = f"it has {len(words):,} words, and the most is {MOST_WORDS:,}"
-        raise ItemError("sentence", index, f"{problem}: give one sentence at a time")
+        raise ItemError("sentence", index, f"it has over {MOST_WORDS:,} words: split it up")
     return list(words)
 
 

@@ -1,6 +1,6 @@
 """Plain text for a parser that reads words: splitting it, and the spelling that networks see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,30 +11,35 @@ _SPELLINGS = {"``": '"', "''": '"', "`": "'", "-LRB-": "(", "-RRB-": ")"}
 _SPELLINGS |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 
 _ABBREVIATIONS = """
-    Mr Mrs Ms Dr MR MRS DR Messrs Prof Rev Hon Sr Jr St Mt Ft Gen Gov Sen Rep Pres Lt Col Capt
-    Sgt Maj Adm Inc Corp Co Ltd Bros Dept Univ Assn Ave Blvd Rd Calif Fla Conn Wis Mich Va Pa Ph.D
-    Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Tue Tues Thu Thurs Fri
-    etc vs v cf al approx ca viz ft oz lb lbs
+    Mr Mrs Ms Dr Esq Messrs Prof Rev Hon Sr Jr St Mt Ft Gen Gov Sen Rep Pres Lt Col Capt
+    Sgt Cpl Maj Adm Inc Corp Co Ltd Bros Dept Univ Assn Ave Blvd Rd Calif Fla Conn Wis Mich Va Pa
+    Ph.D Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Tue Tues Thu Thurs Fri
+    etc vs v cf al approx ca viz ibid Ibid ft oz lb lbs
 """.split()  # noqa: SIM905
 _BEFORE_NUMBERS = "no nos vol fig figs eq ch sec art p pp ext tel".split()  # noqa: SIM905
 
 # The first kind that matches is the next word. Whatever none of them matches is a blank.
 _WORD = r"""
-    (?: (?i:[a-z]{2,9}://|www\.|mailto:) | (?:[a-z\d\-]{1,63}\.){1,4}[a-z]{2,6}/ )      # a URL
-        (?: [^\s<>"()“”…\p{C}\p{So}] | \([^\s()]{0,200}\) )+ (?<![.,;:!?'\]}»])
+    \s++ (*SKIP)(*FAIL)
+  | (?: (?i:[a-z]{2,9}://|www\.|mailto:)                                        # a URL
+      | (?:[a-zA-Z\d\-]{1,63}\.){1,4}[a-z]{2,6} (?= / | :\d{2,5}\b | \?\w{1,40}= ) )
+        (?: [^\s<>"()…—\u3001\u3002\uff0c\p{C}\p{So}] | \([^\s()]{0,200}\) )+ (?<![.,;:!?'\]}»])
   | \w[\w.+'\-]{0,63} @ [\w\-]+ (?:\.[\w\-]+)+                                  # an address
   | (?<!\w) (?: @\w+ | \#\d*+\w+ )                                              # a name, a hashtag
-  | (?: [:;=]['\-^]?(?:\)+|\(+|[\]\[DPpO/\\|*]) | </?3+ | [\^\-><]_+[\^\-><] | \^\^ ) (?![\w/])
+  | (?: >?[:;=]['\-^]?(?:\)+|\(+|[\]\[DPpO/\\|*])                               # a smiley
+      | </?3+ | [\^\-><;][_.]+[\^\-><;] | \^\^ ) (?![\w/])
+  | (?<!\S) (?: [:;]-?[3boSsXx$@] | [()]'?-?[:;=] | [8B]-[()] | \\[om]/ ) (?![^\s.,!?])
   | </?\p{L}[\w\-]{0,40}/?> | -[LR][RSC]B-                                      # markup
-  | (?:\p{L}\.){2,9}+ (?![\w.]) | ^\s*+\K\d{1,2}\.(?!\S)                        # U.S., a list's 1.
+  | (?:\p{L}\.){2,9}+ (?:-\w+)* (?![\w.])                                       # U.S.
+  | (?=\d)(?<=^\s*) \d{1,2}\. (?!\S)                                            # a list's 1.
   | (?: \L<abbreviations> | [\p{Lu}--I] ) \. (?![\w.]|[\s\p{Cf}"')\]]*+$)
   | (?i:\L<before_numbers>) \. (?=\ ?\d)
-  | (?i: n't | (?<=[\w.])'(?:s|m|d|re|ve|ll) | '(?:em|til|\d0s) ) (?!\w)        # a clitic
+  | (?i: n't | (?<=[\w.])'(?:s|m|d|re|ve|ll) | '(?:em|til|cause|0\d|\d0s) ) (?!\w)  # a clitic
   | (?i: can(?=not\b) | (?:gon|wan)(?=na\b) | got(?=ta\b) )
   | \p{Lu}{1,2}\$ | \p{L}(?:\+\+|\#)(?!\w)                                      # US$, C++
-  | (?: (?<![\w.)\]%])[\-\u2212+]?\.?(?=\d) )? [\w--\p{Cf}] (?:                 # a word or a number
-        (?!(?i:n't)(?!\w)) \w
-      | [\-/&\u00ad\u2010\u2011\u2060] (?=\w)
+  | (?: (?<![\w.)\]%])[\-\u2212+]?\.?(?=\d) )? [\w--\p{Cf}] (?:                 # a word, a number
+        (?!(?i:n't)(?!\w)) [\w--\p{Cf}]
+      | [\-/&\u00ad\u200c\u200d\u2010\u2011\u2060] (?=\w)
       | (?<=\d) [,:] (?=\d)
       | \. (?=\w) (?!(?<=\p{Ll}{2}\.)(?:\p{Lu}\p{Ll}|I\b))
       | ' (?=\w) (?!(?i:s|m|d|re|ve|ll)(?!\w))
@@ -57,8 +62,12 @@ def tokenize(text: str) -> list[str]:
     Returns:
         Its words and marks, each as it was typed. Blanks and zero-width spaces are left out.
     """
+    return list(each_word(text))
+
+
+def each_word(text: str) -> Iterator[str]:
     found = _words().finditer(text.translate(_CURLY_QUOTES))
-    return [text[word.start() : word.end()] for word in found]
+    return (text[word.start() : word.end()] for word in found)
 
 
 def plainly_spelled(words: Sequence[str]) -> list[str]:
@@ -70,5 +79,6 @@ def plainly_spelled(words: Sequence[str]) -> list[str]:
 def _words() -> Any:
     with needs_extra("text"):
         import regex
-    lists: dict[str, Any] = {"abbreviations": _ABBREVIATIONS, "before_numbers": _BEFORE_NUMBERS}
+    abbreviations = _ABBREVIATIONS + [each.upper() for each in _ABBREVIATIONS if each.istitle()]
+    lists: dict[str, Any] = {"abbreviations": abbreviations, "before_numbers": _BEFORE_NUMBERS}
     return regex.compile(_WORD, regex.VERSION1 | regex.VERBOSE, **lists)

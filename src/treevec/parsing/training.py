@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from treevec.networks.base import Fitting
+from treevec.networks.calibration import Calibration
 from treevec.networks.encoder import EncoderSizes, WordEncoder
 from treevec.networks.features import Features
 from treevec.networks.reading import Input
 from treevec.networks.training import Trainer, shuffled_batches
 from treevec.networks.words import Words
-from treevec.parsing.calibration import LEAST_HELD_OUT, Calibration
 from treevec.parsing.evalb import score_skeletons
 from treevec.parsing.examples import Table, phrase_vectors, table_of
 from treevec.parsing.model import Model
@@ -45,7 +45,9 @@ WEIGHT_DECAY = 0.1
 WORDS_PER_SENTENCE = 30
 """A batch of longer sentences has fewer of them."""
 
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.05, 400
+HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_HELD_OUT = 0.05, 20, 400
+"""Fewer sentences say too little, so a parser that has fewer to spare is not calibrated."""
+
 TRAINING_TIME = 0.95
 """Training gets this share of the time that remains when it starts."""
 
@@ -68,10 +70,8 @@ def trained(
         sources = [Words.given(plainly_spelled(words)) for _, words in taught]
         sizes = ON_PRETRAINED if fitting.pretrained else FROM_SCRATCH
         encoder = WordEncoder(sizes, Features.of(sources), fitting.pretrained)
-        reader, inputs = (
-            WordReader(encoder, len(database.tags), True),
-            [*map(encoder.prepare, sources)],
-        )
+        reader = WordReader(encoder, len(database.tags), scores_spans=True)
+        inputs = [encoder.reader.prepare(source) for source in sources]
     networks = Networks(model, options["predict_vectors"], reader).to(fitting.device)
     if fitting.pretrained:
         fitting.pretrained.train_in_bfloat16_if_fast()
