@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from treevec import TreevecError
 from treevec.networks import training
+from treevec.networks.calibration import Calibration
 from treevec.networks.stepwise import SpanEnds
 from treevec.networks.words import Words
-from treevec.parsing.calibration import Calibration
 
 
 @pytest.mark.parametrize(

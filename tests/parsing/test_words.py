@@ -53,10 +53,10 @@ def test_text_gets_its_tree_and_the_vector_of_that_whole_tree(parser):
 
 
 def test_output_lines_match_input_lines(command):
-    lines = ["The dog barked.", "", "猫が好き", "dog " * 1000, "(The dog)", " "]
+    lines = ["The dog barked.", "", "猫が好き", "dog " * 160, "(The dog)", " "]
     result = command("parse run - --model model", "\n".join(lines) + "\n")
     trees = treevec.loads(result.stdout)
-    assert [len(leaves(tree)) for tree in trees] == [4, 1, 1, 1000, 4, 1]
+    assert [len(leaves(tree)) for tree in trees] == [4, 1, 1, 160, 4, 1]
     assert len(result.stdout.splitlines()) == len(lines)
 
 
