@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
-from typing import Any, NamedTuple, final
+from typing import Any, NamedTuple, TypeVar, final
 
 from treevec._plumbing.drawing import svg
 from treevec.errors import ItemError, TreevecError, whole_number
 
+Key = TypeVar("Key")
 Path = tuple[int, ...]
 Preorder = tuple[tuple[str, ...], tuple[int, ...]]
 
@@ -290,6 +291,17 @@ def from_layout(
     tree._children = tree._hash = None
     tree._origin = origin
     return tree
+
+
+def from_children(
+    root: Key, label: Callable[[Key], str], children: Mapping[Key, Sequence[Key]]
+) -> Tree:
+    """The tree below one of some named nodes, for decoders that do not work in preorder."""
+    order, waiting = [], [root]
+    while waiting:
+        order.append(waiting.pop())
+        waiting += reversed(children.get(order[-1], ()))
+    return from_layout(tuple(map(label, order)), tuple([len(children.get(n, ())) for n in order]))
 
 
 def as_origin(origin: Any) -> Origin | None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Protocol
 
@@ -65,13 +65,8 @@ def outline(tree: Drawable) -> Iterator[str]:
         yield text
 
 
-def svg(tree: Drawable) -> str:
-    """The tree as an SVG document, with its root at the top."""
-    return stacked_svg([tree])
-
-
-def stacked_svg(trees: Iterable[Drawable]) -> str:
-    """One SVG document with each tree below the one before."""
+def svg(*trees: Drawable) -> str:
+    """One SVG document, with each tree below the one before, and its root at the top."""
     shapes: list[str] = []
     width, top = 0.0, _MARGIN
     for tree in trees:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from treevec._plumbing.atomic import replacing
-from treevec._plumbing.drawing import outline, stacked_svg
+from treevec._plumbing.drawing import outline, svg
 from treevec.cli.console import count, say
 from treevec.cli.groups import with_groups
 from treevec.cli.options import Reading, TreePaths
@@ -71,5 +71,5 @@ def _draw(trees: list[Tree], output: str) -> None:
             f"a picture holds at most {MOST_IN_PICTURE:,} trees: choose with --index and --limit"
         )
     with replacing(output) as draft:
-        draft.write_bytes(stacked_svg(trees).encode())
+        draft.write_bytes(svg(*trees).encode())
     say(f"Wrote {output}: {count(len(trees), 'tree')}")

@@ -13,12 +13,20 @@ from treevec import CompactCodec, Tree, TreevecError
 from treevec._plumbing import cores
 from treevec.codecs.compact.cores.interface import ANSWER, AS_ENCODED, Answers, Layouts
 from treevec.codecs.compact.cores.reference.core import ReferenceCore
-from treevec.codecs.compact.cores.reference.encoder import sum_of_terms
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 from treevec.codecs.compact.priors.contexts import BROADEST
 
 AWKWARD = [fan(100), fan(1100), chain(1200), Tree("x" * 70), Tree(""), Tree("\ud800", [Tree("a")])]
+
+
+def sum_of_terms(alphabet, geometry, symbols):
+    """A tree's matrix is one outer product for each symbol."""
+    matrix = np.zeros(geometry.shape)
+    for path, symbol in zip(alphabet.paths(symbols), symbols, strict=True):
+        role, columns = geometry.place(path)
+        matrix += np.outer(role, geometry.fillers[symbol] @ columns)
+    return matrix
 
 
 def reference_of(codec):

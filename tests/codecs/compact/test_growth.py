@@ -22,7 +22,9 @@ def test_every_generation_s_vectors_decode_as_before(generations, treebank, tmp_
     assert newest.ancestors == tuple(codec.fingerprint for codec in generations[:-1])
     for codec in generations:
         vectors = codec.encode(treebank, lossy=True)
-        exact = [row for row, result in enumerate(codec.decode(vectors)) if result.exact]
+        exact = [
+            row for row, result in enumerate(codec.decode(vectors, effort=0.2)) if result.exact
+        ]
         assert len(exact) > 30
         assert [(r.tree, r.exact) for r in newest.decode(vectors[exact])] == [
             (treebank[row], True) for row in exact

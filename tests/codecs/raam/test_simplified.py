@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,10 +62,13 @@ def test_any_trees_come_back(terminals, trees):
 
 @pytest.mark.parametrize(
     "tree",
-    [Tree.from_preorder(["a"] * 1100, [1] * 1099 + [0]), Tree("a", [Tree("a")] * 1000)],
+    [Tree.from_preorder(["a"] * 300, [1] * 299 + [0]), Tree("a", [Tree("a")] * 1000)],
     ids=["deep", "wide"],
 )
-def test_extreme_shapes_come_back(tree):
+def test_extreme_shapes_come_back(tree, request):
+    SimplifiedRAAM().fit([Tree("a")])  # imports need a deeper stack
+    request.addfinalizer(partial(sys.setrecursionlimit, sys.getrecursionlimit()))
+    sys.setrecursionlimit(250)
     assert_exact(SimplifiedRAAM().fit([tree]), [tree])
 
 

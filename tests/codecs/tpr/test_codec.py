@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import strategies
 from hypothesis import given, settings
+from node_by_node import NodeByNode
 
 import treevec
 from treevec import TPRCodec, Tree, TreevecError
 from treevec.codecs.tpr import codebook, roles
-from treevec.codecs.tpr.reference import NodeByNode
 
 
 def random_tree(rng, size, labels):

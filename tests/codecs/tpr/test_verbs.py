@@ -86,6 +86,10 @@ def test_labels_rescue_trees_from_a_crowded_vocabulary():
     assert whole() == whole(labels="known") < 20 and whole(labels=own) > 30
     for result in codec.decode(vectors, labels={"p0", "a0", "unseen"}):
         assert set(result.tree.preorder()[0]) <= {"p0", "a0"} and not result.exact
-    for labels, message in (own[1:], "39 items for 40"), ([], "saw none"), ("p0", "one collection"):
+    for labels, message in (
+        (own[1:], "39 items for 40"),
+        (["?"], "saw none"),
+        ("p0", "a collection"),
+    ):
         with pytest.raises(TreevecError, match=message):
             codec.decode(vectors, labels=labels)

@@ -5,8 +5,7 @@ They come in this order: properties, fitting, encoding, decoding, checking, and 
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import asdict, replace
-from functools import reduce
+from dataclasses import asdict
 from typing import Any, Literal, Self, cast
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.parallel import thread_count
 from treevec._plumbing.storage import Tensors
+from treevec.codecs.arguments import one_row
 from treevec.codecs.base import Codec, Decoded, Risks
 from treevec.codecs.compact.capacity import risk
 from treevec.codecs.compact.cores.gpu.choice import gpu_for
@@ -21,15 +21,13 @@ from treevec.codecs.compact.cores.interface import core_input
 from treevec.codecs.compact.decoding import pipeline
 from treevec.codecs.compact.decoding.guidance import Labels
 from treevec.codecs.compact.decoding.results import DecodedBatch
-from treevec.codecs.compact.encoding import algebra
+from treevec.codecs.compact.encoding.algebra import Algebra
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats, Geometry
-from treevec.codecs.compact.encoding.separation import checked_fillers
-from treevec.codecs.compact.fitting import Settings
+from treevec.codecs.compact.fitting.settings import Settings
 from treevec.codecs.compact.state.lineage import Lineage
 from treevec.codecs.compact.state.model import Model
 from treevec.codecs.compact.state.tensors import encoding_state, restored, whole_state
-from treevec.codecs.rows import as_rows, as_stacked_rows, in_float64
 from treevec.errors import TreevecError, whole_number
 from treevec.tree import Path, Tree, each_tree
 
@@ -79,9 +77,8 @@ class CompactCodec(Codec):
     @property
     def dim(self) -> int:
         """The width of the vectors; with "auto", known after `fit`."""
-        return (
-            self._model.dim if self._fitted or self._settings.dim == "auto" else self._settings.dim
-        )
+        asked = self._settings.dim
+        return self._model.dim if self._fitted or asked == "auto" else asked
 
     @property
     def decay(self) -> float:
@@ -182,12 +179,7 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If they have another shape or length, or two are too near to tell apart.
         """
-        model = self._model
-        rows, separation = checked_fillers(fillers, model.geometry.fillers.shape)
-        model = replace(
-            model, geometry=replace(model.geometry, fillers=rows), separation=separation
-        )
-        return copy(self)._adopt(Lineage(model))
+        return copy(self)._adopt(Lineage(self._model.with_fillers(fillers)))
 
     @staticmethod
     def summarise(trees: Iterable[Tree]) -> Any:
@@ -338,18 +330,8 @@ class CompactCodec(Codec):
             TreevecError: If a row has another width or is not finite, an option is not valid, or
                 a GPU is asked for and cannot be used.
         """
-        return list(
-            pipeline.decode(
-                self._lineage,
-                vectors,
-                threads=threads,
-                effort=effort,
-                labels=labels,
-                grammar=grammar,
-                timeout=timeout,
-                device=device,
-            )
-        )
+        options = threads, effort, labels, grammar, timeout, device
+        return list(pipeline.decode(self._lineage, vectors, *options))
 
     def decode_arrays(
         self,
@@ -364,8 +346,7 @@ class CompactCodec(Codec):
     ) -> DecodedBatch:
         """As `decode`, but to flat NumPy arrays, with no Python object for each tree.
 
-        >>> import treevec
-        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+        >>> codec = CompactCodec(dim=64).fit([Tree("fox")])
         >>> codec.decode_arrays(codec.encode([Tree("fox")] * 3))
         <DecodedBatch of 3 trees, 3 exact>
 
@@ -384,25 +365,16 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: As `decode` does.
         """
-        return pipeline.decode(
-            self._lineage,
-            vectors,
-            threads=threads,
-            effort=effort,
-            labels=labels,
-            grammar=grammar,
-            timeout=timeout,
-            device=device,
-        )
+        options = threads, effort, labels, grammar, timeout, device
+        return pipeline.decode(self._lineage, vectors, *options)
 
     def decode_parts(
         self, vectors: ArrayLike, *, threads: int | None = None, effort: float = 1.0
     ) -> Decoded:
         """Turn the rows that `encode_parts` gave back into one tree.
 
-        >>> import treevec
         >>> tree = Tree("list", [Tree(str(number)) for number in range(200)])
-        >>> codec = treevec.CompactCodec(dim=256).fit([Tree("list")])
+        >>> codec = CompactCodec(dim=256).fit([Tree("list")])
         >>> parts = codec.encode_parts(tree)
         >>> codec.decode_parts(parts).tree == tree, codec.decode_parts(parts[1:]).exact
         (True, False)
@@ -420,19 +392,12 @@ class CompactCodec(Codec):
         """
         from treevec.codecs.compact.decoding.parts import join
 
-        rows, request = core_input(*as_rows(vectors, self._model.dim))
-        if not len(rows):
-            raise TreevecError("there are no parts to decode: give the rows of encode_parts")
-        request = request._replace(effort=pipeline.checked_effort(effort))
-        if len(rows) == 1:
-            return pipeline.decode_rows(self._lineage, rows, request, thread_count(threads))[0]
-        return join(self._lineage, rows, request, thread_count(threads))
+        return join(self._lineage, vectors, effort, thread_count(threads))
 
     def candidates(self, vector: ArrayLike, k: int = 5) -> list[Decoded]:
         """The likeliest distinct trees for one vector, in the order of `log_likelihood`.
 
-        >>> import treevec
-        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox"), Tree("dog")])
+        >>> codec = CompactCodec(dim=64).fit([Tree("fox"), Tree("dog")])
         >>> [result.exact for result in codec.candidates(codec.encode([Tree("fox")]), k=3)]
         [True, False, False]
 
@@ -448,9 +413,7 @@ class CompactCodec(Codec):
         """
         from treevec.codecs.compact.decoding.candidates import likeliest_trees
 
-        rows, request = core_input(*self._one_row(vector))
-        [decoded] = pipeline.decode_rows(self._lineage, rows, request, 1)
-        return likeliest_trees(self._lineage, rows[0], decoded, whole_number("k", k, 1))
+        return likeliest_trees(self._lineage, vector, whole_number("k", k, 1))
 
     def log_likelihood(self, vector: ArrayLike, trees: Iterable[Tree]) -> NDArray[np.float64]:
         """Score trees of your own against one vector, as the decoder scores its own.
@@ -459,9 +422,8 @@ class CompactCodec(Codec):
         given the tree, under the scale and the Gaussian noise that suit it best. It is in nats,
         against the view that the vector is nothing but noise.
 
-        >>> import treevec
         >>> trees = [Tree("fox"), Tree("dog")]
-        >>> codec = treevec.CompactCodec(dim=64).fit(trees)
+        >>> codec = CompactCodec(dim=64).fit(trees)
         >>> int(codec.log_likelihood(codec.encode(trees)[1], trees).argmax())
         1
 
@@ -477,7 +439,7 @@ class CompactCodec(Codec):
         """
         from treevec.codecs.compact.decoding.candidates import scores_of
 
-        rows, _ = core_input(*self._one_row(vector))
+        rows, _ = core_input(*one_row(vector, self._model.dim))
         return scores_of(self._lineage, rows[0], list(each_tree(trees)))[0]
 
     # Checking
@@ -505,8 +467,7 @@ class CompactCodec(Codec):
     def diagnose_vector(self, vector: ArrayLike) -> str:
         """Say why a vector does not decode as exact, where its tree is not at hand.
 
-        >>> import treevec
-        >>> ours, other = (treevec.CompactCodec(256, seed).fit([Tree("fox")]) for seed in (0, 1))
+        >>> ours, other = (CompactCodec(256, seed).fit([Tree("fox")]) for seed in (0, 1))
         >>> ours.diagnose_vector(other.encode([Tree("fox")])).partition(":")[0]
         'another codec'
 
@@ -519,8 +480,7 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If it is not one finite row of the codec's width.
         """
-        rows, precision = self._one_row(vector)
-        return self._why_inexact(rows, self._decode(rows, precision, 1)[0], is_own=False)
+        return self._why_inexact(vector, self._decode_one(vector), is_own=False)
 
     # Vector algebra. These methods are linear, so they take vectors as `encode` gave them, not
     # rescaled. An ancestor's vector may spell a label that this codec knows: decode it and encode
@@ -531,9 +491,8 @@ class CompactCodec(Codec):
 
         A tree's vector is its root's filler plus each child's vector, bound to its index.
 
-        >>> import treevec
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
-        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> codec = CompactCodec(dim=64).fit([tree])
         >>> red, fox = codec.encode(tree.children)
         >>> built = codec.filler("NP", 2) + codec.bind(red, 0) + codec.bind(fox, 1)
         >>> np.allclose(built, codec.encode([tree])[0], atol=1e-6)
@@ -549,14 +508,12 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If the label is not a string, or the arity is negative.
         """
-        nothing = np.zeros(self._model.geometry.shape)
-        return self._composed(label, [nothing] * whole_number("arity", arity, 0))
+        return self._algebra.filler(label, whole_number("arity", arity, 0))
 
     def bind(self, vectors: ArrayLike, index: int) -> NDArray[np.float32]:
         """What sub-trees add to their parents' vectors as child `index`.
 
-        >>> import treevec
-        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+        >>> codec = CompactCodec(dim=64).fit([Tree("fox")])
         >>> codec.bind(np.ones((2, 3, 64)), 1).shape
         (2, 3, 64)
 
@@ -570,15 +527,14 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If the last axis is not the codec's width, or the index is negative.
         """
-        return self._vectors(self._bound(self._matrices(vectors), [index]))
+        return self._algebra.bind(vectors, index)
 
     def unbind(self, vectors: ArrayLike, index: int) -> NDArray[np.float32]:
         """The inverse of `bind`. On a whole tree, the other nodes stay in the result as noise.
 
         Where `dim` is no multiple of `filler_dim`, the few elements left over come back as zeros.
 
-        >>> import treevec
-        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+        >>> codec = CompactCodec(dim=64).fit([Tree("fox")])
         >>> np.allclose(codec.unbind(codec.bind(np.ones(64), 1), 1), 1)
         True
 
@@ -592,15 +548,13 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If the last axis is not the codec's width, or the index is negative.
         """
-        slots = algebra.slots_of([index])
-        return self._vectors(self._model.geometry.unbind(self._matrices(vectors), slots))
+        return self._algebra.unbind(vectors, index)
 
     def compose(self, label: str, child_vectors: ArrayLike) -> NDArray[np.float32]:
         """The vector of a parent, from its children's.
 
-        >>> import treevec
         >>> parent = Tree("NP", [Tree("red"), Tree("fox")])
-        >>> codec = treevec.CompactCodec(dim=64).fit([parent])
+        >>> codec = CompactCodec(dim=64).fit([parent])
         >>> codec.decode(codec.compose("NP", codec.encode(parent.children)))[0].tree == parent
         True
 
@@ -614,17 +568,15 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If the label is not a string, or a row is not of the codec's width.
         """
-        rows = in_float64(as_rows(child_vectors, self._model.dim)[0])
-        return self._composed(label, list(self._model.geometry.matrices(rows)))
+        return self._algebra.compose(label, child_vectors)
 
     def replace(
         self, vector: ArrayLike, path: Sequence[int], old: ArrayLike, new: ArrayLike
     ) -> NDArray[np.float32]:
         """Change one sub-tree. Nothing is decoded, so nothing checks that `old` stands there.
 
-        >>> import treevec
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
-        >>> codec = treevec.CompactCodec(dim=128).fit([tree])
+        >>> codec = CompactCodec(dim=128).fit([tree])
         >>> whole, red, fox = codec.encode([tree, *tree.children])
         >>> codec.decode(codec.replace(whole, (0,), red, fox))[0].tree
         Tree('NP', [Tree('fox'), Tree('fox')])
@@ -641,15 +593,13 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If any of the three is not one row of the codec's width.
         """
-        change = self._bound(self._matrix(new) - self._matrix(old), path)
-        return self._vectors(self._matrix(vector) + change)
+        return self._algebra.replace(vector, path, old, new)
 
     def child(self, vector: ArrayLike, index: int, *, linear: bool = False) -> NDArray[np.float32]:
         """The vector of one of the root's children.
 
-        >>> import treevec
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
-        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> codec = CompactCodec(dim=64).fit([tree])
         >>> codec.decode(codec.child(codec.encode([tree]), 1))[0].tree
         Tree('fox')
 
@@ -665,15 +615,14 @@ class CompactCodec(Codec):
             TreevecError: If it is not one row of the codec's width, or there is no such child.
         """
         if linear:
-            return self.unbind(self._one_row(vector)[0][0], index)
-        return np.asarray(self._model.encode([self._tree(vector).at([index])], 1)[0][0])
+            return self.unbind(one_row(vector, self._model.dim)[0][0], index)
+        return np.asarray(self._encode([self._decode_one(vector).tree.at([index])], 1)[0])
 
     def label_at(self, vector: ArrayLike, path: Sequence[int], *, linear: bool = False) -> str:
         """The label at a path.
 
-        >>> import treevec
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
-        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> codec = CompactCodec(dim=64).fit([tree])
         >>> codec.label_at(codec.encode([tree]), (1,))
         'fox'
 
@@ -688,18 +637,15 @@ class CompactCodec(Codec):
         Raises:
             TreevecError: If it is not one row of the codec's width, or there is no such node.
         """
-        model, slots = self._model, algebra.slots_of(path)
-        if not linear:
-            return self._tree(vector).at(path).label
-        below = model.geometry.unbind(self._matrix(vector), slots)
-        return algebra.nearest_node(model.alphabet, model.geometry, below)[0]
+        if linear:
+            return self._algebra.label_at(vector, path)
+        return self._decode_one(vector).tree.at(path).label
 
     def paths_of(self, vector: ArrayLike, label: str, *, linear: bool = False) -> list[Path]:
         """The paths at which a label stands.
 
-        >>> import treevec
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
-        >>> codec = treevec.CompactCodec(dim=64).fit([tree])
+        >>> codec = CompactCodec(dim=64).fit([tree])
         >>> codec.paths_of(codec.encode([tree]), "red")
         [(0,)]
 
@@ -715,10 +661,8 @@ class CompactCodec(Codec):
             TreevecError: If it is not one row of the codec's width.
         """
         if linear:
-            model = self._model
-            nodes = algebra.unbind_nodes(model.alphabet, model.geometry, self._matrix(vector))
-            return sorted(path for path, found in nodes if found == label)
-        return [path for path, node in self._tree(vector).walk() if node.label == label]
+            return self._algebra.paths_of(vector, label)
+        return [path for path, node in self._decode_one(vector).tree.walk() if node.label == label]
 
     def __repr__(self) -> str:
         asked = asdict(self._settings).items()
@@ -743,7 +687,7 @@ class CompactCodec(Codec):
     def _why_inexact(self, vector: ArrayLike, result: Decoded, is_own: bool) -> str:
         from treevec.codecs.compact.capacity.diagnosis import diagnose_vector
 
-        return diagnose_vector(self._lineage, *core_input(*self._one_row(vector)), result, is_own)
+        return diagnose_vector(self._lineage, vector, result, is_own)
 
     def _encode_warily(self, trees: list[Tree], threads: int) -> tuple[NDArray[np.float32], Risks]:
         vectors, strains = self._model.encode(trees, threads, risk.checked_crowding(self._model))
@@ -785,30 +729,9 @@ class CompactCodec(Codec):
         self._fitted_lineage, self._fitted, self._fingerprint = lineage, True, None
         return self
 
-    def _one_row(self, vector: ArrayLike) -> tuple[Floats, float]:
-        rows, precision = as_rows(vector, self._model.dim)
-        if len(rows) != 1:
-            raise TreevecError(f"expected one vector, not {len(rows)}: pass a single row")
-        return rows, precision
+    @property
+    def _algebra(self) -> Algebra:
+        return Algebra(self.dim, self.alphabet, self.geometry)
 
-    def _composed(self, label: str, children: list[Floats]) -> NDArray[np.float32]:
-        alphabet, geometry = self._model.alphabet, self._model.geometry
-        label = Tree(label).label
-        return self._vectors(
-            algebra.compose(alphabet, label, children, geometry.own_term, geometry.bind)
-        )
-
-    def _bound(self, matrices: Floats, path: Sequence[int]) -> Floats:
-        return reduce(self._model.geometry.bind, reversed(algebra.slots_of(path)), matrices)
-
-    def _matrices(self, vectors: ArrayLike) -> Floats:
-        return self._model.geometry.matrices(as_stacked_rows(vectors, self._model.dim))
-
-    def _matrix(self, vector: ArrayLike) -> Floats:
-        return self._model.geometry.matrices(in_float64(self._one_row(vector)[0])[0])
-
-    def _vectors(self, matrices: Floats) -> NDArray[np.float32]:
-        return self._model.geometry.vectors(matrices, self._model.dim)
-
-    def _tree(self, vector: ArrayLike) -> Tree:
-        return self._decode(*self._one_row(vector), 1)[0].tree
+    def _decode_one(self, vector: ArrayLike) -> Decoded:
+        return self._decode(*one_row(vector, self._model.dim), 1)[0]

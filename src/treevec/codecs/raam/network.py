@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treevec._plumbing.hashing import unit_vectors, utf8
-from treevec.codecs.raam.directions import directions
+from treevec._plumbing.nearest import unit_rows
 from treevec.codecs.raam.subtrees import Floats, Forest, Subtrees
 from treevec.tree import Tree
 
@@ -69,14 +69,13 @@ class Network:
             inner = cosines.max(axis=1) < TERMINAL_COSINE
             slots = self.slots(codes)
             opened: dict[int, Floats] = {}
-            for place, (node, nearest) in enumerate(
-                zip(nodes, cosines.argmax(axis=1), strict=True)
-            ):
+            for place, node in enumerate(nodes):
                 if inner[place] and forest.has_room(node, slots.shape[1]):
                     opened |= {forest.add(node): slot for slot in slots[place]}
                 else:
-                    forest.labels[node] = symbols[nearest]
-            nodes, codes = list(opened), directions(np.reshape([*opened.values()], (-1, self.dim)))
+                    forest.labels[node] = symbols[cosines[place].argmax()]
+            nodes = list(opened)
+            codes = unit_rows(np.reshape([*opened.values()], (-1, self.dim)), float)
         return forest.trees()
 
 

@@ -1,23 +1,23 @@
 """Callan's (S)RAAM, as Flackett, Tait and Littlefair use it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from treevec._plumbing.nearest import residuals, unit_rows
 from treevec._plumbing.parallel import batches, map_in_threads, single_threaded_blas
 from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
-from treevec.codecs.base import Decoded
+from treevec.codecs.arguments import one_row
+from treevec.codecs.base import Codec, Decoded
 from treevec.codecs.raam.constructor import Constructor
-from treevec.codecs.raam.directions import directions, residuals
-from treevec.codecs.raam.inspecting import Inspectable
 from treevec.codecs.raam.reconstructing import Reconstructor
 from treevec.codecs.raam.span import Span, require_fixed_valence
 from treevec.codecs.raam.subtrees import Floats, Subtrees
 from treevec.codecs.raam.terminals import ENCODINGS, ZERO, Terminals, own_patterns
-from treevec.codecs.rows import as_rows
+from treevec.codecs.raam.tokens import TokenVectors, prefixes
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.tree import Tree, each_tree
 
@@ -28,7 +28,7 @@ NUDGE = 0.02
 REFUSAL = "so it could share a vector with another tree: fit on it too, or use lossy=True (--lossy)"
 
 
-class SimplifiedRAAM(Inspectable):
+class SimplifiedRAAM(Codec):
     """A RAAM whose weights are the principal components of its corpus, and whose width is found.
 
     >>> import treevec
@@ -98,6 +98,27 @@ class SimplifiedRAAM(Inspectable):
         """Whether trees may share a vector: by request, or because components were dropped."""
         return self._always_lossy or self._truncated
 
+    @property
+    def spectrum(self) -> Floats:
+        """The singular value of each component kept, largest first."""
+        self._require_fit()
+        return self._spectrum.copy()
+
+    @property
+    def constructor(self) -> NDArray[np.float32]:
+        """The dense matrix that takes a node's input row to its vector: `row @ constructor`.
+
+        The row is the label's pattern and then, for each child index, a leaf's pattern and a
+        sub-tree's vector, of which at most one is not zeros. A column is a component.
+        """
+        self._require_fit()
+        return np.concatenate(self._constructor.blocks(), dtype=np.float32)
+
+    @property
+    def reconstructor(self) -> NDArray[np.float32]:
+        """The dense matrix that takes a vector back to its input row: the transpose."""
+        return self.constructor.T
+
     def compose(self, label: str, child_vectors: Iterable[ArrayLike | str]) -> NDArray[np.float32]:
         """The vector of a parent. Give a child that is a leaf as its label: it has no vector.
 
@@ -119,7 +140,12 @@ class SimplifiedRAAM(Inspectable):
         """
         self._require_fit()
         width = self._constructor.width
-        children = [c if isinstance(c, str) else self._one_row(c)[:width] for c in child_vectors]
+        children = [
+            child
+            if isinstance(child, str)
+            else one_row(child, self.dim)[0][0, :width].astype(float)
+            for child in child_vectors
+        ]
         code = self._constructor.parent(label, children)
         if not self.lossy and not self._span.holds_parent(label, children, code):
             raise TreevecError(f"this {quoted(label)} lies outside the training span, {REFUSAL}")
@@ -148,6 +174,74 @@ class SimplifiedRAAM(Inspectable):
         self._require_fit()
         chunks = batches(each_tree(trees), CHUNK)
         return np.array([ok for chunk in chunks for ok in self._span.project(chunk)[1]], bool)
+
+    def elements_holding(
+        self, constituent: Tree, path: Sequence[int], *, share: float = 0.9
+    ) -> list[int]:
+        """The fewest elements that carry `share` of a constituent at a path, heaviest first.
+
+        >>> import treevec
+        >>> trees = treevec.loads("(S dogs bark) (S dogs run) (S cats bark)")
+        >>> codec = treevec.SimplifiedRAAM().fit(trees)
+        >>> len(codec.elements_holding(Tree("cats"), (0,), share=0.5))
+        1
+
+        This is read from the constructor, and holds for every tree with that constituent there.
+
+        Args:
+            constituent: A sub-tree or a leaf.
+            path: Where it stands, as child indices from 0.
+            share: Of its squared length: above 0, and at most 1.
+
+        Returns:
+            The elements' indices.
+
+        Raises:
+            TreevecError: If no training tree has such a constituent there.
+        """
+        self._require_fit()
+        if not 0 < share <= 1:
+            raise TreevecError(f"share must be above 0 and at most 1, not {share!r}")
+        [tree] = each_tree([constituent])
+        steps = [whole_number("each step of a path", step, 0) for step in path]
+        energies = np.square(self._constructor.contribution(tree, steps))
+        if energies.sum() < self._span.slack:
+            raise TreevecError(
+                f"no element holds {quoted(tree.label)} at path {tuple(path)}: "
+                "ask about a constituent that a training tree has there"
+            )
+        order = np.argsort(-energies.round(12), kind="stable")
+        count = np.searchsorted(np.cumsum(energies[order]), (share - 1e-9) * energies.sum()) + 1
+        return [int(element) for element in order[:count]]
+
+    def token_vectors(self, trees: Iterable[Tree]) -> TokenVectors:
+        """A vector for each leaf: that of its tree up to the leaf, less that of the tree before.
+
+        >>> import treevec
+        >>> trees = treevec.loads("(S dogs bark) (S dogs run) (S cats bark)")
+        >>> codec = treevec.SimplifiedRAAM().fit(trees)
+        >>> codec.token_vectors(trees[:2]).tokens
+        ['dogs', 'bark', 'dogs', 'run']
+
+        Args:
+            trees: Any number of trees, or one.
+
+        Returns:
+            The leaves of all the trees, in order.
+
+        Raises:
+            TreevecError: If the codec is not fitted.
+        """
+        self._require_fit()
+        tokens: list[str] = []
+        owners: list[int] = []
+        parts = [np.zeros((0, self._constructor.width))]
+        for index, tree in enumerate(each_tree(trees)):
+            labels, cuts = zip(*prefixes(tree), strict=True)
+            tokens += labels
+            owners += [index] * len(labels)
+            parts.append(np.diff(self._span.project(cuts)[0], axis=0, prepend=0))
+        return TokenVectors(tokens, owners, self._padded(np.concatenate(parts)))
 
     def diagnose(self, tree: Tree) -> str:
         self._require_fit()
@@ -206,7 +300,7 @@ class SimplifiedRAAM(Inspectable):
         width = self._constructor.width
 
         def decode_from(start: int) -> list[Decoded]:
-            units = directions(rows[start : start + CHUNK])
+            units = unit_rows(rows[start : start + CHUNK], float)
             trees = reconstructor.trees(units[:, :width])
             codes, held = self._span.project(trees)
             left = residuals(units, np.pad(codes, [(0, 0), (0, self.dim - width)]))
@@ -220,11 +314,10 @@ class SimplifiedRAAM(Inspectable):
             parts = map_in_threads(decode_from, range(0, len(rows), CHUNK), threads)
             return [result for part in parts for result in part]
 
-    def _one_row(self, vector: ArrayLike) -> Floats:
-        rows = as_rows(vector, self.dim)[0]
-        if len(rows) != 1:
-            raise TreevecError(f"a child has {len(rows)} vectors: give one, or a leaf's label")
-        return np.asarray(rows[0], np.float64)
+    def _padded(self, codes: Floats) -> NDArray[np.float32]:
+        vectors = np.zeros((len(codes), self.dim), np.float32)
+        vectors[:, : codes.shape[1]] = codes
+        return vectors
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:
         terminals = self._constructor.label.terminals

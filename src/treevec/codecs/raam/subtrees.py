@@ -1,14 +1,14 @@
 """The distinct sub-trees of a corpus: the rows that every RAAM learns and encodes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec.tree import Tree, from_layout
+from treevec.tree import Tree, from_children
 
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -123,15 +123,5 @@ class Forest:
         return self._room[self._owners[parent]] >= children
 
     def trees(self) -> list[Tree]:
-        return [_laid_out(root, self.labels, self._children) for root in range(len(self._room))]
-
-
-def _laid_out(root: int, labels: list[str], children: Mapping[int, list[int]]) -> Tree:
-    order, waiting = [], [root]
-    while waiting:
-        order.append(waiting.pop())
-        waiting += reversed(children.get(order[-1], ()))
-    return from_layout(
-        tuple([labels[node] for node in order]),
-        tuple([len(children.get(node, ())) for node in order]),
-    )
+        roots = range(len(self._room))
+        return [from_children(root, self.labels.__getitem__, self._children) for root in roots]

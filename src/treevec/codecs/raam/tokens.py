@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec.codecs.raam.directions import directions
+from treevec._plumbing.nearest import unit_rows
 from treevec.errors import TreevecError, whole_number
 from treevec.tree import Tree, from_layout, links
 
@@ -47,12 +47,10 @@ class TokenVectors:
         """
         if whole_number("index", index, 0) >= len(self.tokens):
             raise TreevecError(f"there is no token {index}: count from 0 to {len(self.tokens) - 1}")
-        units = directions(self.vectors)
+        units = unit_rows(self.vectors, float)
         cosines = units @ units[index]
-        order = np.argsort(-cosines, kind="stable")
-        return [
-            (int(i), float(cosines[i])) for i in order[order != index][: whole_number("k", k, 1)]
-        ]
+        order, k = np.argsort(-cosines, kind="stable"), whole_number("k", k, 1)
+        return [(int(i), float(cosines[i])) for i in order[order != index][:k]]
 
 
 def prefixes(tree: Tree) -> Iterator[tuple[str, Tree]]:

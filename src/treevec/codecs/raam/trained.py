@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.nearest import residuals, unit_rows
 from treevec._plumbing.parallel import batches, single_threaded_blas
 from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
 from treevec._plumbing.torch_threads import torch_threads
 from treevec.codecs.base import Codec, Decoded
 from treevec.codecs.raam import valence
-from treevec.codecs.raam.directions import directions, residuals
 from treevec.codecs.raam.network import Network, terminal_patterns
 from treevec.codecs.raam.subtrees import Floats, Subtrees
 from treevec.errors import ItemError, TreevecError, whole_number
@@ -111,12 +111,9 @@ class _TrainedRAAM(Codec):
         patterns = self._patterns(self._symbols)
         return self._network.trees(units, self._symbols, patterns, self._max_nodes)
 
-    def _fits(self, tree: Tree) -> bool:
-        return self._own_valence is None or valence.own_valence(tree) <= {self._own_valence}
-
     def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
         for index, tree in enumerate(trees):
-            if not self._fits(tree):
+            if self._own_valence and valence.own_valence(tree) - {self._own_valence}:
                 raise ItemError(
                     "tree",
                     index,
@@ -131,7 +128,7 @@ class _TrainedRAAM(Codec):
         results = []
         with single_threaded_blas():
             for start in range(0, len(rows), CHUNK):
-                units = directions(rows[start : start + CHUNK])
+                units = unit_rows(rows[start : start + CHUNK], float)
                 trees = [self._unfixed(tree) for tree in self._unfolded(units)]
                 left = residuals(units, self._codes([self._fixed(tree) for tree in trees]))
                 results += [
@@ -150,8 +147,7 @@ class _TrainedRAAM(Codec):
             "own_valence": self._own_valence,
             "max_nodes": self._max_nodes,
         }
-        weights = vars(self._network)
-        return parameters, pack_labels("symbols", self._symbols) | weights
+        return parameters, pack_labels("symbols", self._symbols) | vars(self._network)
 
     @classmethod
     def _restore(cls, parameters: dict[str, Any], tensors: Tensors) -> Self:
@@ -178,7 +174,7 @@ class RAAM(_TrainedRAAM):
     Args:
         dim: The width of the codes, which are the vectors.
         seed: Decides the terminals' patterns and the first weights.
-        epochs: The most passes over the trees. Stopping here gives a warning.
+        epochs: The most passes over the trees. If training stops here, `converged` is false.
         tolerance: Training stops once every output is this close to its target, of norm 1, and
             every training tree comes back.
 
@@ -214,7 +210,7 @@ class SequentialRAAM(_TrainedRAAM):
     Args:
         dim: The width of the codes, which are the vectors.
         seed: Decides the terminals' patterns and the first weights.
-        epochs: The most passes over the trees. Stopping here gives a warning.
+        epochs: The most passes over the trees. If training stops here, `converged` is false.
         tolerance: As for `RAAM`.
 
     Raises:

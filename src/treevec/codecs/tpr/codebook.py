@@ -21,11 +21,9 @@ def flags_of(arities: Sequence[int]) -> list[int]:
     """Each node's flags, in preorder. The root counts as a last child."""
     flags, waiting = [], [LAST]
     for arity in arities:
+        flags.append(waiting.pop() | (0 if arity else LEAF))
         if arity:
-            flags.append(waiting.pop())
             waiting += [LAST] + [0] * (arity - 1)
-        else:
-            flags.append(waiting.pop() | LEAF)
     return flags
 
 

@@ -14,16 +14,15 @@ from numpy.typing import ArrayLike, NDArray
 from treevec._plumbing.nearest import unit_rows
 from treevec._plumbing.parallel import batches, map_in_threads, single_threaded_blas, thread_count
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
-from treevec.codecs.base import Decoded
+from treevec.codecs.arguments import label_sets, one_row
+from treevec.codecs.base import Codec, Decoded
 from treevec.codecs.rows import as_rows
 from treevec.codecs.tpr.certificate import judge
-from treevec.codecs.tpr.codebook import FLAG_SETS, Codebook, flags_of
-from treevec.codecs.tpr.guidance import label_runs
+from treevec.codecs.tpr.codebook import FLAG_SETS, LAST, LEAF, Codebook, flags_of
 from treevec.codecs.tpr.inversion import Inversion
-from treevec.codecs.tpr.operations import Operations, unknown_label
-from treevec.codecs.tpr.roles import ChainedRoles, Roles
-from treevec.errors import ItemError, quoted, whole_number
-from treevec.tree import Tree
+from treevec.codecs.tpr.roles import ROOT, ChainedRoles, Roles
+from treevec.errors import ItemError, TreevecError, quoted, whole_number
+from treevec.tree import Path, Tree, as_path
 
 TREES_PER_CHUNK = 128
 NODES_PER_PRODUCT = 512
@@ -31,7 +30,7 @@ SURE_WIDTH, SURE_LOAD = 100, 0.2
 """With both widths this large, a tree of so few nodes for each role dimension is not at risk."""
 
 
-class TPRCodec(Operations):
+class TPRCodec(Codec):
     """Trees as tensor products with hashed roles, after Haley and Smolensky (2020).
 
     >>> tree = Tree("S", [Tree("NP", [Tree("dogs")]), Tree("VP", [Tree("bark")])])
@@ -115,16 +114,144 @@ class TPRCodec(Operations):
         self._require_fit()
         (rows, precision), count = as_rows(vectors, self.dim), thread_count(threads)
         results: list[Decoded] = []
-        for run, allowed in label_runs(labels, len(rows), self._codebook):
+        sets = label_sets(labels, len(rows))
+        for row, given in enumerate(sets):
+            if not (allowed := [label for label in given if label in self._codebook]):
+                raise ItemError("row", row, "fit saw none of its labels: allow one that it saw")
             counts = self._counts[[bisect_left(self._labels, label) for label in allowed]]
             among = Codebook(allowed, counts, self._shape[1], self._parameters["seed"])
-            results += self._decode(rows[run], precision, count, among)
+            results += self._decode(rows[[row]] if sets[1:] else rows, precision, count, among)
         return results
+
+    def role(self, path: Sequence[int]) -> NDArray[np.float32]:
+        """The unit vector of a position, given as child indices from 0. It needs no fit.
+
+        >>> TPRCodec(role_dim=4, max_arity=2).role((0, 1)).round(3)
+        array([ 0.297, -0.926,  0.197,  0.129], dtype=float32)
+
+        Args:
+            path: Child indices from 0.
+
+        Returns:
+            A vector of width `role_dim`.
+
+        Raises:
+            TreevecError: If the path goes beyond `max_arity`.
+        """
+        address, limit = ROOT, self._roles.max_arity
+        for index in as_path(path):
+            if index >= limit:
+                raise TreevecError(
+                    f"the path {tuple(path)} takes child {index}, but with max_arity={limit} "
+                    f"children count from 0 to {limit - 1}: raise max_arity"
+                )
+            address = self._roles.child(address, index)
+        role: NDArray[np.float32] = self._roles.vectors([address])[0].copy()
+        return role
+
+    def filler(
+        self, label: str, arity: int, *, path: Sequence[int] = (), last: bool = True
+    ) -> NDArray[np.float32]:
+        """The vector of a node without its children: its filler, bound to its position's role.
+
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = TPRCodec().fit([tree])
+        >>> red = codec.filler("red", 0, path=(0,), last=False)
+        >>> nodes = codec.filler("NP", 2) + red + codec.filler("fox", 0, path=(1,))
+        >>> np.allclose(nodes, codec.encode([tree])[0], atol=1e-6)
+        True
+
+        Args:
+            label: A label that `fit` saw.
+            arity: The node's number of children. Only whether it is 0 counts.
+            path: Where the node stands, as child indices from 0.
+            last: Whether it is a last child, as the root is.
+
+        Returns:
+            A vector of width `dim`. A tree's vector is the sum of those of its nodes.
+
+        Raises:
+            TreevecError: If the label is unknown, or the path goes beyond `max_arity`.
+        """
+        self._require_fit()
+        flags = (0 if whole_number("arity", arity, 0) else LEAF) | (LAST if last else 0)
+        try:
+            number = self._codebook.number(label, flags)
+        except (KeyError, TypeError):
+            raise TreevecError(_unknown_label(str(label))) from None
+        return np.outer(self.role(path), self._codebook.vectors[number]).ravel()
+
+    def label_at(self, vector: ArrayLike, path: Sequence[int], *, linear: bool = False) -> str:
+        """The label at a path.
+
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = TPRCodec().fit([tree])
+        >>> codec.label_at(codec.encode([tree]), (1,), linear=True)
+        'fox'
+
+        Args:
+            vector: One vector.
+            path: Child indices from 0.
+            linear: Decode nothing, but unbind the path's role and take the nearest filler, as the
+                paper does. Nothing then checks that there is a node at the path.
+
+        Returns:
+            The label.
+
+        Raises:
+            TreevecError: If the decoded tree has no such path, or the vector is not of this codec.
+        """
+        self._require_fit()
+        if not linear:
+            return self._tree(vector).at(path).label
+        unbound = self.role(path) @ unit_rows(one_row(vector, self.dim)[0]).reshape(self._shape)
+        [number] = self._codebook.clean_up(unbound[None], 1 / self._shape[0]).tolist()
+        return str(self._codebook.labels[number])
+
+    def paths_of(self, vector: ArrayLike, label: str) -> list[Path]:
+        """The paths at which a label stands.
+
+        >>> tree = Tree("NP", [Tree("red"), Tree("red"), Tree("fox")])
+        >>> codec = TPRCodec().fit([tree])
+        >>> codec.paths_of(codec.encode([tree]), "red")
+        [(0,), (1,)]
+
+        Args:
+            vector: One vector, which is decoded.
+            label: Any label.
+
+        Returns:
+            The paths, in preorder.
+
+        Raises:
+            TreevecError: If the vector is not of this codec.
+        """
+        return [path for path, node in self._tree(vector).walk() if node.label == label]
+
+    def child(self, vector: ArrayLike, index: int) -> NDArray[np.float32]:
+        """The vector of one of the root's children.
+
+        >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
+        >>> codec = TPRCodec().fit([tree])
+        >>> codec.decode(codec.child(codec.encode([tree]), 1))[0].tree
+        Tree('fox')
+
+        Args:
+            vector: One vector. It is decoded, since no linear map takes a role to its parent's.
+            index: The child, from 0.
+
+        Returns:
+            The vector of that sub-tree, as a tree of its own.
+
+        Raises:
+            TreevecError: If the root has no such child, or the vector is not of this codec.
+        """
+        return np.asarray(self._encode([self._tree(vector).at([index])], 1)[0])
 
     def diagnose(self, tree: Tree) -> str:
         if self._fitted:
             if unknown := [label for label in tree.preorder()[0] if label not in self._codebook]:
-                return unknown_label(unknown[0])
+                return _unknown_label(unknown[0])
             if self.will_return([tree])[0]:
                 return "none: it comes back exactly"
         if max(tree.preorder()[1]) > self._roles.max_arity:
@@ -149,6 +276,9 @@ class TPRCodec(Operations):
     @cached_property
     def _codebook(self) -> Codebook:
         return Codebook(self._labels, self._counts, self._shape[1], self._parameters["seed"])
+
+    def _tree(self, vector: ArrayLike) -> Tree:
+        return self.decode(one_row(vector, self.dim)[0], threads=1)[0].tree
 
     def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
         role_dim, filler_dim = self._shape
@@ -199,7 +329,7 @@ class TPRCodec(Operations):
                 try:
                     self._bind(trees[index], codebook, matrices[index])
                 except KeyError as error:
-                    raise ItemError("tree", index, unknown_label(error.args[0])) from None
+                    raise ItemError("tree", index, _unknown_label(error.args[0])) from None
 
         chunks = batches(range(len(trees)), TREES_PER_CHUNK)
         with single_threaded_blas():
@@ -231,9 +361,8 @@ class TPRCodec(Operations):
 
         def decode_chunk(start: int) -> list[Decoded]:
             units = unit_rows(rows[start : start + TREES_PER_CHUNK])
-            trees = Inversion(
-                units.reshape(-1, *self._shape), self._roles, among or codebook
-            ).trees()
+            matrices = units.reshape(-1, *self._shape)
+            trees = Inversion(matrices, self._roles, among or codebook).trees()
             own, results = np.empty(self._shape, np.float32), []
             for tree, unit in zip(trees, units, strict=True):
                 self._bind(tree, codebook, own)
@@ -256,3 +385,10 @@ class TPRCodec(Operations):
         codec = cls(**parameters)
         codec._labels, codec._counts = unpack_labels("labels", tensors), tensors["counts"]
         return codec
+
+
+def _unknown_label(label: str) -> str:
+    return (
+        f"the label {quoted(label)} was not in the trees that the codec was fitted on: "
+        "fit on trees that have it, or use the compact codec"
+    )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from treevec.codecs.tpr.codebook import LAST, LEAF, Codebook
 from treevec.codecs.tpr.roles import ROOT, Roles
-from treevec.tree import Tree, from_layout
+from treevec.tree import Tree, from_children
 
 # One wrong flag can start a growth without end. Every node has the same weight, so a tree of
 # norm 1 has about 1 / weight² nodes: it may grow to twice that, going by its first nodes' weights,
@@ -47,7 +47,8 @@ class Inversion:
             positions, unbound = self._settle_common(positions)
             fillers = self._codebook.clean_up(unbound, self._intrusion)
             positions = self._settle(positions, unbound, fillers)
-        return [self._assemble(tree) for tree in range(len(self._matrices))]
+        read = zip(self._labels, self._children, strict=True)
+        return [from_children(ROOT, labels.__getitem__, children) for labels, children in read]
 
     def _settle_common(
         self, positions: list[Position]
@@ -101,13 +102,3 @@ class Inversion:
         size = len(self._labels[tree])
         too_many = size * self._weights[tree] ** 2 > OVERGROWTH or size > self._most_nodes
         return too_many and size > FIRST_NODES
-
-    def _assemble(self, tree: int) -> Tree:
-        labels, arities, waiting = [], [], [ROOT]
-        while waiting:
-            address = waiting.pop()
-            children = self._children[tree].get(address, ())
-            labels.append(self._labels[tree][address])
-            arities.append(len(children))
-            waiting += reversed(children)
-        return from_layout(tuple(labels), tuple(arities))

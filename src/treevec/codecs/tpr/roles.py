@@ -18,8 +18,7 @@ class Roles:
 
     def __init__(self, dim: int, max_arity: int) -> None:
         self.dim, self.max_arity = dim, max_arity
-        self._digits = max_arity.bit_length()
-        self._step = f"0{self._digits}b"
+        self._step = f"0{max_arity.bit_length()}b"
         self._cache: dict[bytes, bytes] = {}
         self._cached_bytes = 0
 

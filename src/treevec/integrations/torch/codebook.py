@@ -230,19 +230,13 @@ class Codebook(nn.Module):
     def _unbind(self, matrices: Tensor, slots: Sequence[int]) -> Tensor:
         """`Geometry.unbind`."""
         for slot in slots:
-            matrices = (matrices * self._column_signs[slot])[
-                ..., self._column_sources[slot].argsort()
-            ]
-            spread = (
-                matrices.unsqueeze(-2) * self._row_weights[slot, :, :, None] / self._gains[slot]
-            )
+            columns = self._column_sources[slot].argsort()
+            matrices = (matrices * self._column_signs[slot])[..., columns]
+            weights = self._row_weights[slot, :, :, None]
+            spread = matrices.unsqueeze(-2) * weights / self._gains[slot]
             rows = self._row_sources[slot].flatten()
             matrices = torch.zeros_like(matrices).index_add(-2, rows, spread.flatten(-3, -2))
         return matrices
-
-
-def _as_array(vector: ArrayLike) -> NDArray[np.floating]:
-    return np.asarray(vector.tolist() if isinstance(vector, Tensor) else vector, np.float64)
 
 
 def _start_from(
@@ -254,7 +248,8 @@ def _start_from(
             f"word_vectors has none of the codec's labels, such as {quoted(labels[-1])}: "
             "key it by label, and fit the codec on trees with those words"
         )
-    rows = [_as_array(word_vectors[labels[index]]) for index in found]
+    given = [word_vectors[labels[index]] for index in found]
+    rows = [np.asarray(v.tolist() if isinstance(v, Tensor) else v, np.float64) for v in given]
     width, shape = fillers.shape[1], rows[0].shape
     for index, row in zip(found, rows, strict=True):
         if row.shape != shape or row.ndim != 1 or len(row) < width:

@@ -57,19 +57,12 @@ def narrowest_model(summary: Summary, settings: Settings, progress: bool) -> Mod
 
 def _shared_alphabet(summary: Summary) -> Alphabet:
     """Without what only one tree has: each tree then looks as it would if it were new."""
-    nodes, labels = summary.nodes(), Counter[str]()
-    for (label, _), count in nodes.items():
-        labels[label] += count
     in_one_tree: Counter[Node | str] = Counter()
     for tree in summary.sampled().values():
         names, arities = tree.preorder()
         for key, count in Counter[Node | str]([*names, *zip(names, arities, strict=True)]).items():
             in_one_tree[key] = max(in_one_tree[key], count)
-    return Alphabet.of(
-        (label, arity if count > max(in_one_tree[label, arity], 1) else 0)
-        for (label, arity), count in nodes.items()
-        if labels[label] > max(in_one_tree[label], 1)
-    )
+    return familiar_alphabet(summary, in_one_tree)
 
 
 def _model_if_it_holds(
@@ -86,8 +79,7 @@ def _model_if_it_holds(
     if settings.snr is not None:
         # Decoding hopeless vectors is slow, so it is tried only where it may well succeed.
         typical = WeightProfiles(builders[-1].alphabet, summary.typical()[:NOISY_TRIALS])
-        losses = predicted_losses(typical, gains, dim, filler_dim, 10 ** (settings.snr / 10))
-        if losses.mean() > 5 * NOISY_LOSS:
+        if predicted_losses(typical, gains, dim, filler_dim, settings.snr).mean() > 5 * NOISY_LOSS:
             return None
     models = [builder.model(dim, gains, filler_dim) for builder in builders]
     if settings.snr is not None and not _stands_noise(models[-1], summary.typical(), settings.snr):

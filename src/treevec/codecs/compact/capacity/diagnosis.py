@@ -3,11 +3,13 @@
 from itertools import islice
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from treevec.codecs.arguments import one_row
 from treevec.codecs.base import Decoded
 from treevec.codecs.compact.capacity import risk
 from treevec.codecs.compact.capacity.suggestions import Suggestion, suggestions
-from treevec.codecs.compact.cores.interface import AS_ENCODED, Request, Vectors
+from treevec.codecs.compact.cores.interface import AS_ENCODED, Request, Vectors, core_input
 from treevec.codecs.compact.encoding.alphabet import BUNDLE, SHELF, TEXT
 from treevec.codecs.compact.fitting.builder import ModelBuilder
 from treevec.codecs.compact.fitting.gains import filler_dim_for
@@ -27,10 +29,8 @@ def diagnose(model: Model, tree: Tree, settings: Settings) -> str:
     vectors, strains = model.encode([tree], 1, risk.safe_crowding(model))
     if not model.certain_separation:
         return "roles: a slot's map repeats, which at a gain of 1 hides depth. Use another seed"
-    if (
-        not risk.is_at_risk(model, strains)[0]
-        and model.decode(vectors, AS_ENCODED, 1).figures["residual"][0] < 1e-6
-    ):
+    is_safe = not risk.is_at_risk(model, strains)[0]
+    if is_safe and model.decode(vectors, AS_ENCODED, 1).figures["residual"][0] < 1e-6:
         return "roles: two of its places are too alike to tell apart. Use another seed, or widen it"
     cause = risk.cause_of(model, tree)
     spelled = np.count_nonzero(model.core.symbols_of([tree]).symbols < TEXT)
@@ -74,13 +74,12 @@ def _width_that_holds(model: Model, tree: Tree, settings: Settings) -> Suggestio
     return None
 
 
-def diagnose_vector(
-    lineage: Lineage, rows: Vectors, request: Request, result: Decoded, is_own: bool
-) -> str:
+def diagnose_vector(lineage: Lineage, vector: ArrayLike, result: Decoded, is_own: bool) -> str:
     """The likely cause and the remedy, from one vector and what it decoded to.
 
     `is_own` says that the vector is known to be this codec's, as by a file's fingerprint.
     """
+    rows, request = core_input(*one_row(vector, lineage.newest.dim))
     if result.exact:
         return "none: it decodes exactly"
     if not rows.any():
@@ -97,21 +96,16 @@ def diagnose_vector(
             f"noise: it was changed after encoding, by {result.residual:.2g} of its norm, as by "
             "rounding or a network. The tree is probably right; only an unchanged vector is exact"
         )
-    if is_own:
-        return (
-            f"size or noise: the best tree leaves {result.residual:.2g} of it unexplained. If it "
-            "is as it was encoded, the tree was too large: raise effort, or encode the tree again "
-            "in parts or at a larger dim. If it is noisy, fit with snr"
-        )
-    if _root_share(lineage.newest, rows) < 3:
+    if not is_own and _root_share(lineage.newest, rows) < 3:
         return (
             "another codec: nothing in it stands out as this codec's root. Give the codec that "
             "made it; if this is that one, the tree was far too large, so encode it again in parts"
         )
+    foreign = "" if is_own else " Or another codec of the same seed made it: give the right one."
     return (
         f"size or noise: the best tree leaves {result.residual:.2g} of it unexplained. If it is as "
-        "it was encoded, the tree was too large, or another codec of the same seed made it: give "
-        "the right codec, raise effort, or encode the tree in parts. If it is noisy, fit with snr"
+        "it was encoded, the tree was too large: raise effort, or encode the tree again in parts "
+        f"or at a larger dim.{foreign} If it is noisy, fit with snr"
     )
 
 

@@ -52,6 +52,6 @@ def suggestions(model: Model, trees: list[Tree]) -> Iterator[Suggestion]:
         if is_heavy and has_room:
             yield Suggestion(dim, (decay, sibling), True)
         elif not is_heavy and dim >= 1024:
-            gains = choose_gains([(profiles, 1000.0)], dim, None, None)
+            gains = choose_gains([(profiles, 1000.0)], dim, (None, None))
             if all(is_safe(dim, gains)):
                 yield Suggestion(dim, gains, False)

@@ -79,12 +79,9 @@ class NativeCore:
         self.decoder_priors, self.separation = decoder_priors, separation
         self.is_fast = dim <= WIDEST_FAST
         self._kernels, self._module = kernels, built_module()
-        self._lexicon = self._module.Lexicon(
-            *decoder_priors.alphabet.packed, decoder_priors.alphabet.pairs
-        )
-        self._geometry_tables = native_tables.geometry_tables(
-            decoder_priors.alphabet, geometry, dim, LANES
-        )
+        alphabet = decoder_priors.alphabet
+        self._lexicon = self._module.Lexicon(*alphabet.packed, alphabet.pairs)
+        self._geometry_tables = native_tables.geometry_tables(alphabet, geometry, dim, LANES)
         self.encoding = self._module.Tables(self._geometry_tables)
         self.limits = self._limits()
         self.on_cards: dict[Any, Any] = {}  # the tables that gpu/card.py has copied to each GPU

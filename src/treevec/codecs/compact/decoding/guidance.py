@@ -8,20 +8,20 @@ then makes the tree keep them.
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
+from treevec.codecs.arguments import label_sets
 from treevec.codecs.compact.cores.interface import CoreGuidance, SymbolTrees
 from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet, Symbols
 from treevec.codecs.compact.encoding.slots import FAN
 from treevec.codecs.compact.state.model import Model
-from treevec.errors import ItemError, TreevecError
+from treevec.errors import TreevecError
 from treevec.tree import Tree, from_layout
 
 Labels = Literal["known"] | Iterable[str] | Iterable[Iterable[str]] | None
-
-_REMEDY = 'give "known", a collection of strings, or one such collection for each row'
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,7 @@ class Guidance:
             return cls([], bool(grammar))
         if isinstance(labels, str) and labels == "known":
             return cls([alphabet.label_index], bool(grammar))
-        if (
-            isinstance(labels, str | bytes)
-            or not isinstance(labels, Iterable)
-            or not getattr(labels, "ndim", 1)
-        ):
-            raise TreevecError(f"labels is {labels!r}: {_REMEDY}")
-        items = list(labels)
-        if (items or rows) and all(isinstance(item, str) for item in items):
-            if not items:
-                raise TreevecError("labels is empty, and a tree needs one: allow at least one")
-            return cls([dict.fromkeys(sorted(items))], bool(grammar))
-        if len(items) != rows:
-            raise TreevecError(f"labels has {len(items)} items for {rows} vectors: {_REMEDY}")
-        return cls([_row_labels(row, item) for row, item in enumerate(items)], bool(grammar))
+        return cls(label_sets(labels, rows), bool(grammar))
 
     def __bool__(self) -> bool:
         return self.grammar or bool(self.label_sets)
@@ -95,25 +82,10 @@ class Guidance:
         return _pruned(tree, model.grammar.edges) if self.grammar else tree
 
 
-def _row_labels(row: int, item: Any) -> Collection[str]:
-    try:
-        labels = dict.fromkeys(sorted(set(item))) if not isinstance(item, str) else None
-    except TypeError:
-        labels = None
-    # Sorting has shown that all are of one kind.
-    if not labels or not isinstance(next(iter(labels)), str):
-        raise ItemError("row", row, f"its labels must be at least one string: {_REMEDY}")
-    return labels
-
-
 def _nearest(label: str, allowed: Collection[str]) -> str:
     """The most alike in spelling, of the first few hundred that begin the same or are as long."""
-    alike = (
-        [x for x in allowed if len(x) == len(label) and x[:1] == label[:1]]
-        if len(allowed) > 200
-        else []
-    )
-    choices = alike[:200] or [x for x, _ in zip(allowed, range(200), strict=False)]
+    alike = (x for x in allowed if len(x) == len(label) and x[:1] == label[:1])
+    choices = list(islice(alike, 200 if len(allowed) > 200 else 0)) or list(islice(allowed, 200))
     return get_close_matches(label[:200], choices, 1, 0)[0]
 
 

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from heapq import heappop, heappush
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treevec._plumbing.hashing import utf8
 from treevec._plumbing.parallel import stop_if_abandoned
@@ -19,10 +20,11 @@ from treevec.codecs.compact.cores.interface import (
     ANSWER,
     AS_ENCODED,
     Answers,
-    Request,
     SymbolTrees,
     Vectors,
+    core_input,
 )
+from treevec.codecs.compact.decoding.pipeline import checked_effort, decode_rows
 from treevec.codecs.compact.decoding.results import DecodedBatch
 from treevec.codecs.compact.encoding.alphabet import (
     ARITIES,
@@ -38,6 +40,7 @@ from treevec.codecs.compact.encoding.separation import least_checkable_share
 from treevec.codecs.compact.encoding.slots import FAN
 from treevec.codecs.compact.state.lineage import Lineage
 from treevec.codecs.compact.state.model import Model
+from treevec.codecs.rows import as_rows
 from treevec.errors import TreevecError
 from treevec.tree import Tree
 
@@ -107,12 +110,9 @@ class _Cutter:
             weight = self._gains[1 + pieces]
             if pieces and (left < 1 or weight < self._lightest or (root == CHECKSUM and is_first)):
                 break
-            piece, cut = (
-                (self._checksum, []) if root == CHECKSUM else self._piece(root, weight, left)
-            )
-            if pieces and (
-                piece == [HOLE] or len(piece) > left or (root == CHECKSUM and weight < 0.1)
-            ):
+            is_last = root == CHECKSUM
+            piece, cut = (self._checksum, []) if is_last else self._piece(root, weight, left)
+            if pieces and (piece == [HOLE] or len(piece) > left or (is_last and weight < 0.1)):
                 break
             if piece == [HOLE]:
                 piece = _quoted(self._alphabet, self._symbols[root])
@@ -136,12 +136,10 @@ class _Cutter:
         inside, opened, frontier = [root], set(), [(0, root, weight)]
         while frontier:
             _, node, weight = heappop(frontier)
-            children = [
-                (self._sizes[c], c, weight * self._gains[s]) for c, s in self._children(node)
-            ]
-            if len(inside) + len(children) <= room and all(
-                w >= self._lightest for *_, w in children
-            ):
+            below = self._children(node)
+            children = [(self._sizes[c], c, weight * self._gains[slot]) for c, slot in below]
+            are_heavy = all(own >= self._lightest for *_, own in children)
+            if are_heavy and len(inside) + len(children) <= room:
                 opened.add(node)
                 for child in children:
                     inside.append(child[1])
@@ -170,16 +168,19 @@ def _unquoted(alphabet: Alphabet, piece: list[int]) -> list[int]:
     symbol = int.from_bytes(bytes(piece[2:]))
     if symbol >= FIRST_LABEL:
         label, arity = divmod(symbol - FIRST_LABEL, ARITIES)
-        symbol = (
-            alphabet.symbol_of(alphabet.labels[label], arity)
-            if label < len(alphabet.labels)
-            else -1
-        )
+        is_known = label < len(alphabet.labels)
+        symbol = alphabet.symbol_of(alphabet.labels[label], arity) if is_known else -1
     return [symbol] + [HOLE] * len(alphabet.slots(symbol)) if symbol >= 0 else piece
 
 
-def join(lineage: Lineage, rows: Vectors, request: Request, threads: int) -> Decoded:
-    """The tree of some parts, by whichever model reads them best."""
+def join(lineage: Lineage, vectors: ArrayLike, effort: float, threads: int) -> Decoded:
+    """The tree of a caller's parts, by whichever model reads them best."""
+    rows, request = core_input(*as_rows(vectors, lineage.newest.dim))
+    request = request._replace(effort=checked_effort(effort))
+    if not len(rows):
+        raise TreevecError("there are no parts to decode: give the rows of encode_parts")
+    if len(rows) == 1:
+        return decode_rows(lineage, rows, request, threads)[0]
     results = []
     for model in lineage.models():
         results.append(_joined(model, model.of_parts.decode(rows, request, threads)))
@@ -203,13 +204,11 @@ def _joined(model: Model, answers: Answers) -> Decoded:
     whole["length"] = len(symbols)
     layouts = model.core.layouts_of(Answers(whole, np.array(symbols, np.int32)))
     tree = DecodedBatch(model.alphabet, layouts, whole)[0].tree
-    is_whole = list(pieces) == [_checksum_of(tree)] and all(
-        BUNDLE < part[0] < SHELF for part in parts
-    )
+    are_parts = all(BUNDLE < part[0] < SHELF for part in parts)
+    is_whole = are_parts and list(pieces) == [_checksum_of(tree)]
+    is_exact = is_whole and bool(answers.figures["exact"].all())
     residual = float(np.sqrt(np.mean(answers.figures["residual"] ** 2)))
-    return Decoded(
-        tree, is_whole and bool(answers.figures["exact"].all()), residual, float(is_whole)
-    )
+    return Decoded(tree, is_exact, residual, float(is_whole))
 
 
 def _pieces(alphabet: Alphabet, part: list[int]) -> Iterator[list[int]]:
@@ -217,9 +216,8 @@ def _pieces(alphabet: Alphabet, part: list[int]) -> Iterator[list[int]]:
         yield part
         return
     start, waiting = 1, 1
-    for end, filled in enumerate(
-        (alphabet.end_slot[part] - alphabet.first_slot[part]).tolist()[1:], 2
-    ):
+    slot_counts = (alphabet.end_slot[part] - alphabet.first_slot[part]).tolist()
+    for end, filled in enumerate(slot_counts[1:], 2):
         if not (waiting := waiting + filled - 1):
             piece, start, waiting = part[start:end], end, 1
             yield _unquoted(alphabet, piece) if piece[0] == QUOTE else piece

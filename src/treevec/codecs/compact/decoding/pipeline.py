@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from treevec._plumbing.nearest import residuals
 from treevec._plumbing.parallel import thread_count
 from treevec.codecs.base import Decoded
 from treevec.codecs.compact.cores.gpu.arrays import to_host
@@ -32,7 +33,6 @@ SURE_ENOUGH = 0.9
 def decode(
     lineage: Lineage,
     vectors: Any,
-    *,
     threads: Any,
     effort: Any,
     labels: Any,
@@ -76,22 +76,11 @@ def _checked_timeout(timeout: Any) -> float:
         return 0.0
     if (
         isinstance(timeout, bool)
-        or not isinstance(timeout, Real)
-        or timeout <= 0
-        or timeout != timeout
+        or not isinstance(timeout, int | float | np.number)
+        or not timeout > 0
     ):
-        raise TreevecError(
-            f"timeout must be a positive number of seconds, or None, not {timeout!r}"
-        )
+        raise TreevecError(f"timeout must be a positive number of seconds, not {timeout!r}")
     return float(timeout) if timeout < 1e9 else 1e9
-
-
-def residuals(vector: Floats, encoded: Floats) -> Floats:
-    """The share of a vector's norm that each row of `encoded` leaves, at its best scale."""
-    given, own = vector.astype(np.float64), encoded.astype(np.float64)
-    scales = (own @ given / np.sum(own**2, axis=1)).clip(min=0)
-    norm, left = np.linalg.norm(given), np.linalg.norm(given - scales[:, None] * own, axis=1)
-    return np.asarray(left / norm if norm else np.ones(len(own)))
 
 
 @dataclass(frozen=True)
@@ -147,7 +136,7 @@ class _Call:
         return better
 
     def _as_guess(self, tree: Tree, row: int) -> Decoded:
-        [residual] = residuals(self.rows_at([row])[0], self.lineage.newest.encode([tree], 1)[0])
+        [residual] = residuals(self.rows_at([row]), self.lineage.newest.encode([tree], 1)[0])
         return Decoded(tree, False, float(residual), 0.0)
 
 

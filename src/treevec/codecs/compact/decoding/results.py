@@ -101,12 +101,8 @@ class DecodedBatch(Sequence[Decoded]):
             from_layout(labels[start - base : stop - base], arities[start - base : stop - base])
             for start, stop in pairwise(offsets)
         ]
-        verdicts = [column[first:end].tolist() for column in self._verdicts]
-        return list(map(Decoded, trees, *verdicts))
-
-    @property
-    def _verdicts(self) -> tuple[NDArray[Any], ...]:
-        return self.exact, self.residual, self.confidence
+        verdicts = self.exact, self.residual, self.confidence
+        return list(map(Decoded, trees, *(column[first:end].tolist() for column in verdicts)))
 
 
 def with_rows(batch: DecodedBatch, changed: Mapping[int, Decoded]) -> DecodedBatch:

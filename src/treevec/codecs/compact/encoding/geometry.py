@@ -115,9 +115,8 @@ class Geometry:
             uses = self.row_sources[slot].ravel().argsort(kind="stable").reshape(-1, 2)
             weights = self.row_weights[slot].ravel()[uses] / self.gains[slot]
             matrices = (matrices[..., uses // 2, :] * weights[..., None]).sum(axis=-2)
-            matrices = (matrices * self.column_signs[slot])[
-                ..., self.column_sources[slot].argsort()
-            ]
+            columns = self.column_sources[slot].argsort()
+            matrices = (matrices * self.column_signs[slot])[..., columns]
         return matrices
 
     def _mix_rows(self, matrices: Floats, slot: int) -> Floats:

@@ -13,7 +13,3 @@ be made faster or clearer, but never different. Only `counting` may be tuned.
     builder           Putting a model together. Start here
     growth            `partial_fit` and `extend`
 """
-
-from treevec.codecs.compact.fitting.settings import Settings
-
-__all__ = ["Settings"]

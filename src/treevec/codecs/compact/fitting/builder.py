@@ -1,6 +1,5 @@
 """From the summary of a corpus to a model. Vectors' bits depend on the choices made here."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,11 +8,7 @@ from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats, Geometry, hashed_fillers
 from treevec.codecs.compact.encoding.separation import separation_of
 from treevec.codecs.compact.fitting.counting import count_symbols, familiar_alphabet
-from treevec.codecs.compact.fitting.gains import (
-    Gains,
-    choose_gains,
-    filler_dim_for,
-)
+from treevec.codecs.compact.fitting.gains import Gains, Samples, choose_gains, filler_dim_for
 from treevec.codecs.compact.fitting.gains_for_noise import choose_for_noise, filler_dim_for_noise
 from treevec.codecs.compact.fitting.settings import Settings
 from treevec.codecs.compact.fitting.strain import WeightProfiles
@@ -46,14 +41,12 @@ def filler_dim_of(settings: Settings, dim: int) -> int:
     return settings.filler_dim or usual
 
 
-def gains_of(
-    settings: Settings, samples: Sequence[tuple[WeightProfiles, float]], dim: int
-) -> Gains:
-    """The user's gains, or else the best for some samples, each with its importance."""
-    if settings.snr is None:
-        return choose_gains(samples, dim, settings.decay, settings.sibling)
+def gains_of(settings: Settings, samples: Samples, dim: int) -> Gains:
+    """The user's gains, or else the best for some samples."""
     given = settings.decay, settings.sibling
-    return choose_for_noise(samples, dim, settings.snr, given, filler_dim_of(settings, dim))
+    if settings.snr is None:
+        return choose_gains(samples, dim, given)
+    return choose_for_noise(samples, dim, given, settings.snr, filler_dim_of(settings, dim))
 
 
 def draw_fillers(alphabet: Alphabet, filler_dim: int, seed: int) -> tuple[Floats, float]:

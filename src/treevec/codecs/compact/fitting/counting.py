@@ -12,16 +12,18 @@ from treevec.codecs.compact.fitting.summary import Node, Summary
 from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows, tally
 
 
-def familiar_alphabet(summary: Summary) -> Alphabet:
-    """The alphabet without what occurred once, so that the corpus looks as new trees will."""
-    nodes = summary.nodes()
-    labels: Counter[str] = Counter()
+def familiar_alphabet(summary: Summary, too_few: Counter[Node | str] | None = None) -> Alphabet:
+    """The alphabet without what occurred once, so that the corpus looks as new trees will.
+
+    `too_few` may give a node or a label a higher count that it must exceed.
+    """
+    nodes, labels, floor = summary.nodes(), Counter[str](), (too_few or Counter[Node | str]()).get
     for (label, _), count in nodes.items():
         labels[label] += count
     return Alphabet.of(
-        (label, arity if count > 1 else 0)
+        (label, arity if count > floor((label, arity), 1) else 0)
         for (label, arity), count in nodes.items()
-        if labels[label] > 1
+        if labels[label] > floor(label, 1)
     )
 
 

@@ -19,6 +19,11 @@ from treevec.codecs.compact.fitting.strain import WeightProfiles
 Gains = tuple[float, float]
 """The decay and the sibling gain."""
 
+Given = tuple[float | None, float | None]
+Steps = tuple[int, ...]
+Samples = Sequence[tuple[WeightProfiles, float]]
+"""Each with its importance."""
+
 # Measured on parts of MASC's training split, at widths from 64 to 512.
 FAILING_CROWDING = 0.11
 """Crowding for each dimension at which about half of all trees fail."""
@@ -49,25 +54,14 @@ def usual_steepness(dim: int) -> Floats:
     return np.asarray(np.array([0.055, 0.04]) * max(1024 / dim, (dim / 1024) ** 0.2))
 
 
-def choose_gains(
-    samples: Sequence[tuple[WeightProfiles, float]],
-    dim: int,
-    decay: float | None,
-    sibling: float | None,
-) -> Gains:
-    """The gains that the user left open. Each sample comes with its importance."""
-    usual = usual_steepness(dim)
+def choose_gains(samples: Samples, dim: int, given: Given) -> Gains:
+    """The gains that the user left open."""
     noise_reward = NOISE_REWARD * min(1, dim / 1024) ** 2 / len(samples)
 
-    def gains_at(steps: tuple[int, ...]) -> Gains:
-        chosen = np.exp(-usual * 2 ** (np.array(steps) / 4)).round(5).tolist()
-        return decay or chosen[0], sibling or chosen[1]
-
-    @cache
-    def cost(steps: tuple[int, ...]) -> float:
+    def cost(steps: Steps, gains: Gains) -> float:
         total = FLATNESS_PENALTY * sum(np.tanh(-min(step, 0) / 4) for step in steps)
         for profiles, importance in samples:
-            crowding, share = profiles.strain(*gains_at(steps))
+            crowding, share = profiles.strain(*gains)
             lost = chance_of_loss(np.log(crowding / dim / FAILING_CROWDING) / 0.13)
             lost += chance_of_loss(np.log(FAILING_SHARE / share) / 0.5)
             lost += chance_of_loss(np.log(CHECKABLE_SHARE / share) / 0.3) / 10
@@ -76,7 +70,7 @@ def choose_gains(
             total -= noise_reward * np.log(share).clip(min=-12).mean()
         return float(total)
 
-    return gains_at(descend(cost))
+    return best_gains(cost, usual_steepness(dim), given)
 
 
 def chance_of_loss(excess: Floats) -> Floats:
@@ -84,13 +78,19 @@ def chance_of_loss(excess: Floats) -> Floats:
     return np.asarray((1 + np.tanh(excess / 2)) / 2 + 0.01 * np.log1p(excess.clip(min=0)))
 
 
-def descend(cost: Callable[[tuple[int, ...]], float]) -> tuple[int, ...]:
-    """A local minimum on a bounded grid of two coordinates, by ever smaller steps."""
-    best: tuple[int, ...] = (0, 0)
+def best_gains(cost: Callable[[Steps, Gains], float], usual: Floats, given: Given) -> Gains:
+    """A local minimum on a bounded grid around the `usual` steepness, by ever smaller steps."""
+
+    def gains_at(steps: Steps) -> Gains:
+        chosen = np.exp(-usual * 2 ** (np.array(steps) / 4)).round(5).tolist()
+        return given[0] or chosen[0], given[1] or chosen[1]
+
+    cost_at = cache(lambda steps: cost(steps, gains_at(steps)))
+    best: Steps = (0, 0)
     for stride in (8, 3, 1):
         while True:
             near = product(*([x, max(x - stride, -20), min(x + stride, 12)] for x in best))
-            if (nearest := min(near, key=cost)) == best:
+            if (nearest := min(near, key=cost_at)) == best:
                 break
             best = nearest
-    return best
+    return gains_at(best)

@@ -7,17 +7,17 @@ by curves that were fitted to 6,480 decodes of MASC's development split.
 The same trees, seed, width and noise must give the same vectors for good: nothing here may change.
 """
 
-from collections.abc import Sequence
-from functools import cache
-
 import numpy as np
 
 from treevec.codecs.compact.encoding.geometry import Floats
 from treevec.codecs.compact.fitting.gains import (
     FAILING_SHARE,
     Gains,
+    Given,
+    Samples,
+    Steps,
+    best_gains,
     chance_of_loss,
-    descend,
     usual_steepness,
 )
 from treevec.codecs.compact.fitting.strain import WeightProfiles
@@ -38,40 +38,29 @@ def filler_dim_for_noise(dim: int) -> int:
 
 
 def choose_for_noise(
-    samples: Sequence[tuple[WeightProfiles, float]],
-    dim: int,
-    snr: float,
-    gains: tuple[float | None, float | None],
-    filler_dim: int,
+    samples: Samples, dim: int, given: Given, snr: float, filler_dim: int
 ) -> Gains:
-    """The gains that the user left open. Each sample comes with its importance."""
-    usual, ratio = usual_steepness(dim) / 4, 10 ** (snr / 10)
+    """The gains that the user left open."""
 
-    def gains_at(steps: tuple[int, ...]) -> Gains:
-        chosen = np.exp(-usual * 2 ** (np.array(steps) / 4)).round(5).tolist()
-        return gains[0] or chosen[0], gains[1] or chosen[1]
-
-    @cache
-    def cost(steps: tuple[int, ...]) -> float:
+    def cost(steps: Steps, tried: Gains) -> float:
         # Trees to come may be larger than any fitted on, so ties go to the usual gains.
         total = 1e-5 * sum(map(abs, steps))
         for profiles, importance in samples:
-            lost = predicted_losses(profiles, gains_at(steps), dim, filler_dim, ratio)
+            lost = predicted_losses(profiles, tried, dim, filler_dim, snr)
             total += importance * float(lost.mean())
         return total
 
-    return gains_at(descend(cost))
+    return best_gains(cost, usual_steepness(dim) / 4, given)
 
 
 def predicted_losses(
-    profiles: WeightProfiles, gains: Gains, dim: int, d: int, ratio: float
+    profiles: WeightProfiles, gains: Gains, dim: int, d: int, snr: float
 ) -> Floats:
-    """Roughly each tree's chance of being lost. `ratio` is signal over noise, not in decibels."""
-    crowding, share = profiles.strain(*gains)
+    """Roughly each tree's chance of being lost."""
+    (crowding, share), ratio = profiles.strain(*gains), 10 ** (snr / 10)
     load = np.log(crowding / dim / CROWDING_MIDPOINT)
-    clean = chance_of_loss(load / CROWDING_SPREAD) + chance_of_loss(
-        np.log(FAILING_SHARE / share) / 0.5
-    )
+    too_light = chance_of_loss(np.log(FAILING_SHARE / share) / 0.5)
+    clean = chance_of_loss(load / CROWDING_SPREAD) + too_light
     crowded = chance_of_loss((load + np.log1p(0.3 / ratio)) / CROWDING_SPREAD)
     mistakes = profiles.total(
         *gains, lambda shares: 0.63 * (1 + shares * dim * ratio / (4.08 * d)) ** (-d / 2)

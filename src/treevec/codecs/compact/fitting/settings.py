@@ -32,24 +32,15 @@ class Settings:
                 f"filler_dim {filler_dim} is too wide for dim {dim}: "
                 f"use at most {dim // LEAST_ROWS}"
             )
-        decay, sibling = _gain("decay", self.decay), _gain("sibling", self.sibling)
-        seed = whole_number("seed", self.seed, 0)
-        return Settings(dim, seed, decay, sibling, filler_dim, _snr(self.snr))
+        decay = _within("decay", self.decay, 0.01, 1, "at least 0.01 and at most 1, such as 0.9")
+        sibling = _within("sibling", self.sibling, 0.01, 1, "at least 0.01 and at most 1")
+        snr = _within("snr", self.snr, -20, 120, "in decibels, from -20 to 120, such as 10")
+        return Settings(dim, whole_number("seed", self.seed, 0), decay, sibling, filler_dim, snr)
 
 
-def _gain(name: str, value: object) -> float | None:
+def _within(name: str, value: object, least: float, most: float, wanted: str) -> float | None:
     if value is None:
         return None
-    if not isinstance(value, Real) or not 0.01 <= float(value) <= 1:
-        raise TreevecError(
-            f"{name} must be at least 0.01 and at most 1, such as 0.9, not {value!r}"
-        )
-    return float(value)
-
-
-def _snr(value: object) -> float | None:
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, Real) or not -20 <= float(value) <= 120:
-        raise TreevecError(f"snr must be in decibels, from -20 to 120, such as 10, not {value!r}")
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise TreevecError(f"{name} must be {wanted}, not {value!r}")
     return float(value)

@@ -38,10 +38,9 @@ class Counts:
 
     def plus(self, other: "Counts", kept: tuple[int, int] = (0, 0)) -> "Counts":
         """The counts of both. The first `kept` rows, which are an ancestor's, stay as they are."""
-        tables = zip(
-            (self.edges, self.neighbours), (other.edges, other.neighbours), kept, strict=True
-        )
-        edges, neighbours = (np.r_[own[:n], tally(own[n:], more)] for own, more, n in tables)
+        edges = np.r_[self.edges[: kept[0]], tally(self.edges[kept[0] :], other.edges)]
+        more = tally(self.neighbours[kept[1] :], other.neighbours)
+        neighbours = np.r_[self.neighbours[: kept[1]], more]
         return Counts(edges, neighbours, tally(self.marked, other.marked))
 
     def renumbered(self, symbols: NDArray[np.integer]) -> "Counts":

@@ -34,17 +34,9 @@ class Grammar:
         is_inner = counts.edges[:, 2] >= FIRST_LABEL + len(alphabet.labels)
         parent, slot, child, _ = counts.edges[is_inner].T
         bundled, families = parent == BUNDLE + FAN, alphabet.families
-        seen = np.column_stack(
-            [
-                np.where(bundled, NOBODY, families[parent]),
-                np.where(bundled, MORE, slot),
-                families[child],
-            ]
-        )
+        above, slots = np.where(bundled, NOBODY, families[parent]), np.where(bundled, MORE, slot)
+        seen = np.column_stack([above, slots, families[child]])
         rows = np.r_[seen[bundled | (parent >= FIRST_LABEL)], counts.marked[:, :3]]
         names = dict(enumerate(alphabet.labels, FIRST_LABEL))
-        edges = [
-            (names.get(above), slot - 1, names.get(below, ""))
-            for above, slot, below in rows.tolist()
-        ]
+        edges = [(names.get(up), at - 1, names.get(down, "")) for up, at, down in rows.tolist()]
         return cls(np.unique(edge_keys(*rows[rows[:, 0] != NOBODY].T)), frozenset(edges))

@@ -9,7 +9,7 @@ outcome that stands for all other symbols.
 import numpy as np
 
 from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet
-from treevec.codecs.compact.encoding.slots import FAN
+from treevec.codecs.compact.encoding.slots import FAN, NAME, Slots
 from treevec.codecs.compact.priors.contexts import BYTES, ContextPriors, Integers
 from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows
 from treevec.codecs.compact.priors.shortlists import LEAST_UNLISTED, SHORT_LIST, Lists, Reals
@@ -50,14 +50,11 @@ class Histories:
             keys = context << 32 | neighbours[:, step] + 2**31
             keys, history = _common(keys, count * (neighbours[:, step] != NOBODY))
             kept = history >= 0
-            outcome, count, neighbours, history = (
-                a[kept] for a in (outcome, count, neighbours, history)
-            )
-            seen = np.bincount(
-                history * (SHORT_LIST + 1) + outcome, count, len(keys) * (SHORT_LIST + 1)
-            )
+            outcome, count, neighbours = outcome[kept], count[kept], neighbours[kept]
+            history, outcomes = history[kept], SHORT_LIST + 1
+            seen = np.bincount(history * outcomes + outcome, count, len(keys) * outcomes)
             context, before = len(shares) + history, keys >> 32
-            shares = np.r_[shares, _smoothed(seen.reshape(-1, SHORT_LIST + 1), shares[before])]
+            shares = np.r_[shares, _smoothed(seen.reshape(-1, outcomes), shares[before])]
             roots = np.r_[roots, roots[before]]
             refined.append(before)
             added.append(keys % 2**32 - 2**31)
@@ -90,6 +87,12 @@ class Histories:
         return float(self.listed[history, places[0]] if places.size else prior * self.rest[history])
 
 
+def left_siblings(path: Slots, context: int) -> list[Slots]:
+    """The paths of the siblings that a history starts with, nearest first."""
+    last = path[-1] - 1 - (BYTES_REMEMBERED if context == BYTES else 1)
+    return [(*path[:-1], slot) for slot in range(path[-1] - 1, max(last, NAME), -1)]
+
+
 def _node_rows(priors: ContextPriors, counts: Rows) -> Rows:
     """Rows of a context, a child, a count, and then a history's neighbours."""
     parent, slot, child, left, grandparent, count = counts[counts[:, 0] != NOBODY].T
@@ -104,22 +107,16 @@ def _byte_rows(alphabet: Alphabet, edges: Rows) -> Rows:
     data, ends = alphabet.packed
     parent, child = edges[:, 0], edges[:, 2] - FIRST_LABEL
     leaves = (parent != NOBODY) & (child >= 0) & (child < len(ends))
-    family, label = np.divmod(
-        np.unique(alphabet.families[parent[leaves]] * np.int64(len(ends)) + child[leaves]),
-        len(ends),
-    )
+    pairs = np.unique(alphabet.families[parent[leaves]] * np.int64(len(ends)) + child[leaves])
+    family, label = np.divmod(pairs, len(ends))
     starts = np.r_[0, ends[:-1]][label]
     lengths = np.minimum(ends[label] - starts, FAN)
     index = np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths).repeat(lengths)
     place, above = starts.repeat(lengths) + index, ~family.repeat(lengths)
-    neighbours = [
-        np.select(
-            [index >= back, index == back - 1],
-            [data.take(place - back, mode="clip"), above],
-            NOBODY,
-        )
-        for back in range(1, BYTES_REMEMBERED + 1)
-    ]
+    neighbours = []
+    for back in range(1, BYTES_REMEMBERED + 1):
+        earlier = data.take(place - back, mode="clip")
+        neighbours.append(np.select([index >= back, index == back - 1], [earlier, above], NOBODY))
     ones = np.ones(len(place), np.int64)
     return np.column_stack([BYTES * ones, data[place], ones, *neighbours])
 

@@ -53,10 +53,8 @@ class Lists:
 
     def table(self, owner_count: int) -> tuple[Integers, Reals]:
         """The first `SHORT_LIST` symbols and priors of each list as rows, padded with -1 and 0."""
-        symbols, priors = (
-            np.full((owner_count, SHORT_LIST), -1),
-            np.zeros((owner_count, SHORT_LIST)),
-        )
+        shape = owner_count, SHORT_LIST
+        symbols, priors = np.full(shape, -1), np.zeros(shape)
         kept = (places := self.places()) < SHORT_LIST
         at = self.owners[kept], places[kept]
         symbols[at], priors[at] = self.symbols[kept], self.priors[kept]

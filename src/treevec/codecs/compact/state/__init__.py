@@ -1,6 +1,6 @@
 """What a fitted codec holds, in memory and in its file.
 
-Pickles name the fields of `Model` and `Lineage`, and files name the tensors: add, never rename.
+Files name the tensors: add, never rename.
 
     model     The tables of one codec, and its core
     lineage   That model, and those of the codecs that it extends

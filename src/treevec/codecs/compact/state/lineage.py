@@ -6,8 +6,7 @@ vector that the ancestor could read; so each ancestor is kept, as a prefix of th
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +33,7 @@ class Lineage:
 
     newest: Model
     ancestors: tuple[Ancestor, ...] = ()  # oldest first
+    _models: dict[int, Model] = field(default_factory=dict, init=False)
 
     def models(self) -> Iterator[Model]:
         """The newest model, then each ancestor's, back to the oldest."""
@@ -43,10 +43,6 @@ class Lineage:
     def oldest(self) -> Model | None:
         """The first ancestor's model, if there is one."""
         return self.ancestor_model(0) if self.ancestors else None
-
-    @cached_property
-    def _models(self) -> dict[int, Model]:
-        return {}
 
     def ancestor_model(self, number: int) -> Model:
         """The model of `ancestors[number]`, cut from the newest when it is first needed."""
@@ -62,9 +58,8 @@ class Lineage:
         numbers[kept] = np.arange(len(kept))
         counts = self.newest.counts.first((ancestor.edge_rows, ancestor.neighbour_rows))
         geometry = replace(self.newest.geometry, fillers=self.newest.geometry.fillers[kept])
-        return Model(
-            self.newest.dim, alphabet, geometry, counts.renumbered(numbers), ancestor.separation
-        )
+        counts = counts.renumbered(numbers)
+        return Model(self.newest.dim, alphabet, geometry, counts, ancestor.separation)
 
 
 def symbols_of_prefix(alphabet: Alphabet, labels: int, pairs: int) -> Integers:

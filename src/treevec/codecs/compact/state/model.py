@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.cores import native_kernels
 from treevec.codecs.compact.cores.batches import decode_batch, encode_batch
@@ -13,7 +13,7 @@ from treevec.codecs.compact.cores.interface import AS_ENCODED, Answers, Core, Re
 from treevec.codecs.compact.cores.native import NativeCore
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Geometry
-from treevec.codecs.compact.encoding.separation import has_endless_run
+from treevec.codecs.compact.encoding.separation import checked_fillers, has_endless_run
 from treevec.codecs.compact.priors.counts import Counts
 from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
 from treevec.codecs.compact.priors.grammar import Grammar
@@ -70,6 +70,12 @@ class Model:
         model = replace(self, dim=dim, geometry=geometry)
         vars(model)["decoder_priors"] = self.decoder_priors
         return model
+
+    def with_fillers(self, given: ArrayLike) -> "Model":
+        """The same model with a caller's fillers."""
+        fillers, separation = checked_fillers(given, self.geometry.fillers.shape)
+        geometry = replace(self.geometry, fillers=fillers)
+        return replace(self, geometry=geometry, separation=separation)
 
     def encode(
         self, trees: list[Tree], threads: int, safe_crowding: float = np.inf

@@ -26,23 +26,15 @@ from treevec.codecs.compact.state.model import Model
 from treevec.errors import TreevecError
 
 MOST_COUNT = 2**53
+COUNTS = {"counts": 4, "neighbour_counts": 6, "marked_counts": 4}
+"""The tensor of each field of `Counts`, and its width. Format version 1 has only the first."""
 
 
 def encoding_state(model: Model) -> tuple[dict[str, Any], Tensors]:
     """What vectors depend on."""
-    geometry, (label_bytes, label_ends) = model.geometry, model.alphabet.packed
-    return {"dim": model.dim}, {
-        "labels.bytes": label_bytes,
-        "labels.ends": label_ends,
-        "pairs": model.alphabet.pairs,
-        "root": geometry.root,
-        "fillers": geometry.fillers,
-        "gains": geometry.gains,
-        "row_sources": geometry.row_sources,
-        "row_weights": geometry.row_weights,
-        "column_sources": geometry.column_sources,
-        "column_signs": geometry.column_signs,
-    }
+    (data, ends), pairs = model.alphabet.packed, model.alphabet.pairs
+    alphabet: Tensors = {"labels.bytes": data, "labels.ends": ends, "pairs": pairs}
+    return {"dim": model.dim}, alphabet | vars(model.geometry)
 
 
 def whole_state(lineage: Lineage) -> tuple[dict[str, Any], Tensors]:
@@ -50,11 +42,7 @@ def whole_state(lineage: Lineage) -> tuple[dict[str, Any], Tensors]:
     model = lineage.newest
     parameters, tensors = encoding_state(model)
     ancestors = [ancestor._asdict() for ancestor in lineage.ancestors]
-    counts = {
-        "counts": model.counts.edges,
-        "neighbour_counts": model.counts.neighbours,
-        "marked_counts": model.counts.marked,
-    }
+    counts = dict(zip(COUNTS, vars(model.counts).values(), strict=True))
     return parameters | {"separation": model.separation, "ancestors": ancestors}, tensors | counts
 
 
@@ -64,17 +52,11 @@ def restored(parameters: dict[str, Any], tensors: Tensors) -> Lineage:
     _require(type(dim) is int and LEAST_DIM <= dim <= MOST_DIM, "dim", "a width")
     alphabet = _alphabet(tensors)
     geometry = _geometry(tensors, dim, len(alphabet))
-    tensors = {
-        "neighbour_counts": np.zeros((0, 6), np.int64),
-        "marked_counts": np.zeros((0, 4), np.int64),
-    } | tensors
-    marked = _tensor(tensors, "marked_counts", "int64", None, 4)
-    _require(_within(marked[:, :3], NOBODY, len(alphabet)), "marked_counts", "of symbols")
-    counts = Counts(
-        _counts(tensors, "counts", 4, alphabet),
-        _counts(tensors, "neighbour_counts", 6, alphabet),
-        marked,
-    )
+    tensors = {name: np.zeros((0, width), np.int64) for name, width in COUNTS.items()} | tensors
+    counts = Counts(*(_tensor(tensors, name, "int64", None, n) for name, n in COUNTS.items()))
+    _require(_within(counts.marked[:, :3], NOBODY, len(alphabet)), "marked_counts", "of symbols")
+    _check_counts(counts.edges, "counts", alphabet)
+    _check_counts(counts.neighbours, "neighbour_counts", alphabet)
     model = Model(dim, alphabet, geometry, counts, _separation(parameters["separation"]))
     ancestors = tuple(Ancestor(**fields) for fields in parameters.get("ancestors", ()))
     _require(bool((counts.edges[:, 0] == NOBODY).any()), "counts", "counts of some tree's")
@@ -90,12 +72,9 @@ def _require(holds: object, name: str, what: str) -> None:
 
 def _tensor(tensors: Tensors, name: str, dtype: str, *shape: int | None) -> NDArray[Any]:
     tensor = tensors[name]
-    fits = tensor.ndim == len(shape) and all(
-        w in (None, n) for w, n in zip(shape, tensor.shape, strict=True)
-    )
-    _require(
-        fits and tensor.dtype == dtype, name, f"{dtype} of shape {shape}".replace("None", "any")
-    )
+    wanted = tuple(size or own for size, own in zip(shape, tensor.shape, strict=False))
+    fits = tensor.ndim == len(shape) and tensor.shape == wanted and tensor.dtype == dtype
+    _require(fits, name, f"{dtype} of shape {shape}".replace("None", "any"))
     return tensor
 
 
@@ -104,9 +83,8 @@ def _within(values: NDArray[Any], least: float, most: float) -> bool:
 
 
 def _has_unit_rows(rows: Floats) -> bool:
-    return _within(rows, -1.001, 1.001) and _within(
-        np.einsum("...i,...i", rows, rows), 0.999, 1.001
-    )
+    squares = np.einsum("...i,...i", rows, rows) if _within(rows, -1.001, 1.001) else np.zeros(1)
+    return _within(squares, 0.999, 1.001)
 
 
 def _separation(value: Any) -> float:
@@ -115,10 +93,8 @@ def _separation(value: Any) -> float:
 
 
 def _alphabet(tensors: Tensors) -> Alphabet:
-    data, ends = (
-        _tensor(tensors, "labels.bytes", "uint8", None),
-        _tensor(tensors, "labels.ends", "int64", None),
-    )
+    data = _tensor(tensors, "labels.bytes", "uint8", None)
+    ends = _tensor(tensors, "labels.ends", "int64", None)
     in_order = _within(ends, 0, len(data)) and _within(np.diff(ends), 0, len(data))
     _require(len(ends) and in_order and ends[-1] == len(data), "labels.ends", "rising, to the end")
     labels, pairs = unpack_labels("labels", tensors), _tensor(tensors, "pairs", "int32", None, 2)
@@ -134,9 +110,8 @@ def _alphabet(tensors: Tensors) -> Alphabet:
 def _geometry(tensors: Tensors, dim: int, symbol_count: int) -> Geometry:
     fillers = _tensor(tensors, "fillers", "float32", symbol_count, None)
     d = fillers.shape[1]
-    _require(
-        LEAST_COLUMNS <= d <= dim // LEAST_ROWS and _has_unit_rows(fillers), "fillers", "unit rows"
-    )
+    fits = LEAST_COLUMNS <= d <= dim // LEAST_ROWS
+    _require(fits and _has_unit_rows(fillers), "fillers", "unit rows")
     n = dim // d
     geometry = Geometry(
         root=_tensor(tensors, "root", "float32", n),
@@ -147,10 +122,8 @@ def _geometry(tensors: Tensors, dim: int, symbol_count: int) -> Geometry:
         column_sources=_tensor(tensors, "column_sources", "int32", SLOTS, d),
         column_signs=_tensor(tensors, "column_signs", "float32", SLOTS, d),
     )
-    rows, columns = (
-        np.sort(geometry.row_sources.reshape(SLOTS, -1)),
-        np.sort(geometry.column_sources),
-    )
+    rows = np.sort(geometry.row_sources.reshape(SLOTS, -1))
+    columns = np.sort(geometry.column_sources)
     _require(_has_unit_rows(geometry.root[None]), "root", "of unit length")
     _require(_within(geometry.gains, 0, 1) and geometry.gains[1] > 1e-3, "gains", "from 0 to 1")
     _require((rows == np.arange(n).repeat(2)).all(), "row_sources", "each row twice")
@@ -164,40 +137,25 @@ def _geometry(tensors: Tensors, dim: int, symbol_count: int) -> Geometry:
     return geometry
 
 
-def _counts(tensors: Tensors, name: str, width: int, alphabet: Alphabet) -> Rows:
-    counts = _tensor(tensors, name, "int64", None, width)
+def _check_counts(counts: Rows, name: str, alphabet: Alphabet) -> None:
     parent, slot, child, count = counts[:, 0], counts[:, 1], counts[:, 2], counts[:, -1]
-    last = len(alphabet) - 1
-    are_symbols = (
-        _within(parent, NOBODY, last)
-        and _within(child, 0, last)
-        and _within(counts[:, 3:-1], NOBODY, last)
-    )
+    last, relatives = len(alphabet) - 1, np.column_stack([parent, counts[:, 3:-1]])
+    are_symbols = _within(child, 0, last) and _within(relatives, NOBODY, last)
     _require(are_symbols and _within(count, 1, MOST_COUNT), name, "symbols and their counts")
     has_slot = (alphabet.first_slot[parent] <= slot) & (slot < alphabet.end_slot[parent])
-    _require(
-        np.where(parent == NOBODY, slot == 1, has_slot).all(), name, "of slots that are filled"
-    )
-    return counts
+    _require(np.where(parent == NOBODY, slot == 1, has_slot).all(), name, "of filled slots")
 
 
 def _check_ancestor(ancestor: Ancestor, model: Model) -> None:
-    alphabet, (_, *sizes, separation) = model.alphabet, ancestor
+    alphabet, (fingerprint, *sizes, separation) = model.alphabet, ancestor
     most = len(alphabet.labels), len(alphabet.pairs), *model.counts.rows()
-    fits = all(
-        type(size) is int and 0 <= size <= whole for size, whole in zip(sizes, most, strict=True)
-    )
-    _require(
-        fits and ancestor.labels and isinstance(ancestor.fingerprint, str),
-        "ancestors",
-        "parts of it",
-    )
+    fits = all(type(n) is int and 0 <= n <= whole for n, whole in zip(sizes, most, strict=True))
+    _require(fits and ancestor.labels and isinstance(fingerprint, str), "ancestors", "parts of it")
     _separation(separation)
     counts = model.counts.first((ancestor.edge_rows, ancestor.neighbour_rows))
     symbols = np.r_[counts.edges[:, [0, 2]], counts.neighbours[:, [0, 2]]] - FIRST_LABEL
     pairs = symbols - len(alphabet.labels)
     are_its_own = ((symbols < ancestor.labels) | ((pairs >= 0) & (pairs < ancestor.pairs))).all()
     are_its_own &= _within(alphabet.pairs[: ancestor.pairs, 0], 0, ancestor.labels - 1)
-    _require(
-        are_its_own and (counts.edges[:, 0] == NOBODY).any(), "ancestors", "whole in themselves"
-    )
+    has_root = (counts.edges[:, 0] == NOBODY).any()
+    _require(are_its_own and has_root, "ancestors", "whole in themselves")

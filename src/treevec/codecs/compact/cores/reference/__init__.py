@@ -6,7 +6,7 @@ mends a label, reopens a node or guesses, and has fewer schedules. So it loses s
 that the native core reads. docs/how-it-works.md lists every difference.
 
     core          The `Core` interface, one tree at a time. Start here
-    encoder       Encoding, as the maths has it and in the order that fixes the bits
+    encoder       Encoding, in the order that fixes the bits
     decoder       One attempt at one vector
     propagation   The steps of a round of expectation propagation
     priors        A position's prior over all symbols

@@ -1,4 +1,4 @@
-"""Encoding: as the maths says it, and in the order of float32 steps that stored vectors fix.
+"""Encoding: one outer product for each symbol, in the order of float32 steps that vectors fix.
 
 Every stored vector's bits depend on that order: it may never change.
 """
@@ -10,15 +10,6 @@ import numpy as np
 
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import NEGLIGIBLE, Floats, Geometry
-
-
-def sum_of_terms(alphabet: Alphabet, geometry: Geometry, symbols: Sequence[int]) -> Floats:
-    """A tree's matrix is one outer product for each symbol."""
-    matrix = np.zeros(geometry.shape)
-    for path, symbol in zip(alphabet.paths(symbols), symbols, strict=True):
-        role, columns = geometry.place(path)
-        matrix += np.outer(role, geometry.fillers[symbol] @ columns)
-    return matrix
 
 
 @dataclass
@@ -33,7 +24,7 @@ class _Level:
 
 
 class Encoder:
-    """The same sum, folding each finished sub-tree into its parent, to the native core's bits."""
+    """The sum, folding each finished sub-tree into its parent, to the native core's bits."""
 
     def __init__(self, alphabet: Alphabet, geometry: Geometry) -> None:
         self._alphabet, self._geometry = alphabet, geometry
@@ -102,8 +93,5 @@ def strain_of(weights: Floats) -> tuple[float, float, int]:
     """A tree's crowding and lightest share, as fitting/strain.py defines them, and its size."""
     energies = np.sort(weights**2)
     lighter, heard = np.cumsum(energies), energies > 1e-87
-    return (
-        (lighter[heard] / energies[heard]).max(),
-        np.sqrt(energies[0] / lighter[-1]),
-        len(weights),
-    )
+    crowding = (lighter[heard] / energies[heard]).max()
+    return crowding, np.sqrt(energies[0] / lighter[-1]), len(weights)

@@ -7,11 +7,11 @@ import numpy as np
 from treevec.codecs.compact.cores.reference.propagation import Belief
 from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, MARKER, Symbols
 from treevec.codecs.compact.encoding.geometry import Floats
-from treevec.codecs.compact.encoding.slots import FAN, NAME, Slots
-from treevec.codecs.compact.priors.contexts import ANYTHING, BYTES, ROOT, Integers
+from treevec.codecs.compact.encoding.slots import FAN, Slots
+from treevec.codecs.compact.priors.contexts import ANYTHING, ROOT, Integers
 from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
 from treevec.codecs.compact.priors.grammar import edge_keys
-from treevec.codecs.compact.priors.histories import BYTES_REMEMBERED
+from treevec.codecs.compact.priors.histories import left_siblings
 
 # native/decoder/ says what these trade off.
 TRUSTED, REPEATING_LABELS = 0.4, 700
@@ -28,11 +28,8 @@ class RowPriors:
         labels: Symbols | None,
         grammar: Integers | None,
     ) -> None:
-        self._decoder_priors, self._alphabet, self._priors = (
-            decoder_priors,
-            decoder_priors.alphabet,
-            decoder_priors.plain,
-        )
+        self._decoder_priors = decoder_priors
+        self._alphabet, self._priors = decoder_priors.alphabet, decoder_priors.plain
         self._with_histories, self._grammar = with_histories, grammar
         self._bias = np.zeros(len(self._alphabet)) if labels is None else self._bias_for(labels)
         self._plain = lru_cache(64)(lambda c: np.log(self._priors.distribution(c) + 1e-30))
@@ -42,18 +39,15 @@ class RowPriors:
         if not path:
             return np.asarray(self._plain(ROOT) + self._bias)
         parent, slot = beliefs[path[:-1]], path[-1]
-        if parent.probability < TRUSTED * parent.filled[slot] or slot not in self._alphabet.slots(
-            parent.best
-        ):
+        is_trusted = parent.probability >= TRUSTED * parent.filled[slot]
+        if not is_trusted or slot not in self._alphabet.slots(parent.best):
             return np.asarray(self._plain(ANYTHING) + self._bias)
         context = int(self._priors.context(parent.best, slot))
         log_prior = self._plain(context) + self._bias
         if self._with_histories:
             log_prior = self._refined(log_prior, context, self._neighbours(beliefs, path, context))
-        families, inner = (
-            self._alphabet.families,
-            slice(FIRST_LABEL + len(self._alphabet.labels), None),
-        )
+        families = self._alphabet.families
+        inner = slice(FIRST_LABEL + len(self._alphabet.labels), None)
         if self._grammar is not None and parent.best >= FIRST_LABEL and slot <= FAN:
             keys = edge_keys(families[parent.best], slot, families[inner])
             log_prior[inner] += NEVER * ~np.isin(keys, self._grammar)
@@ -61,10 +55,8 @@ class RowPriors:
 
     def _neighbours(self, beliefs: dict[Slots, Belief], path: Slots, context: int) -> list[int]:
         """The nearest left siblings, then the grandparent, as far as they are known."""
-        remembered = BYTES_REMEMBERED if context == BYTES else 1
-        lefts = range(path[-1] - 1, max(path[-1] - 1 - remembered, NAME), -1)
         found: list[int] = []
-        for other in [(*path[:-1], slot) for slot in lefts] + [path[:-2]] * (len(path) > 1):
+        for other in left_siblings(path, context) + [path[:-2]] * (len(path) > 1):
             if other not in beliefs or beliefs[other].probability < TRUSTED:
                 break
             family = int(self._alphabet.families[beliefs[other].best])

@@ -1,4 +1,4 @@
-"""The paper's method node by node, in plain NumPy: what `TPRCodec` is tested and timed against."""
+"""The paper's method node by node, in plain NumPy: what `TPRCodec` is tested against."""
 
 from collections import deque
 from collections.abc import Iterable
