@@ -71,7 +71,9 @@ def test_no_value_is_invented_or_swapped(model, request_, arguments, reason):
         ("please don\u2019t unlock the front door", '"don\'t" may mean'),
         ("did I unlock the front door", "'did' may ask about"),
         ("cancel the timer for 5 minutes", "'cancel' may ask to undo"),
-        ("unlock the 2 front door", "leaves out the number '2'"),
+        ("tell me whether you unlocked the front door", "'whether' may ask about"),
+        ("try cancelling the timer for 5 minutes", "'cancelling' may ask to undo"),
+        ("start a timer for 5 minutes, 3 times", "leaves out the number '3'"),
     ],
 )
 def test_it_does_not_act_on_the_opposite(model, request_, reason):
@@ -104,6 +106,27 @@ def test_exported_it_answers_on_an_open_pipe_without_torch(model, tmp_path):
     assert answers[0]["calls"][0]["arguments"] == {"time": "06:10", "date": "2027-06-11"}
     assert answers[1] == {"calls": [], "confidence": 0, "reasons": ["there are no words"]}
     assert process.returncode == 0
+
+
+def calls_of(name, rows):
+    calls = [[{"name": name, "arguments": arguments}] for arguments in rows.values()]
+    return list(rows), treevec.loads("\n".join(map(json.dumps, calls)), format="json")
+
+
+def test_a_word_that_stands_for_no_known_choice_is_not_taken_for_one():
+    codes = {"French": "fr", "German": "de", "Dutch": "nl"}
+    rows = {f"say w{n} in {word}": {"to": codes[word]} for word in codes for n in range(6)}
+    model = Transducer(steps=25).fit(*calls_of("translate", rows))
+    known, unknown = model.predict(["say hi in German", "say hi in Klingon"])
+    assert [each.calls[0]["arguments"] for each in (known, unknown)] == [{"to": "de"}, {}]
+    assert "'Klingon'" in " ".join(unknown.reasons)
+
+
+def test_dates_that_a_wrong_now_leaves_unexplained_are_not_recalled(capsys):
+    rows = {f"{verb} tomorrow": {"on": "2019-03-02"} for verb in ("go", "leave", "fly")}
+    [result] = Transducer(steps=5).fit(*calls_of("go", rows)).predict(["go tomorrow"])
+    assert "2019" not in str(result.calls)
+    assert "Left out 3 values" in capsys.readouterr().err
 
 
 def test_a_call_that_breaks_its_schema_is_refused_before_training():

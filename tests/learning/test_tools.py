@@ -56,6 +56,12 @@ def test_a_required_value_outside_its_enum_is_not_swapped():
     assert reasons[1] == "'size' is needed, and is missing"
 
 
+def test_a_copy_of_a_part_of_an_enum_s_value_gets_the_rest_if_that_was_said():
+    for request, kept in ("an extra large one", {"size": "extra_large"}), ("a large one", {}):
+        [call], _ = TOOLS.conformed([{"name": "order", "arguments": {"size": "large"}}], request)
+        assert call["arguments"] == kept
+
+
 def test_tools_in_every_usual_form(tmp_path):
     mcp = {"name": "order", "inputSchema": ORDER["parameters"] | {"$schema": "http://a.test/7"}}
     forms = [[{"type": "function", "function": ORDER}], [ORDER], {"result": {"tools": [mcp]}}]

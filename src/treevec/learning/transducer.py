@@ -16,6 +16,7 @@ from treevec.learning.calls.shape import calls_in, json_tree, short_tree, tools_
 from treevec.learning.calls.tools import GivenTools, Tools, checked_tools
 from treevec.learning.comparing import canonical, node_f1
 from treevec.learning.model import Model
+from treevec.learning.pairs import read_source
 from treevec.learning.results import BLANK, Evaluation, Prediction, no_tree
 from treevec.learning.sources import (
     Now,
@@ -279,7 +280,9 @@ class Transducer(TrainedModel[AnyModel]):
         return model
 
     def _answers(self, samples: Sequence[Source]) -> list[Tree]:
-        return [result.tree for result in self.predict(samples, now=date.today())]
+        format = self.formats.get("source")
+        sources = [read_source(each, format) if isinstance(each, str) else each for each in samples]
+        return [result.tree for result in self.predict(sources, now=date.today())]
 
     def _samples(self) -> list[Any]:
         lists = super()._samples()

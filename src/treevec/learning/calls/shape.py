@@ -109,7 +109,7 @@ def calls_of_short(tree: Tree, unsaid: Container[int] = ()) -> list[Call]:
 
 
 def without(tree: Tree, leaves: Container[int]) -> Tree:
-    """A short tree without the leaves that have these numbers, or the keys that they leave empty."""
+    """A short tree without the leaves that have these numbers, or what they leave empty."""
     built: list[Tree | None] = []
     for number, (label, arity) in reversed(list(enumerate(zip(*tree.preorder(), strict=True)))):
         children = [child for _ in range(arity) if (child := built.pop()) is not None]

@@ -89,7 +89,8 @@ class _Variations:
 
     def of(self, pair: Written) -> tuple[str, Tree]:
         source, chance, parents = pair.source, self._chance, pair.parents()
-        text, labels, arities = source.text, *map(list, pair.tree.preorder())
+        text, labels = source.text, [node.label for node in pair.nodes]
+        arities = pair.tree.preorder()[1]
         spans = [(span, n) for n, node in enumerate(pair.nodes) for span in node.spans]
         copied, dropped = pair.copied_places(), set[int]()
         for (first, last), number in sorted(spans, reverse=True):
@@ -118,7 +119,7 @@ class _Variations:
             for number, node in enumerate(pair.nodes):
                 if node.span and labels[parents[number]] not in self._recased:
                     labels[number] = labels[number].lower()
-        return text, without(from_layout(tuple(labels), tuple(arities)), dropped)
+        return text, without(from_layout(tuple(labels), arities), dropped)
 
     def off_topic(self, one: Written, other: Written) -> str:
         """The start of one and the end of another, perhaps with a value, which asks nothing."""

@@ -1,8 +1,10 @@
 """Learning a `Grammar` from pairs: which places are closed, which hold open text, and arities."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from treevec.learning.calls.shape import KEY, holds_children
@@ -34,6 +36,10 @@ written only if training shows it this often. In a call it never is."""
 FEW_ARITIES = 4
 LEAST_COPIED = 0.9
 """An inner label that can be copied in this share of its uses may be text, and no keyword."""
+
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d/\d\d?/\d{4}")
+"""A call never recalls one, even where a wrong `now` leaves them all unexplained."""
 
 
 class _Use(NamedTuple):
@@ -209,8 +215,8 @@ def _copying(uses: Counter[_Use]) -> Options:
     counts = Counter(use.pattern for use in uses.elements())
     least = min(2, uses.total() / 2)
     patterns = sorted(p for p, count in counts.items() if p is not None and count >= least)
-    labels = frozenset(use.label for use in uses if use.pattern not in patterns)
-    return Options(tuple(patterns), labels, copies_any=True)
+    labels = {use.label for use in uses if use.pattern not in patterns}
+    return Options(tuple(patterns), frozenset(filterfalse(_DATE.search, labels)), copies_any=True)
 
 
 def _computing(uses: Counter[_Use], copier: Copier, constants: set[str]) -> Options | None:

@@ -5,6 +5,6 @@ and sources, and `calls` as function calls. `reading` holds these together.
 """
 
 from treevec.learning.pairs.cells import read_source
-from treevec.learning.pairs.reading import Pairs, read_pairs, read_sources
+from treevec.learning.pairs.reading import Pairs, read_pairs
 
-__all__ = ["Pairs", "read_pairs", "read_source", "read_sources"]
+__all__ = ["Pairs", "read_pairs", "read_source"]

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
 from treevec.formats.json import ARRAY
-from treevec.formats.lines import numbered_lines
 from treevec.learning.pairs import calls, cells
 from treevec.learning.pairs.cells import SENTENCE, one_tree, read_source
 from treevec.learning.pairs.columns import CATEGORY, FUNCTION, SOURCE, TREE, Layout, layout_of
@@ -143,16 +142,6 @@ def read_pairs(
         tree_format,
         layout,
     )
-
-
-def read_sources(
-    path: FilePath, format: str | None, encoding: str | None
-) -> tuple[list[int], list[Source]]:
-    """The numbers of a file's lines, and on each text, a JSON array of words or a tree."""
-    lines = {number: line for number, line in numbered_lines(path, encoding) if line.strip()}
-    for number in (number for number, line in lines.items() if "\t" in line.strip()):
-        raise TreevecError(f"line {number}: it has a tab, as a pair does: give the sources alone")
-    return list(lines), [read_source(line, format) for line in lines.values()]
 
 
 def _refuse_other_rows(table: Table, layout: Layout, rows: list[Row]) -> None:

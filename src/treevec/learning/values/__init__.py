@@ -1,27 +1,22 @@
 """The numbers, times, dates and durations that a source's words give. Nothing here needs torch.
 
->>> words = Words.split("Wake me at half past six tomorrow")
->>> for value in values_in(words, datetime(2027, 6, 10), conversions=["time", "date"]):
-...     print(words.typed(value.first, value.last), "is", value.text)
-half past six is 06:30
-tomorrow is 2027-06-11
-
 `phrases` has each language's words, from Babel, with which text becomes `tokens`. text2num reads
 numbers in words. `numbers` and `times` find values among the tokens, and `conversions` spells them.
 """
 
-from bisect import bisect_right
+from bisect import bisect
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from decimal import Context, localcontext
 from typing import NamedTuple
 
+from treevec.errors import TreevecError, quoted
 from treevec.learning.values.conversions import CONVERSIONS, Converter
 from treevec.learning.values.phrases import LANGUAGES
 from treevec.learning.values.tokens import Tokens
 from treevec.networks.words import Words
 
-__all__ = ["CONVERSIONS", "Value", "language_of", "values_in"]
+__all__ = ["CONVERSIONS", "Value", "language_of", "read_values", "values_in"]
 
 _SAMPLE = 100
 
@@ -35,17 +30,46 @@ class Value(NamedTuple):
     text: str
 
 
+def read_values(
+    text: str, now: datetime, language: str = "en", conversions: Collection[str] | None = None
+) -> list[tuple[int, int, str, str]]:
+    """The numbers, times, dates and durations in a text, as a transducer reads them.
+
+    >>> read_values("at half past six tomorrow", datetime(2027, 6, 10), "en", ["time", "date"])
+    [(3, 16, 'time', '06:30'), (17, 25, 'date', '2027-06-11')]
+
+    Args:
+        text: A request.
+        now: When it was said.
+        language: A code such as "de".
+        conversions: Their names, as training reports them. By default all.
+
+    Returns:
+        For each value its start and end in the text, its conversion, and what that gives.
+
+    Raises:
+        TreevecError: If there is no such language or conversion.
+    """
+    if unknown := {*(conversions or ())}.difference(CONVERSIONS) | {language}.difference(LANGUAGES):
+        known = f'{", ".join(LANGUAGES)}, and conversions such as "number", "date" or "minutes"'
+        raise TreevecError(f"{quoted(min(unknown))} is not known: there are the languages {known}")
+    converter = Converter(text, now, language)
+    with localcontext(Context(prec=200)):
+        return [
+            (start, end, name, value)
+            for name in (CONVERSIONS if conversions is None else conversions)
+            for (start, end, _), value in converter.convert(name)
+        ]
+
+
 def values_in(
     words: Words, now: datetime, language: str = "en", conversions: Collection[str] | None = None
 ) -> list[Value]:
-    """Every value of the named conversions, or of all. One conversion's spans do not nest."""
-    converter, values = Converter(words.text, now, language), []
-    with localcontext(Context(prec=200)):
-        for name in CONVERSIONS if conversions is None else conversions:
-            for (start, end, _), text in converter.convert(name):
-                first, last = (bisect_right(words.starts, at) - 1 for at in (start, end - 1))
-                values.append(Value(first, last, name, text))
-    return values
+    """The same by the places of words. One conversion's spans do not nest."""
+    return [
+        Value(bisect(words.starts, start) - 1, bisect(words.starts, end - 1) - 1, name, text)
+        for start, end, name, text in read_values(words.text, now, language, conversions)
+    ]
 
 
 def language_of(sources: Iterable[Words]) -> str:
