@@ -38,12 +38,10 @@ def plain(trees):
     return [json.loads(treevec.dumps(tree, format="json")) for tree in trees]
 
 
-def figures(answer, pairs, now, schemas):
+def figures(answer, pairs, now, schemas, most):
     """`answer` gives each request's calls and their confidence."""
-    calls, confidences = zip(
-        *answer(pairs.sources, pairs.now[0] if pairs.now else now), strict=True
-    )
-    wanted = plain(pairs.trees)
+    found = answer(pairs.sources[:most], pairs.now[0] if pairs.now else now)
+    (calls, confidences), wanted = zip(*found, strict=True), plain(pairs.trees[:most])
     right = np.array([one == other for one, other in zip(calls, wanted, strict=True)])
     sizes, sure = np.array([*map(len, wanted)]), np.array(confidences) > SURE
     faults = (
@@ -67,11 +65,12 @@ def figures(answer, pairs, now, schemas):
 def report(name, answer, seconds, options, schemas):
     print(f"{name}: trained in {seconds:.0f} s")
     files = [options.folder / f"{test}.jsonl" for test in options.tests]
+    most = 5 if options.quick else None
     for path in files + [HERE / "new_values.tsv"] * (not options.quick):
-        for what, value in figures(answer, read_pairs(path), options.now, schemas).items():
+        for what, value in figures(answer, read_pairs(path), options.now, schemas, most).items():
             if not np.isnan(value):
                 print(f"{value:9.1f}  {path.stem}: {what}", flush=True)
-    opposites = (HERE / "opposites.txt").read_text(encoding="utf-8").splitlines()
+    opposites = (HERE / "opposites.txt").read_text(encoding="utf-8").splitlines()[:most]
     acted = [bool(calls) and sure > SURE for calls, sure in answer(opposites, options.now)]
     print(f"{sum(acted):9}  of {len(acted)} opposites get a confident call")
 
@@ -88,7 +87,7 @@ def main(arguments=None):
     parser.add_argument("--quick", action="store_true", help="a few steps on the guide's example")
     options = parser.parse_args(arguments)
     if options.quick:
-        options.rows, options.tests = 40, ["chat"]
+        options.rows, options.tests = 20, ["chat"]
 
     tools = json.loads((options.folder / "tools.json").read_text(encoding="utf-8"))
     schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
@@ -98,7 +97,7 @@ def main(arguments=None):
     if options.model and options.model.exists():
         model, seconds = Transducer.load(options.model), np.nan
     else:
-        settings = {"steps": 10 if options.quick else None, "minutes": 1000, "seed": options.seed}
+        settings = {"steps": 2 if options.quick else None, "minutes": 1000, "seed": options.seed}
         model = Transducer(options.encoder, tools=tools, device="cpu", **settings)
         _, seconds = timed(lambda: model.fit(sources, trees, now=options.now), 1, time.process_time)
         if options.model:

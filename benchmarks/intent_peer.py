@@ -7,7 +7,8 @@ and treevec's own converters read those. A request for two is cut where both hal
 
 import random
 import tempfile
-from collections import Counter, defaultdict
+from bisect import bisect
+from collections import Counter, defaultdict, namedtuple
 from functools import cache
 
 import jsonschema
@@ -17,12 +18,13 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
+from words import Words
 
-from treevec.learning.values import values_in
-from treevec.networks.words import Words
+from treevec.learning import read_values
 
 NONE, TWO = "(none)", "(two)"
 CONVERSIONS = ("number", "time", "date", "seconds", "minutes")
+Value = namedtuple("Value", "first last conversion text")
 
 
 class IntentsAndSlots:
@@ -42,14 +44,14 @@ class IntentsAndSlots:
 
         votes, self.choices = defaultdict(Counter), defaultdict(dict)
         for text, call in single:
-            for value in values_in(Words.split(text), now, "en", CONVERSIONS):
+            for value in _values(Words(text), now, CONVERSIONS):
                 for key, wanted in call["arguments"].items():
                     votes[key][value.conversion] += value.text == str(wanted)
         self.conversions = {key: max(n, key=n.get) for key, n in votes.items() if n.total() > 1}
         trainer = pycrfsuite.Trainer(verbose=False, params={"c1": 0.02, "c2": 0.02})
         trainer.set("max_iterations", 100)
         for text, call in single:
-            words = Words.split(text)
+            words = Words(text)
             trainer.append(_features(words, call["name"], now), self._tags(words, call, now))
         with tempfile.NamedTemporaryFile() as file:
             trainer.train(file.name)
@@ -87,7 +89,7 @@ class IntentsAndSlots:
         return self.intents.predict_proba(self._vectors(texts))
 
     def _halves(self, text):
-        words = Words.split(text)
+        words = Words(text)
         cuts = [
             words.starts[at]
             for at in range(2, len(words) - 1)
@@ -105,7 +107,7 @@ class IntentsAndSlots:
         return list(zip((text[: cuts[best]], text[cuts[best] :]), names, strict=True))
 
     def _call(self, text, name, now):
-        words, schema, spans = Words.split(text), self.schemas[name], {}
+        words, schema, spans = Words(text), self.schemas[name], {}
         tags = self.tagger.tag(_features(words, name, now))
         confidence = self.tagger.probability(tags)
         for place, tag in enumerate(tags):
@@ -115,7 +117,7 @@ class IntentsAndSlots:
         for key, (first, last) in spans.items():
             if key not in self.conversions:
                 arguments[key] = words.typed(first, last)
-            for value in values_in(words, now, "en", [self.conversions.get(key, "number")]):
+            for value in _values(words, now, [self.conversions.get(key, "number")]):
                 if key in self.conversions and value.first <= last and first <= value.last:
                     is_text = schema["properties"][key].get("type") == "string"
                     arguments[key] = value.text if is_text else float(value.text)
@@ -131,7 +133,7 @@ class IntentsAndSlots:
         tags, ends = ["O"] * len(words), range(len(words))
         for key, wanted in call["arguments"].items():
             if key in self.conversions:
-                values = values_in(words, now, "en", [self.conversions[key]])
+                values = _values(words, now, [self.conversions[key]])
                 spans = [value[:2] for value in values if value.text == str(wanted)]
             else:
                 spans = [
@@ -144,6 +146,14 @@ class IntentsAndSlots:
         return tags
 
 
+def _values(words, now, conversions):
+    def word(at):
+        return bisect(words.starts, at) - 1
+
+    found = read_values(words.text, now, conversions=conversions)
+    return [Value(word(start), word(end - 1), *rest) for start, end, *rest in found]
+
+
 def _is_choice(schema, key):
     own = schema["properties"][key]
     return "enum" in own or own.get("type") == "boolean"
@@ -151,7 +161,7 @@ def _is_choice(schema, key):
 
 def _features(words, tool, now):
     kinds = [set() for _ in range(len(words) + 2)]
-    for value in values_in(words, now, "en", CONVERSIONS):
+    for value in _values(words, now, CONVERSIONS):
         for place in range(value.first, value.last + 1):
             kinds[place + 1].add(value.conversion + "BI"[place > value.first])
     lower = ["<s>", "<s>", *map(str.lower, words.words), "</s>", "</s>"]

@@ -9,12 +9,9 @@ import numpy as np
 import pycrfsuite
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
+from words import Words
 
 from treevec import Tree
-from treevec.learning.grammar.copying import Copier
-from treevec.learning.sources import checked_pairs, checked_sources
-from treevec.networks.words import Words
-from treevec.tree import links
 
 
 def tfidf():
@@ -38,13 +35,22 @@ def flat_parse(tree):
     ]
 
 
-def named_ancestor(tree, node):
+def named_ancestor(tree, path):
     """The nearest label above a node that has a letter in it."""
-    labels, parents = tree.preorder()[0], [parent for parent, _ in links(tree.preorder()[1])]
-    node = max(parents[node], 0)
-    while node and not any(map(str.isalpha, labels[node])):
-        node = parents[node]
-    return labels[node]
+    labels = (tree.at(path[:depth]).label for depth in reversed(range(len(path))))
+    return next((label for label in labels if any(map(str.isalpha, label))), tree.label)
+
+
+def copies(words, tree):
+    """The number, path and span of each leaf that is words of the source, perhaps in quotes."""
+    spans = {
+        words.typed(first, last).lower(): (first, last)
+        for first in reversed(range(len(words)))
+        for last in range(first, min(first + 12, len(words)))
+    }
+    for number, (path, node) in enumerate(tree.walk()):
+        if not node.children and (span := spans.get(node.label.strip("\"'").lower())):
+            yield number, path, span
 
 
 class SlotCRF:
@@ -76,7 +82,7 @@ class SlotCRF:
         return list(map(self._tree, map(self._split, sources), intents))
 
     def _split(self, source):
-        return Words.split(source) if self.is_json else Words.given(source.split())
+        return Words(source) if self.is_json else Words(source, r"\S+")
 
     def _tree(self, words, intent):
         runs = []  # [slot or None, first word, last word]
@@ -136,15 +142,13 @@ class NearestPair:
     """
 
     def fit(self, sources, trees):
-        self.pairs = checked_pairs(sources, trees)
-        self.copier, copied, kinds = Copier.of(self.pairs), {}, {}
+        self.pairs, copied, kinds = list(zip(map(Words, sources), trees, strict=True)), {}, {}
         for words, tree in self.pairs:
-            places = {
-                p for (a, b), _ in self._copies(words, tree).values() for p in range(a, b + 1)
-            }
-            for node, ((first, last), _) in self._copies(words, tree).items():
+            places = set()
+            for _, path, (first, last) in copies(words, tree):
+                places.update(range(first, last + 1))
                 for word in words.words[first : last + 1]:
-                    kinds.setdefault(word.lower(), Counter())[named_ancestor(tree, node)] += 1
+                    kinds.setdefault(word.lower(), Counter())[named_ancestor(tree, path)] += 1
             for place, word in enumerate(words.words):
                 copied.setdefault(word.lower(), []).append(place in places)
         self.is_value = {word: np.mean(uses) >= 0.5 for word, uses in copied.items()}
@@ -164,7 +168,7 @@ class NearestPair:
         return self
 
     def predict(self, sources):
-        split = checked_sources(sources)
+        split = list(map(Words, sources))
         similarities = (
             self.vectorizer.transform(map(self._masked, split)) @ self.known.T
         ).toarray()
@@ -175,15 +179,6 @@ class NearestPair:
         return [
             self._swapped(words, *self.pairs[row]) for words, row in zip(split, rows, strict=True)
         ]
-
-    def _copies(self, words, tree):
-        index, patterns = self.copier.index(words), range(len(self.copier.patterns))
-        return {
-            node: (spans[0], pattern)
-            for node, (label, arity) in enumerate(zip(*tree.preorder(), strict=True))
-            for pattern in patterns
-            if not arity and (spans := self.copier.spans(index, label, pattern))
-        }
 
     def _is_value(self, word):
         return bool(self.is_value.get(word, self.new_is_value[word[0].isdigit()]))
@@ -212,9 +207,10 @@ class NearestPair:
     def _swapped(self, words, nearest, tree):
         labels, arities = map(list, tree.preorder())
         runs = list(zip(self._runs(nearest), self._runs(words), strict=False))
-        for node, (span, pattern) in self._copies(nearest, tree).items():
+        for node, _, span in copies(nearest, tree):
             for old, new in runs:
                 if old[0] <= span[0] <= old[1]:
                     moved = tuple(min(at - old[0] + new[0], new[1]) for at in span)
-                    labels[node] = self.copier.label(words, new if span == old else moved, pattern)
+                    value = words.typed(*(new if span == old else moved))
+                    labels[node] = labels[node].replace(labels[node].strip("\"'"), value)
         return Tree.from_preorder(labels, arities)

@@ -1,13 +1,14 @@
 """Pairs from a small grammar, in which each kind of test is a structure that training lacks.
 
     python benchmarks/structures.py FOLDER       writes train.tsv, dev.tsv and test.tsv
+    python benchmarks/structures.py --quick      prints a pair of each kind
 
 The sentences are reports from a harbour. Training has modifiers only on direct objects, and nests
 nothing more than twice. `dev.tsv` and `test.tsv` are two samples of the same new structures.
 """
 
+import argparse
 import random
-import sys
 from pathlib import Path
 
 NAMES = ["Ana", "Bo", "Chen", "Dara", "Eli", "Femi", "Gus", "Hana", "Ivo", "Jun", "Kai", "Lena"]
@@ -82,7 +83,7 @@ class Grammar:
         return [(*self.clause(*settings), kind) for kind, settings in kinds.items()]
 
 
-def main(folder, training_pairs=6000, tests=100):
+def write_files(folder, training_pairs=6000, tests=100):
     folder.mkdir(exist_ok=True)
     training, dev, test = map(Grammar, range(3))
     files = {
@@ -94,5 +95,16 @@ def main(folder, training_pairs=6000, tests=100):
         (folder / f"{name}.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
 
 
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    choice = parser.add_mutually_exclusive_group(required=True)
+    choice.add_argument("folder", type=Path, nargs="?")
+    choice.add_argument("--quick", action="store_true", help="print a pair of each kind")
+    if folder := parser.parse_args(arguments).folder:
+        write_files(folder)
+    else:
+        print(*map("\t".join, Grammar(0).test_pairs()), sep="\n")
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -7,7 +7,6 @@ import time
 import torch
 import transformers
 
-NAME = "google-t5/t5-small"
 BATCH, RATE = 16, 1e-3
 
 
@@ -27,12 +26,15 @@ class T5Small:
     """Its text is compared with the wanted text as its tokenizer gives that back, ignoring case
     and blanks. So it is not blamed for characters that it lacks, or for their spelling."""
 
+    def __init__(self, name):
+        self.name = name
+
     def fit(self, sources, trees, seconds, seed=0):
         """Trains for so many seconds of processor time, with a rate that falls to zero by then."""
         torch.manual_seed(seed)
         chance, start = random.Random(seed), time.process_time()
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
-        self.model = transformers.AutoModelForSeq2SeqLM.from_pretrained(NAME).train()
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.name)
+        self.model = transformers.AutoModelForSeq2SeqLM.from_pretrained(self.name).train()
         self.model.shared.requires_grad_(False)  # a third of the weights, so more steps fit
         pairs = list(zip(sources, map(as_text, trees), strict=True))
         weights = [each for each in self.model.parameters() if each.requires_grad]
@@ -67,7 +69,9 @@ class T5Small:
         return self._texts(self._tokens(map(as_text, trees)).input_ids)
 
     def _tokens(self, texts):
-        return self.tokenizer(list(texts), padding=True, return_tensors="pt")
+        return self.tokenizer(
+            list(texts), padding=True, return_tensors="pt", return_token_type_ids=False
+        )
 
     def _texts(self, tokens):
         texts = self.tokenizer.batch_decode(tokens, skip_special_tokens=True)

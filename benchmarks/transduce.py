@@ -26,14 +26,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import structures
 import torch
 from common import timed
 
 import treevec
 from treevec.learning import Transducer, read_pairs
 
-SURE = 0.9
+ROOT, SURE = Path(__file__).parents[1], 0.9
 
 
 def processor_time(work):
@@ -42,7 +41,7 @@ def processor_time(work):
 
 def passive(masc):
     """Trees to trees: active to passive, with MASC's noun phrases of up to 20 nodes to train on."""
-    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "passive.py"))
+    example = runpy.run_path(str(ROOT / "examples" / "passive.py"))
     trees, chance = treevec.read(masc), random.Random(0)
 
     def sentences(phrases, count):
@@ -152,16 +151,18 @@ def latencies(transducer, sources, trees, encoder, folder):
         yield "exported: start to first answer, % of torch's", 100 * start
 
 
-def peer_figures(peer, training, tests, seed, seconds, steps):
+def peer_figures(peer, training, tests, seed, seconds, options):
     sources, trees = training[:2]
     if peer == "t5":
         from t5_peer import T5Small
 
-        model, spent = processor_time(lambda: T5Small().fit(sources, trees, seconds, seed))
+        model, spent = processor_time(
+            lambda: T5Small(options.t5).fit(sources, trees, seconds, seed)
+        )
     elif peer == "vector":
         from vector_head import VectorHead
 
-        model, spent = processor_time(lambda: VectorHead().fit(sources, trees, seed, steps))
+        model, spent = processor_time(lambda: VectorHead().fit(sources, trees, seed, options.steps))
     else:
         from simple_peers import NearestPair, SlotCRF
 
@@ -204,36 +205,35 @@ def main(arguments=None):
     parser.add_argument(
         "--seconds", type=float, help="run only the peers, and give t5-small this long"
     )
+    parser.add_argument("--t5", default="google-t5/t5-small", help="its name or folder")
     parser.add_argument("--model", type=Path, help="where to keep the transducer, or to find it")
     parser.add_argument("--latency", action="store_true", help="also export it, and time both")
     parser.add_argument("--quick", action="store_true", help="a few steps on made-up pairs")
     options = parser.parse_args(arguments)
     if options.quick:
         options.seeds, options.steps, options.latency = [0], 2, True
-        options.peers = ["nearest", "vector"]
-        with tempfile.TemporaryDirectory() as folder:
-            options.folder = Path(folder)
-            structures.main(options.folder, training_pairs=30, tests=1)
-            measure(options)
+        options.peers += ["nearest", "crf", "vector"]
+        pairs = read_pairs(ROOT / "examples" / "requests.csv")
+        test = pairs.sources[-4:], pairs.trees[-4:], []
+        measure((pairs.sources[:16], pairs.trees[:16]), {"test": test}, {}, options)
     elif options.folder is None:
         parser.error("give a folder, or --quick")
     else:
         torch.set_num_threads(1)
-        measure(options)
+        measure(*(passive(options.folder) if options.passive else from_files(options)), options)
 
 
-def measure(options):
-    training, tests, formats = passive(options.folder) if options.passive else from_files(options)
+def measure(training, tests, formats, options):
     seconds = options.seconds
     if seconds is None:
         runs = [
             dict(transducer_figures(training, tests, formats, s, options)) for s in options.seeds
         ]
         show("Transducer", runs)
-        seconds = max(run.get("training, s", 0) for run in runs)
+        seconds = 0.1 if options.quick else max(run.get("training, s", 0) for run in runs)
     for peer in options.peers:
         seeds = options.seeds if peer in ("t5", "vector") else options.seeds[:1]
-        runs = (peer_figures(peer, training, tests, s, seconds, options.steps) for s in seeds)
+        runs = (peer_figures(peer, training, tests, s, seconds, options) for s in seeds)
         show(peer, [*map(dict, runs)])
 
 

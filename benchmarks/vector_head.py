@@ -1,18 +1,13 @@
 """The public TreeHead, trained on its mean vector's squared error alone, and read by the codec."""
 
 import random
+from collections import Counter
 
 import torch
 from torch import nn
 
 import treevec
 from treevec.integrations.torch import TreeHead, collate
-from treevec.learning.grammar.alignment import Aligner
-from treevec.learning.grammar.copying import Copier
-from treevec.learning.grammar.derivation import Derivation
-from treevec.learning.grammar.induction import induced_grammar
-from treevec.learning.sources import checked_pairs
-from treevec.networks.training import Trainer, shuffled_batches
 
 WIDTH, LAYERS, DIM = 64, 3, 256
 STEPS, BATCH, RATE = 3000, 32, 8e-3
@@ -21,13 +16,23 @@ PADDING, UNKNOWN = range(2)
 
 def leaves_for_words(sources, trees):
     """The leaf that a word stands for where that is not the word, such as `eat` for `ate`."""
-    pairs = checked_pairs(sources, trees)
-    grammar = induced_grammar(pairs, Copier.of(pairs))
-    derivations = [Derivation.of(grammar, *pair) for pair in pairs]
-    aligner = Aligner(derivations)
-    owners = {word: label for each in derivations for word, label in aligner.owners(each).items()}
-    irregular = {word: label for word, label in owners.items() if (label, False) in grammar.symbols}
-    return irregular | grammar.copier.stems
+    uses, leaves, together = Counter(), Counter(), Counter()
+    for words, tree in zip(sources, trees, strict=True):
+        own = {label for label, arity in zip(*tree.preorder(), strict=True) if not arity}
+        uses.update(set(words))
+        leaves.update(own)
+        together.update((word, leaf) for word in set(words) - own for leaf in own - set(words))
+    # Of the leaves that always come with a word, the rarest is its own.
+    always = [pair for pair, count in together.items() if count == uses[pair[0]]]
+    return dict(sorted(always, key=lambda pair: (-leaves[pair[1]], pair)))
+
+
+def batches(lengths, chance):
+    """Pass after pass, with sources of roughly one length together."""
+    while True:
+        rows = sorted(range(len(lengths)), key=lambda row: lengths[row] * chance.uniform(1, 1.5))
+        found = [rows[at : at + BATCH] for at in range(0, len(rows), BATCH)]
+        yield from chance.sample(found, len(found))
 
 
 class VectorHead(nn.Module):
@@ -49,16 +54,19 @@ class VectorHead(nn.Module):
         sizes = {"nodes_per_token": 2, "free_nodes": 0, "mean_depth": 4, "mean_children": 4}
         self.head = TreeHead(self.codec, WIDTH, labels=inner, **sizes)
 
-        wanted, lengths = torch.from_numpy(self.codec.encode(trees)), list(map(len, sources))
+        wanted, lengths = (
+            torch.from_numpy(self.codec.encode(trees, lossy=True)),
+            list(map(len, sources)),
+        )
 
-        def losses():
-            while True:
-                for rows in shuffled_batches(range(len(trees)), lengths, BATCH, 1000, chance):
-                    yield (
-                        (self([sources[row] for row in rows]) - wanted[rows]).square().sum(1).mean()
-                    )
-
-        Trainer(self, steps or STEPS, RATE, 0.01).run(losses(), progress=True)
+        steps = steps or STEPS
+        optimizer = torch.optim.AdamW(self.parameters(), betas=(0.9, 0.98), fused=True)
+        for step, rows in zip(range(steps), batches(lengths, chance), strict=False):
+            optimizer.param_groups[0]["lr"] = RATE * min(20 * (step + 1) / steps, 1 - step / steps)
+            optimizer.zero_grad()
+            (self([sources[row] for row in rows]) - wanted[rows]).square().sum(1).mean().backward()
+            nn.utils.clip_grad_norm_(self.parameters(), 1.0)
+            optimizer.step()
         return self.eval()
 
     def forward(self, sources):

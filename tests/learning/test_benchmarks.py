@@ -2,17 +2,37 @@ import runpy
 from pathlib import Path
 
 import pytest
+from tiny_encoders import tiny_encoder
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
-@pytest.mark.parametrize(
-    ("name", "line"),
-    [("calls", "Intent classifier and CRF: trained"), ("transduce", "exported: the same trees")],
-)
-def test_the_quick_mode_runs(name, line, monkeypatch, capsys):
-    for module in "torch", "pycrfsuite", "sklearn", "onnxruntime", "jsonschema":
+@pytest.fixture
+def quick(monkeypatch, capsys):
+    for module in "pycrfsuite", "sklearn", "onnxruntime", "jsonschema":
         pytest.importorskip(module)
     monkeypatch.syspath_prepend(BENCHMARKS)
-    runpy.run_path(str(BENCHMARKS / f"{name}.py"))["main"](["--quick"])
-    assert line in capsys.readouterr().out
+
+    def run(name, *options):
+        runpy.run_path(str(BENCHMARKS / f"{name}.py"))["main"](["--quick", *map(str, options)])
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_calls(quick):
+    assert "Intent classifier and CRF: trained" in quick("calls")
+
+
+def test_structures(quick):
+    assert quick("structures").count("\t") == 16
+
+
+def test_transduce_and_its_peers(quick, tmp_path):
+    def starting_at_padding(model):
+        model.config.decoder_start_token_id = model.generation_config.decoder_start_token_id = 0
+
+    t5 = tiny_encoder(tmp_path, "t5", starting_at_padding)
+    printed = quick("transduce", "--t5", t5, "--peers", "t5")
+    assert "exported: the same trees" in printed
+    assert all(f"{peer}: the mean" in printed for peer in ("t5", "nearest", "crf", "vector"))
