@@ -140,6 +140,7 @@ def test_columns_in_doubt_are_listed_and_named_ones_are_remembered():
         ("Frage,Baum\na b,f(a)\nstop it,halt\nc,f(c)\n", {}, "line 1: .* a heading"),
         ("text,tree\na b,f(a)\nc d,f(c)\nTotal,2\n", {}, "line 4: it looks like a total"),
         ("text,tree\na b,f(a)\nc d,f(c)\nGesamt,2\n", {}, "line 4: it looks like a total"),
+        ("text,tree\na b,f(a)\nSum,=COUNTA(B2:B2)\n", {}, "line 3: it looks like a total"),
         ("text,call\na b,[]\nTotal:,\n", {}, "line 3: it looks like a total"),
         ("a, b;f(a)\nc, d;f(c)\n", {}, "whether its separator is ',' or ';'"),
         ('a b\tplay\t{"x": 1}\nc d\tplay\t{"x": 2}\n', {}, "which column holds the sources"),
@@ -271,7 +272,9 @@ def reply(**fields):
                 ("{}", "", "sing"),
             ]
         ),
+        chat(reply(content=json.dumps(DIM))),
         spreadsheet([("dim it", DIM), ("sing", "")]),
+        spreadsheet([("dim it", {"name": "dim", "args": DIM["arguments"]}), ("sing", "")]),
         tsv([("dim it", json.dumps([AS_TEXT])), ("sing", "[]")]),
         json.dumps([{"text": "dim it"} | DIM, {"text": "sing"}]),
     ],
@@ -304,6 +307,8 @@ def test_a_longer_conversation_is_used_up_to_its_first_call():
 
 def test_tools_that_differ_under_one_name_are_refused():
     call = reply(tool_calls=[DIM])
+    described = [TOOLS[0]["function"] | {"description": "Dim a light"}]
+    assert read(chat(call, tools=TOOLS) + chat(call, tools=described)).tools == TOOLS
     with pytest.raises(TreevecError, match="line 3: the tool 'dim' differs"):
         read(chat(call, tools=TOOLS) + chat(call, tools=[{"name": "dim"}]))
 

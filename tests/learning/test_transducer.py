@@ -259,6 +259,7 @@ def test_an_interrupted_fit_leaves_the_earlier_one(monkeypatch):
         (lambda t: Transducer().predict(["n1"]), "not trained"),
         (lambda t: Transducer().fit(["a", "b"], [Tree("a")]), "2 sources and 1 trees"),
         (lambda t: Transducer().fit([], []), "at least one pair"),
+        (lambda t: Transducer().fit(["a"], [Tree("[]")]), "no pair has a call"),
         (lambda t: Transducer(steps=0), "steps"),
         (lambda t: Transducer(minutes=float("nan")), "minutes"),
         (lambda t: Transducer(device="abacus"), "device 'abacus'"),

@@ -22,6 +22,7 @@ en | number | two point five, point five, minus four | 2.5; 0.5; -4
 en | number | 10 minus 4, or 5 degrees below zero | 10; 4; -5
 en | number | 1.5 million, $5k, two dozen, a dozen, half a dozen | 1500000; 5000; 24; 12; 6
 en | number | one and a half, 1 1/2, 2½, 2/3, half | 1.5; 1.5; 2.5; 0.666667; 0.5
+en | number | half a million, two and a half thousand | 500000; 2500
 en | number | twelve dollars and five cents | 12.05
 en | number | oh no, it is 5 o'clock | 5
 en | decimal comma | 3,5 or 1.250 | 3.5; 1250

@@ -144,6 +144,8 @@ class Transducer(TrainedModel[AnyModel]):
         """
         options, given = self._options, self._options["tools"]
         pairs, tools = checked_pairs(sources, trees, now), Tools(given)
+        if all(tree == Tree(ARRAY) for _, tree in pairs):
+            raise TreevecError("no pair has a call: in a chat file, put the calls under tool_calls")
         are_calls = bool(given) or _are_lists_of_calls([tree for _, tree in pairs])
         pairs = _with_calls(pairs, tools) if are_calls else pairs
         validation = None

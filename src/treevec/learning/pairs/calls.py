@@ -6,7 +6,7 @@ from typing import Any
 
 from treevec.errors import TreevecError, quoted
 from treevec.formats.json import ARRAY, OBJECT
-from treevec.learning.pairs.cells import as_json, one_tree
+from treevec.learning.pairs.cells import as_json, formats_of, one_tree
 from treevec.learning.pairs.table import Table, cell_of
 from treevec.tree import Tree
 
@@ -26,7 +26,7 @@ def call(name: str, arguments: Tree) -> Tree:
     return Tree(OBJECT, [Tree("name", [Tree(f'"{name}"')]), Tree("arguments", [arguments])])
 
 
-def calls_in(tree: Tree, in_chat: bool = False) -> list[Tree] | None:
+def calls_in(tree: Tree, is_expected: bool = False, in_chat: bool = False) -> list[Tree] | None:
     """The calls, if the tree is one, bare or in OpenAI's wrapper, or a list of them.
 
     Outside a chat, an object with other keys is no call, as they would be lost.
@@ -34,7 +34,8 @@ def calls_in(tree: Tree, in_chat: bool = False) -> list[Tree] | None:
     found = []
     for item in tree.children if tree.label == ARRAY else [tree]:
         fields = _fields(_fields(item).get("function", item))
-        if not in_chat and fields.keys() != {"name", "arguments"}:
+        is_loose = is_expected and fields.keys() - {"id", "type", *_ARGUMENTS} == {"name"}
+        if not (in_chat or is_loose or fields.keys() == {"name", "arguments"}):
             return None
         arguments = next((fields[key] for key in _ARGUMENTS if key in fields), NOTHING)
         found.append(call(cell_of(fields.get("name", NOTHING)), arguments))
@@ -93,6 +94,8 @@ def _conversation(messages: Tree) -> tuple[str, list[Tree], bool]:
             made = (cell_of(fields.get(key, NOTHING)) for key in ("tool_calls", "function_call"))
             for each in (*uses, *(one_tree(text, "json") for text in made if text)):
                 calls += calls_in(each, in_chat=True) or []
+            if not calls and "json" in formats_of(reply := cell_of(content)):  # a call as text
+                calls += calls_in(one_tree(reply, "json")) or []
     return " ".join(turns if calls else turns[:1]), calls, roles.count("user") > 1
 
 
@@ -106,7 +109,8 @@ def add_tools(tools: dict[str, Any], text: str) -> None:
             "its tools are not a JSON list of named functions: correct them"
         ) from None
     for name, tool in named.items():
-        if tools.setdefault(name, tool) != tool:
+        one, other = (each.get("function", each) for each in (tools.setdefault(name, tool), tool))
+        if one | {"description": ""} != other | {"description": ""}:
             raise TreevecError(f"the tool {quoted(name)} differs from an earlier line's: keep one")
 
 

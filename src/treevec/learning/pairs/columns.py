@@ -94,8 +94,8 @@ def layout_of(
     if missing := next((role for role in (TREE, SOURCE) if role not in numbers), None):
         raise TreevecError(
             f"{table.name}: cannot tell which column holds the {missing}s: name them source and "
-            "tree in a heading, or give --source-column and --tree-column a name or a number. "
-            + listing
+            "tree (or function and arguments) in a heading, or give --source-column and "
+            "--tree-column a name or a number. " + listing
         )
     return Layout(numbers, names, width), rows
 

@@ -110,8 +110,10 @@ def read_pairs(
     else:
         tree_format = tree_format or _tree_format(table, wanted, remembered.get("tree"))
         trees = each(lambda text: one_tree(text, tree_format) if text else Tree(ARRAY), wanted)
-    answers = each(calls.calls_in, trees) if tree_format == "json" else [None]
-    is_listed = remembered.get("calls") or "tools" in layout.numbers
+    is_listed = bool(remembered.get("calls") or "tools" in layout.numbers or "" in wanted)
+    answers = (
+        each(lambda t: calls.calls_in(t, is_listed), trees) if tree_format == "json" else [None]
+    )
     are_calls = None not in answers and bool(is_listed or any(t.label == ARRAY for t in trees))
     if None not in answers:
         trees = [Tree(ARRAY, a) if are_calls else a[0] for a in answers if a is not None]
@@ -156,7 +158,7 @@ def _refuse_other_rows(table: Table, layout: Layout, rows: list[Row]) -> None:
     is_number = re.compile(r"[\d,.]+").fullmatch
     is_lone_number = is_number(last) and others and not any(map(is_number, others))
     is_called_one = any(map(_TOTAL.fullmatch, rows[-1].cells.values()))
-    if is_lone_number or (is_called_one and not cells.formats_of(last)):
+    if is_lone_number or (is_called_one and (last[:1] == "=" or not cells.formats_of(last))):
         raise table.error(
             rows[-1].line, "it looks like a total: remove it, or move it up if it is a pair"
         )

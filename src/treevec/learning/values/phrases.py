@@ -28,7 +28,8 @@ _SPOKEN = {
         day:0 period:6=this morning; day:0 period:15=this afternoon; day:0 period:20=this evening;
         day:2=day after tomorrow; day:-2=day before yesterday; month:9=sept; weekday:1=tues;
         weekday:3=thur|thurs; shift:-1=last; shift:0=this; shift:1=next|coming|this coming;
-        unit:second=secs; unit:minute=mins; unit:hour=hrs; unit:millisecond=ms|milliseconds""",
+        unit:second=secs; unit:minute=mins; unit:hour=hrs; unit:millisecond=ms|milliseconds;
+        2 unit:week=fortnight""",
     "de": """a=eine|einer|einem|einen; and=und; the=am|den|der; at=um|gegen; from=von; past=nach;
         half=halbe|halben; 30 to=halb; quarter=viertel; 15 to=dreiviertel; oclock=uhr; minus=minus;
         1 and half=anderthalb|eineinhalb; shift:1=nächste|nächster|kommenden""",

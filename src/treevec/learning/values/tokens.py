@@ -14,6 +14,7 @@ from treevec.learning.values.phrases import PIECE, WITH_NUMBER_WORDS, Lexicon, l
 
 _LONGEST_PHRASE = 6
 _SIGN = re.compile(r"(?<![\w)%])[-+\u2212\u2013](?=[$€£¥]?\.?\d)")
+_FACTOR = re.compile(r"(\d|half|half a)$")  # as in 1.5 million, or half a million
 
 
 class Found(NamedTuple):
@@ -106,8 +107,8 @@ def _read_number_words(pieces: list[_Piece], language: str) -> None:
     for number in reversed(find_numbers(pieces, language, 0)):
         # The middle dot is a decimal mark in every language.
         tokens = re.sub("[.,]", "·", re.sub(r"\D+$", "", number.text)) + " th" * number.is_ordinal
-        before = pieces[number.start - 1].word if number.start else "_"
-        if before[-1].isdecimal() and number.end == number.start + 1 and tokens.endswith("00"):
-            tokens = f"times {tokens}"  # as in 1.5 million
+        before = " ".join(piece.word for piece in pieces[max(number.start - 2, 0) : number.start])
+        if _FACTOR.search(before) and number.end == number.start + 1 and tokens.endswith("00"):
+            tokens = f"times {tokens}"
         span = pieces[number.start].start, pieces[number.end - 1].end
         pieces[number.start : number.end] = [_Piece("_", *span, tokens)]
