@@ -52,8 +52,9 @@ def test_all_components_lose_nothing_and_shorter_patterns_need_no_more(numbers):
 
 @experiment("parse-states")
 def test_a_symbolic_stack_always_gives_back_its_reductions(numbers):
-    symbolic, *vectors = numbers["rows"]
-    assert (symbolic["decoded"], symbolic["f1"]) == (100, symbolic["reductions_f1"])
+    symbolic, *vectors = numbers["trials"]
+    scores = symbolic["test"]
+    assert (scores["decoded"], scores["f1"]) == (100, scores["reductions_f1"])
     assert [(row["state"], row["width"]) for row in vectors] == [("sraam", 128), ("compact", 128)]
 
 

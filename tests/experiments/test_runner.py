@@ -1,14 +1,16 @@
 import json
+import runpy
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
-from treevec import CompactCodec, Tree, TreevecError
+from treevec import TreevecError
 from treevec.cli.main import app
 from treevec.experiments import runner
-from treevec.experiments.base import Claim, Experiment, Run
+from treevec.experiments.base import Claim, Run
 from treevec.experiments.data import Data
 
 
@@ -25,14 +27,13 @@ class Toy:
         return rng.random(2)
 
     def experiment(self, name):
-        return Experiment(
-            "A toy",
-            lambda run: {"draws": run.sweep("draw", range(3), self.work)},
-            lambda numbers: [
-                Claim("Four draws", f"{len(numbers['draws'])} draws", "It is 4", False)
-            ],
-            lambda numbers, figure: None,
-            self.needs,
+        return SimpleNamespace(
+            __doc__="A toy.",
+            __package__="treevec.experiments.mccoy",
+            measure=lambda run: {"draws": run.sweep("draw", range(3), self.work)},
+            claims=lambda n: [Claim("Four draws", f"{len(n['draws'])} draws", "It is 4", False)],
+            draw=lambda numbers, figure: None,
+            NEEDS=self.needs,
         )
 
 
@@ -114,13 +115,7 @@ def test_mistakes_are_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     with pytest.raises(TreevecError, match="cannot write in"):
         run_into(tmp_path / "file", Run())
-    monkeypatch.delitem(sys.modules, "treevec.experiments.plots", raising=False)
+    monkeypatch.delitem(sys.modules, "treevec._plumbing.plots")
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(TreevecError, match=r"matplotlib is not installed.*plot"):
-        run_into(tmp_path, Run())
-
-
-@pytest.mark.filterwarnings("error::treevec.CapacityWarning")
-def test_an_experiment_may_overfill_a_codec_quietly(toy, tmp_path):
-    toy.work = lambda point, rng: CompactCodec(64).fit([Tree("a")]).encode([Tree("b" * 999)])[0]
-    assert len(run_into(tmp_path, Run("quick"))["numbers"]["draws"]) == 3
+        runpy.run_path(runner.__file__)

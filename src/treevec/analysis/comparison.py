@@ -8,11 +8,11 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec._plumbing.atomic import FilePath, replacing
+from treevec._plumbing.atomic import FilePath
 from treevec.analysis.decomposition import RoleDecomposition
 from treevec.analysis.numbering import Unseen
 from treevec.analysis.schemes import SCHEMES, SEQUENCE_SCHEMES, Structure
-from treevec.errors import TreevecError, needs_extra
+from treevec.errors import TreevecError
 from treevec.tree import Tree
 
 HELD_OUT_SHARE = 0.2
@@ -63,26 +63,20 @@ def check_plot(path: FilePath) -> None:
     """Refuse, before any work, a plot that could not be drawn."""
     if PurePath(path).suffix.lower() not in PLOT_KINDS:
         raise TreevecError(f"cannot draw {path}: end its name in {', '.join(PLOT_KINDS)}")
-    with needs_extra("plot"):
-        import matplotlib  # noqa: F401
+    import treevec._plumbing.plots  # noqa: F401
 
 
 def save_plot(results: list[Result], path: FilePath) -> None:
     """Draw each scheme's R squared as a bar."""
-    from matplotlib.figure import Figure
+    from treevec._plumbing.plots import new_figure, paired_bars
 
-    figure = Figure(figsize=(6.5, 1.3 + 0.4 * len(results)), layout="constrained")
-    axes, places = figure.subplots(), np.arange(len(results))
-    for label, shift, shade, scores in [
-        ("held-out rows", -0.2, "#777777", [result.r_squared for result in results]),
-        ("training rows", 0.2, "white", [result.training_r_squared for result in results]),
-    ]:
-        bars = axes.barh(places + shift, scores, 0.4, color=shade, edgecolor="black", label=label)
-        axes.bar_label(bars, fmt="%.2f", padding=3, fontsize=8)
-    axes.set_yticks(places, [result.scheme for result in results])
-    axes.invert_yaxis()
-    axes.set(xlabel="share of the variance explained (R squared)", xlim=(None, 1.08))
-    axes.spines[["right", "top"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    with replacing(path) as draft:
-        figure.savefig(draft, format=PurePath(path).suffix.lower()[1:], dpi=100)
+    pair = {
+        "training rows": [result.training_r_squared for result in results],
+        "held-out rows": [result.r_squared for result in results],
+    }
+    with new_figure(path) as figure:
+        figure.set_size_inches(6.5, 1.3 + 0.4 * len(results))
+        axes = figure.subplots()
+        paired_bars(axes, [result.scheme for result in results], pair, "%.2f", across=True)
+        axes.set(xlabel="share of the variance explained (R squared)", xlim=(None, 1.08))
+        figure.legend(loc="outside upper center", ncols=2)

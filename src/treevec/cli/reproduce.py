@@ -7,7 +7,7 @@ import typer
 
 from treevec.cli.console import print_json, say
 from treevec.cli.options import AsJson
-from treevec.experiments.catalogue import MODULES
+from treevec.experiments import MODULES
 
 
 def _known(name: str | None) -> str | None:

@@ -1,21 +1,21 @@
-"""What an experiment is, and what it is given to run with."""
+"""What an experiment is given to run with, and what it gives."""
 
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treevec import __version__
 from treevec._plumbing.atomic import replacing
 from treevec._plumbing.hashing import hashed_bytes
 from treevec._plumbing.progress import progress_bar
 from treevec.experiments.data import Data
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Point = TypeVar("Point")
 Value = TypeVar("Value")
@@ -42,16 +42,23 @@ class Claim:
         return "agrees" if self.agrees else "differs"
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """A module's `EXPERIMENT`. Its claims and its figure come from the numbers alone."""
+class Table(list[Numbers]):
+    """Rows of measurements.
 
-    title: str
-    measure: Callable[["Run"], Numbers]
-    claims: Callable[[Numbers], list[Claim]]
-    draw: Callable[[Numbers, "Figure"], None]
-    needs: tuple[str, ...] = ()
-    """The data that it reads: "masc", "reuters" or "word2vec"."""
+    >>> Table([{"n": 1, "k": 5}, {"n": 2, "k": 7}]).where(n=2).column("k").tolist()
+    [7]
+    """
+
+    def where(self, **wanted: object) -> "Table":
+        return Table(row for row in self if all(row[key] == wanted[key] for key in wanted))
+
+    def column(self, *keys: str) -> NDArray[Any]:
+        """Each row's value under a key, or under several in turn."""
+        return np.array([reduce(getitem, keys, row) for row in self])
+
+    def listed(self, template: str, separator: str = ", ") -> str:
+        """The template, filled in from each row."""
+        return separator.join(map(template.format_map, self))
 
 
 @dataclass

@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from treevec import __version__
 from treevec._plumbing.atomic import replacing
-from treevec.errors import MissingExtraError, TreevecError, needs_extra
-from treevec.experiments.base import Experiment, Run, read_json, write_json
-from treevec.experiments.catalogue import MODULES
+from treevec._plumbing.plots import new_figure
+from treevec.errors import MissingExtraError, TreevecError
+from treevec.experiments import MODULES
+from treevec.experiments.base import Run, Table, read_json, write_json
 from treevec.experiments.data import MissingDataError
 
 Outcome = dict[str, Any]
@@ -20,12 +22,19 @@ HOW_TO_READ = (
     "A test on a sampled figure passes if all of its 95% interval does, and fails if none of it "
     "does. Otherwise, or if the run is smaller than the test asks, the run cannot tell."
 )
+SECTION = """## {name}
+
+{title} A {size} run, with seed {seed}.
+
+| The paper | Our result | Test | Verdict |
+|---|---|---|---|
+{rows}
+![{name}]({name}.png)"""
 
 
-def experiment(name: str) -> Experiment:
-    """The experiment of a name in the catalogue."""
-    found: Experiment = import_module(f"treevec.experiments.{MODULES[name]}").EXPERIMENT
-    return found
+def experiment(name: str) -> ModuleType:
+    """The module of the experiment of that name."""
+    return import_module(f"treevec.experiments.{MODULES[name]}")
 
 
 def reproduce(names: Iterable[str], folder: Path, settings: Run) -> Iterator[Outcome]:
@@ -33,8 +42,6 @@ def reproduce(names: Iterable[str], folder: Path, settings: Run) -> Iterator[Out
 
     One that lacks its data or an extra has only its `name`, and the remedy as `skipped`.
     """
-    with needs_extra("plot"):
-        from treevec.experiments.plots import save_figure
     try:
         (folder / "steps").mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -47,7 +54,8 @@ def reproduce(names: Iterable[str], folder: Path, settings: Run) -> Iterator[Out
             outcome = skipped[name] = {"name": name, "skipped": str(error)}
         else:
             write_json(folder / f"{name}.json", outcome)
-            save_figure(experiment(name), outcome["numbers"], folder / f"{name}.png")
+            with new_figure(folder / f"{name}.png") as figure:
+                experiment(name).draw(outcome["numbers"], figure)
         _write_report(folder, skipped)
         yield outcome
 
@@ -55,13 +63,15 @@ def reproduce(names: Iterable[str], folder: Path, settings: Run) -> Iterator[Out
 def _measure(name: str, folder: Path, settings: Run) -> Outcome:
     chosen = experiment(name)
     journal = folder / "steps" / f"{name}.{settings.size}.json"
-    run = replace(settings, journal=journal, inputs=settings.data.identity(chosen.needs))
+    inputs = settings.data.identity(getattr(chosen, "NEEDS", ()))
+    run = replace(settings, journal=journal, inputs=inputs)
     with threadpool_limits(run.threads):
         numbers = chosen.measure(run)
+    paper = str(import_module(str(chosen.__package__)).__doc__).splitlines()[0].removesuffix(".")
     return {
         "name": name,
         "version": __version__,
-        "title": chosen.title,
+        "title": f"{paper}. {chosen.__doc__}",
         "size": run.size,
         "seed": run.seed,
         "claims": [asdict(c) | {"verdict": c.verdict} for c in chosen.claims(numbers)],
@@ -70,32 +80,16 @@ def _measure(name: str, folder: Path, settings: Run) -> Outcome:
 
 
 def _write_report(folder: Path, skipped: dict[str, Outcome]) -> None:
-    """The report covers every result of this version in the folder, so that separate runs add up."""
-    lines = ["# The papers' claims beside our results", "", HOW_TO_READ]
+    """It covers every result of this version in the folder, so that separate runs add up."""
+    sections = [f"# The papers' claims beside our results\n\n{HOW_TO_READ}"]
     for name in MODULES:
         outcome = read_json(folder / f"{name}.json")
         if outcome.get("version") == __version__:
-            lines += _section(outcome)
+            rows = Table(outcome["claims"]).listed(
+                "| {paper} | {ours} | {test} | {verdict} |\n", ""
+            )
+            sections.append(SECTION.format(rows=rows, **outcome))
         elif name in skipped:
-            lines += ["", f"## {name}", "", f"Skipped: {skipped[name]['skipped']}"]
+            sections.append(f"## {name}\n\nSkipped: {skipped[name]['skipped']}")
     with replacing(folder / "report.md") as draft:
-        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-
-def _section(outcome: Outcome) -> list[str]:
-    name = outcome["name"]
-    return [
-        "",
-        f"## {name}",
-        "",
-        f"{outcome['title']}. A {outcome['size']} run, with seed {outcome['seed']}.",
-        "",
-        "| The paper | Our result | Test | Verdict |",
-        "|---|---|---|---|",
-        *(
-            f"| {claim['paper']} | {claim['ours']} | {claim['test']} | {claim['verdict']} |"
-            for claim in outcome["claims"]
-        ),
-        "",
-        f"![{name}]({name}.png)",
-    ]
+        draft.write_text("\n\n".join(sections) + "\n", encoding="utf-8")

@@ -1,17 +1,17 @@
 """The paper's open questions: what do dropping components and other terminal patterns cost?"""
 
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from treevec._plumbing.plots import Figure
 from treevec.codecs.raam import SimplifiedRAAM
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.flackett.common import share_back, shuffled_sentences
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+NEEDS = ("masc",)
 
 VARIANTS: dict[str, Numbers] = {
     "one-hot": {},
@@ -43,15 +43,16 @@ def measure(run: Run) -> Numbers:
         }
 
     points = run.sweep("codec", product(VARIANTS, [*dims, "auto"]), scored)
-    curves = {name: [point for point in points if point["variant"] == name] for name in VARIANTS}
+    curves = {name: Table(points).where(variant=name) for name in VARIANTS}
     return {"seen": len(seen), "unseen": len(unseen), "curves": curves}
 
 
 def claims(numbers: Numbers) -> list[Claim]:
     curves = numbers["curves"]
     *dropped, whole = curves["one-hot"]
-    points = [point for curve in curves.values() for point in curve]
-    predicted = sum(point["predicted"] for point in points)
+    points = Table(point for curve in curves.values() for point in curve)
+    lossless = Table(curves[name][-1] for name in ("one-hot", "binary", "dense"))
+    predicted = int(points.column("predicted").sum())
     returned = sum(round(point["predicted"] * point["predicted_back"] / 100) for point in points)
     back = sum(curve[-1]["seen"] for curve in curves.values()) * numbers["seen"] / 100
     enough = f"{verdicts.FEWEST_WITHOUT_EXCEPTION} or more"
@@ -71,36 +72,20 @@ def claims(numbers: Numbers) -> list[Claim]:
         ),
         Claim(
             "Open: the effect of dropping minor components",
-            "Training trees back: "
-            + ", ".join(f"{point['seen']:.0f}% at width {point['width']:,}" for point in dropped),
+            "Training trees back: " + Table(dropped).listed("{seen:.0f}% at width {width:,}"),
         ),
         Claim(
             "Open: whether other input encodings are more compact",
             "Lossless width and unseen trees back: "
-            + "; ".join(
-                f"{name} {curves[name][-1]['width']:,}, {curves[name][-1]['unseen']:.1f}%"
-                for name in ("one-hot", "binary", "dense")
-            ),
+            + lossless.listed("{variant} {width:,}, {unseen:.1f}%", "; "),
         ),
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
-    panels = figure.subplots(1, 2)
-    for axes, (part, title) in zip(
-        panels, [("seen", "training"), ("unseen", "unseen")], strict=True
-    ):
+def draw(numbers: Numbers, figure: Figure) -> None:
+    for axes, part in zip(figure.subplots(1, 2), ["seen", "unseen"], strict=True):
         for name, curve in numbers["curves"].items():
             axes.plot([p["width"] for p in curve], [p[part] for p in curve], label=name)
-        axes.set(title=f"{numbers[part]} {title} trees", ylabel="trees back (%)")
+        axes.set(title=f"{numbers[part]} {part} trees", ylabel="trees back (%)")
         axes.set(xlabel="components kept (the last point has all)", ylim=(0, None))
-    panels[0].legend(title="terminals")
-
-
-EXPERIMENT = Experiment(
-    "Flackett et al.: dropping components, and encoding terminals",
-    measure,
-    claims,
-    draw,
-    needs=("masc",),
-)
+    figure.axes[0].legend(title="terminals")

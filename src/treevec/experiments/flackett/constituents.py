@@ -2,23 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 
 from treevec._plumbing.nearest import unit_rows
+from treevec._plumbing.plots import Figure
 from treevec.codecs.raam import SimplifiedRAAM
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run
 from treevec.experiments.flackett import common
 from treevec.experiments.flackett.common import LETTERS, NIL, left_branching, pair
 from treevec.parsing.treebank import leaves
 from treevec.tree import Tree
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+NEEDS = ("masc",)
 
 START, UNSEEN = "<start of sentence>", "<no such word>"
 LONGEST = 12
@@ -89,14 +88,11 @@ def token_study(
         for index in rng.permutation(np.flatnonzero(tags == tag))[:DRAWN_EACH]
     ]
     shuffled = list(shuffled_contexts(alone, context, words, shuffles, rng))
+    same_tag = [100 * np.mean(tags[near] == tags) for _, near in shuffled]
+    same_before = [100 * np.mean(before[order][near] == before[order]) for order, near in shuffled]
     return {
         "tokens": len(words),
-        "shuffled": {
-            "same_tag": [100 * np.mean(tags[near] == tags) for _, near in shuffled],
-            "same_word_before": [
-                100 * np.mean(before[o][near] == before[o]) for o, near in shuffled
-            ],
-        },
+        "shuffled": {"same_tag": same_tag, "same_word_before": same_before},
         "same_tag": {name: 100 * np.mean(tags[near] == tags) for name, near in nearest.items()},
         "chance": 100 * np.mean((tags[:, None] == tags)[others]),
         "same_word_before": 100 * np.mean(before[nearest["token"]] == before),
@@ -120,9 +116,8 @@ def claims(numbers: Numbers) -> list[Claim]:
     needed, tokens = numbers["elements"]["needed"], numbers["tokens"]
     same, shuffled, count = tokens["same_tag"], tokens["shuffled"], tokens["tokens"]
     token, context = (verdicts.share(same[p] * count / 100, count) for p in ("token", "context"))
-    by_shuffling = verdicts.around(
-        np.mean(shuffled["same_tag"]), np.std(shuffled["same_tag"], ddof=1)
-    )
+    control = np.array(shuffled["same_tag"])
+    by_shuffling = verdicts.around(control.mean() / 100, control.std(ddof=1) / 100)
     return [
         Claim(
             "Six of the 36 elements hold the last leaf c",
@@ -135,11 +130,11 @@ def claims(numbers: Numbers) -> list[Claim]:
             "Tokens used in similar contexts have similar vectors",
             f"Of {tokens['tokens']:,} tokens, {same['token']:.0f}% share their tag with the "
             f"nearest token of another word; with contexts shuffled, "
-            f"{np.mean(shuffled['same_tag']):.0f}% do (at most {max(shuffled['same_tag']):.0f}%). "
+            f"{control.mean():.0f}% do (at most {control.max():.0f}%). "
             f"{tokens['same_word_before']:.0f}% of neighbours follow the same word, "
             f"and {np.mean(shuffled['same_word_before']):.0f}% when shuffled",
             "The share with the same tag is above what shuffled contexts give",
-            verdicts.gap(token, verdicts.Interval(*np.divide(by_shuffling, 100))).above(0),
+            verdicts.gap(token, by_shuffling).above(0),
         ),
         Claim(
             "So some kind of semantic information can be extracted from tokens",
@@ -151,28 +146,25 @@ def claims(numbers: Numbers) -> list[Claim]:
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
+def draw(numbers: Numbers, figure: Figure) -> None:
     figure.set_size_inches(9, 5.2)
-    panels = figure.subplot_mosaic([["elements", "clusters"], ["control", "clusters"]])
-    tokens, axes = numbers["tokens"], panels["elements"]
+    parts = figure.subplot_mosaic([["elements", "clusters"], ["control", "clusters"]])
+    tokens, axes = numbers["tokens"], parts["elements"]
     image = axes.imshow(numbers["elements"]["shares"], cmap="Greys", aspect="auto")
     figure.colorbar(image, label="share of the leaf")
     axes.set_yticks(range(len(LETTERS)), LETTERS)
     axes.set(title="The 540 trees' constructor", xlabel="element", ylabel="last leaf")
 
-    axes = panels["control"]
-    shares = [
-        *(tokens["same_tag"][part] for part in PARTS),
-        np.mean(tokens["shuffled"]["same_tag"]),
-        tokens["chance"],
-    ]
-    names = [*PARTS.values(), "contexts shuffled", "chance"]
-    bars = axes.barh(names, shares, color="#999999", edgecolor="black")
+    axes = parts["control"]
+    shares = {name: tokens["same_tag"][part] for part, name in PARTS.items()}
+    shares["contexts shuffled"] = np.mean(tokens["shuffled"]["same_tag"])
+    shares["chance"] = tokens["chance"]
+    bars = axes.barh(list(shares), list(shares.values()), color="#999999", edgecolor="black")
     axes.bar_label(bars, fmt="%.0f", padding=3)
     axes.invert_yaxis()
     axes.set(title="The controls", xlabel="nearest other word has the same tag (%)")
 
-    axes = panels["clusters"]
+    axes = parts["clusters"]
     hierarchy.dendrogram(
         np.array(tokens["linkage"]),
         labels=[label.replace("$", r"\$") for label in tokens["drawn"]],
@@ -183,8 +175,3 @@ def draw(numbers: Numbers, figure: "Figure") -> None:
     )
     axes.set(title="Token vectors, clustered", xlabel="cosine distance")
     axes.set_ylabel("(word before) word/tag")
-
-
-EXPERIMENT = Experiment(
-    "Flackett et al.: constituents and token vectors", measure, claims, draw, needs=("masc",)
-)

@@ -2,21 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.plots import Figure
 from treevec._plumbing.torch_threads import torch_threads
 from treevec.codecs.raam import SimplifiedRAAM
 from treevec.errors import needs_extra
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.flackett.common import share_back, shuffled_sentences
 from treevec.parsing.treebank import leaves
 from treevec.tree import Tree
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+NEEDS = ("masc",)
 
 QUESTIONS: dict[str, Callable[[Tree], str]] = {
     "label": lambda phrase: phrase.label,
@@ -106,10 +106,9 @@ def measure(run: Run) -> Numbers:
 
 def claims(numbers: Numbers) -> list[Claim]:
     def by_width(question: str) -> str:
-        return ", ".join(
-            f"{np.mean(point['accuracy'][question]):.0f}% at {point['width']:,}"
-            for point in numbers["widths"]
-        )
+        points = Table(numbers["widths"])
+        means = zip(points.column("accuracy", question).mean(axis=1), points, strict=True)
+        return ", ".join(f"{mean:.0f}% at {point['width']:,}" for mean, point in means)
 
     return [
         Claim(
@@ -121,18 +120,13 @@ def claims(numbers: Numbers) -> list[Claim]:
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
+def draw(numbers: Numbers, figure: Figure) -> None:
     figure.set_size_inches(7, 3.6)
-    axes, points = figure.subplots(), numbers["widths"]
-    widths = [point["width"] for point in points]
+    axes, points = figure.subplots(), Table(numbers["widths"])
+    widths = points.column("width")
     for question in QUESTIONS:
-        axes.semilogx(widths, [np.mean(p["accuracy"][question]) for p in points], label=question)
-    axes.semilogx(widths, [point["back"] for point in points], label="(training phrases back)")
+        axes.semilogx(widths, points.column("accuracy", question).mean(axis=1), label=question)
+    axes.semilogx(widths, points.column("back"), label="(training phrases back)")
     axes.set(xlabel="components kept (the last point has all)", ylabel="unseen phrases right (%)")
     axes.set_ylim(0, 103)
     figure.legend(loc="outside right center", title="a network is asked for")
-
-
-EXPERIMENT = Experiment(
-    "Flackett et al.: learning with components dropped", measure, claims, draw, needs=("masc",)
-)

@@ -1,20 +1,18 @@
 """The parser with a lossless (S)RAAM as its stack, and with fewer and fewer of its components."""
 
-import warnings
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from treevec._plumbing.plots import Figure, panels
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
-from treevec.experiments.flackett.parse_states import BARS, split
-from treevec.parsing import Parser
+from treevec.experiments.base import Claim, Numbers, Run, Table
+from treevec.experiments.flackett.parsers import draw_f1, split, trial
 from treevec.parsing.treebank import split_words
 from treevec.tree import Tree
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+NEEDS = ("masc",)
 
 LONGEST = 20
 """Words. With this limit a lossless (S)RAAM has three or four elements for each sentence."""
@@ -34,18 +32,7 @@ def measure(run: Run) -> Numbers:
         rows = run.rng(f"sentences {seed}").permutation(len(training))[:count]
         seen = [training[row] for row in rows]
         options = {"state": "symbolic"} if dim is None else {"state": "sraam", "dim": dim}
-        parser = Parser(**options, epochs=epochs, seed=seed).fit(seen)
-        found: Numbers = {"dim": dim, "width": parser.codec.dim if parser.codec else 0}
-        for part, trees in zip(PARTS, [seen, test], strict=True):
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # they are scored
-                result = parser.evaluate(trees, threads=run.threads)
-            found[part] = {
-                "f1": result.trees.f1,
-                "reductions_f1": result.reductions.f1,
-                "exact": result.reductions.exact,
-                "decoded": result.decoded,
-            }
-        return found
+        return trial(run, seen, {"seen": seen, "unseen": test}, **options, epochs=epochs, seed=seed)
 
     points = product([None, *dims, "auto"], range(run.seed, run.seed + seeds))
     trials = run.sweep("parser", points, scored)
@@ -58,31 +45,27 @@ def _is_short(tree: Tree) -> bool:
     return sentence is not None and len(sentence[1]) <= LONGEST
 
 
-def _figures(trials: list[Numbers], part: str, name: str) -> Any:
-    return np.array([trial[part][name] for trial in trials])
-
-
-def _width(trials: list[Numbers]) -> str:
-    return f"{np.mean([trial['width'] for trial in trials]):,.0f}"
+def _width(trials: Table) -> str:
+    return f"{trials.column('width').mean():,.0f}"
 
 
 def claims(numbers: Numbers) -> list[Claim]:
-    symbolic, *dropped, lossless = numbers["stacks"]
+    symbolic, *dropped, lossless = map(Table, numbers["stacks"])
     found = []
     for part, sentences in PARTS.items():
-        ours, theirs = _figures(lossless, part, "f1"), _figures(symbolic, part, "f1")
+        ours, theirs = lossless.column(part, "f1"), symbolic.column(part, "f1")
         found.append(
             Claim(
                 f"A lossless (S)RAAM may replace the parse stack ({sentences})",
-                f"At width {_width(lossless)}, {_figures(lossless, part, 'decoded').mean():.0f}% "
+                f"At width {_width(lossless)}, {lossless.column(part, 'decoded').mean():.0f}% "
                 f"of final vectors decode. F1 is {ours.mean():.1f}, against {theirs.mean():.1f}",
                 "F1 of the trees is within a point of the symbolic stack's, or better, over seeds",
                 verdicts.mean(ours - theirs).above(-1),
             )
         )
-    ours, theirs = (_figures(trials, "unseen", "reductions_f1") for trials in (lossless, symbolic))
+    ours, theirs = (trials.column("unseen", "reductions_f1") for trials in (lossless, symbolic))
     narrow = ", ".join(
-        f"{_figures(trials, 'unseen', 'reductions_f1').mean():.1f} at width {_width(trials)}"
+        f"{trials.column('unseen', 'reductions_f1').mean():.1f} at width {_width(trials)}"
         for trials in [*dropped, lossless]
     )
     return [
@@ -98,22 +81,11 @@ def claims(numbers: Numbers) -> list[Claim]:
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
-    stacks = numbers["stacks"]
-    names = ["symbolic", *map(_width, stacks[1:-1]), f"{_width(stacks[-1])}\n(lossless)"]
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, (part, title) in zip(panels, PARTS.items(), strict=True):
-        for name, label, shift, shade in BARS:
-            means = [_figures(trials, part, name).mean() for trials in stacks]
-            places = np.arange(len(stacks)) + shift
-            drawn = axes.bar(places, means, 0.4, color=shade, edgecolor="black", label=label)
-            axes.bar_label(drawn, fmt="%.0f", padding=3)
-        axes.set_xticks(range(len(stacks)), names)
-        axes.set(title=title, xlabel="stack, or (S)RAAM's width", ylim=(0, 108))
-    panels[0].set_ylabel("labelled F1")
-    panels[1].legend(loc="upper left")
-
-
-EXPERIMENT = Experiment(
-    "Flackett et al.: the parser with a lossless stack", measure, claims, draw, needs=("masc",)
-)
+def draw(numbers: Numbers, figure: Figure) -> None:
+    symbolic, *dropped, lossless = map(Table, numbers["stacks"])
+    stacks = {"symbolic": symbolic} | {_width(trials): trials for trials in dropped}
+    stacks[f"{_width(lossless)}\n(lossless)"] = lossless
+    for axes, (part, title) in zip(panels(figure, 2), PARTS.items(), strict=True):
+        draw_f1(axes, stacks, part)
+        axes.set(title=title, xlabel="stack, or (S)RAAM's width")
+    figure.axes[1].legend(loc="upper left")

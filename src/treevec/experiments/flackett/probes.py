@@ -1,21 +1,18 @@
 """The 540 trees, and what small networks can read from their vectors without decoding them."""
 
-from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.plots import Figure
 from treevec._plumbing.torch_threads import torch_threads
 from treevec.codecs.base import Codec
 from treevec.codecs.raam import RAAM, SimplifiedRAAM
 from treevec.errors import needs_extra
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run
 from treevec.experiments.flackett.common import NIL, letter_trees, share_back
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 PROBES = ("depth", "balance", "last leaf", "second last leaf", "initial state")
 CODECS = ("(S)RAAM", "RAAM")
@@ -90,20 +87,16 @@ def measure(run: Run) -> Numbers:
 
 def claims(numbers: Numbers) -> list[Claim]:
     ours, theirs = (numbers[name] for name in CODECS)
-    errors = {
-        (c, p): np.array(numbers[c]["probes"][p]["errors"]) for c, p in product(CODECS, PROBES)
-    }
+    errors = {(c, p): np.array(numbers[c]["probes"][p]["errors"]) for c in CODECS for p in PROBES}
     last = ours["probes"]["last leaf"]
+    are_learnt = not any(last["training_errors"])
 
     def compared(what: str, probes: tuple[str, ...]) -> Claim:
         gaps = sum(errors["RAAM", probe] / 2 - errors["(S)RAAM", probe] for probe in probes)
+        means = (f"{p} " + ", ".join(f"{errors[c, p].mean():.1f}" for c in CODECS) for p in probes)
         return Claim(
             f"The probes of {what} do much better on (S)RAAM than on RAAM",
-            "Mean test errors, (S)RAAM against RAAM: "
-            + "; ".join(
-                f"{p} {errors['(S)RAAM', p].mean():.1f}, {errors['RAAM', p].mean():.1f}"
-                for p in probes
-            ),
+            f"Mean test errors, (S)RAAM against RAAM: {'; '.join(means)}",
             "They make under half the errors, over networks, against a RAAM that holds every tree",
             verdicts.given(theirs["back"] == 100, verdicts.mean(gaps).above(0)),
         )
@@ -122,14 +115,12 @@ def claims(numbers: Numbers) -> list[Claim]:
             "31 to 40 of 204 last leaves are misread from (S)RAAM",
             f"{min(last['errors'])} to {max(last['errors'])} of {last['tested']}",
             "The mean is in that range, over networks that learnt all their training trees",
-            verdicts.given(
-                not any(last["training_errors"]), verdicts.mean(last["errors"]).within(31, 40)
-            ),
+            verdicts.given(are_learnt, verdicts.mean(last["errors"]).within(31, 40)),
         ),
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
+def draw(numbers: Numbers, figure: Figure) -> None:
     axes = figure.subplots()
     for name, shift in zip(CODECS, (-0.18, 0.18), strict=True):
         errors = np.array([numbers[name]["probes"][probe]["errors"] for probe in PROBES])
@@ -144,6 +135,3 @@ def draw(numbers: Numbers, figure: "Figure") -> None:
     axes.set(xlabel="probe", ylabel="test trees misread, by each network")
     axes.use_sticky_edges = False
     axes.legend(loc="upper left")
-
-
-EXPERIMENT = Experiment("Flackett et al.: five probes of the 540 trees", measure, claims, draw)

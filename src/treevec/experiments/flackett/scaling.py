@@ -1,18 +1,16 @@
 """How (S)RAAM's width and fitting time grow with the corpus, beside a trained RAAM's."""
 
 import time
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treevec.codecs.base import Codec
+from treevec._plumbing.plots import Figure
 from treevec.codecs.raam import RAAM, SimplifiedRAAM
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.flackett.common import share_back, shuffled_sentences
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+NEEDS = ("masc",)
 
 PAPER = {"sentences": 654, "subtrees": 3706, "width": 1800, "seconds": 14 * 24 * 3600}
 LONGEST = 30
@@ -33,17 +31,13 @@ def measure(run: Run) -> Numbers:
     }
     epochs = run.pick(tiny=10, quick=500, full=2000)
 
-    def new_codec(method: str) -> Codec:
-        return (
-            RAAM(64, run.seed, epochs=epochs) if method == "raam" else SimplifiedRAAM(solver=method)
-        )
-
     def fitted(point: tuple[str, int], rng: np.random.Generator) -> Numbers:
         method, trees = point[0], skeletons[: point[1]]
         RAAM(epochs=1).fit(trees[:1])  # so that no import is timed
         SimplifiedRAAM().fit(trees[:1])
         start = time.process_time()
-        codec = new_codec(method).fit(trees)
+        trained = RAAM(64, run.seed, epochs=epochs)
+        codec = (trained if method == "raam" else SimplifiedRAAM(solver=method)).fit(trees)
         return {
             "seconds": time.process_time() - start,
             "method": method,
@@ -54,7 +48,7 @@ def measure(run: Run) -> Numbers:
         }
 
     points = run.sweep("fit", [(m, count) for m in METHODS for count in counts[m]], fitted)
-    return {method: [point for point in points if point["method"] == method] for method in METHODS}
+    return {method: Table(points).where(method=method) for method in METHODS}
 
 
 def claims(numbers: Numbers) -> list[Claim]:
@@ -92,20 +86,18 @@ def claims(numbers: Numbers) -> list[Claim]:
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
+def draw(numbers: Numbers, figure: Figure) -> None:
     widths, times = figure.subplots(1, 2)
-    closed = numbers["closed-form"]
+    closed = Table(numbers["closed-form"])
     for name, label, marker in ("subtrees", "distinct sub-trees", "P"), ("width", "width", "*"):
-        [line] = widths.plot(
-            [p["sentences"] for p in closed], [p[name] for p in closed], label=label
-        )
+        [line] = widths.plot(closed.column("sentences"), closed.column(name), label=label)
         style = {"marker": marker, "markersize": 9, "linestyle": "", "color": line.get_color()}
         widths.plot(PAPER["sentences"], PAPER[name], label=f"the paper's {label}", **style)
     widths.set(xlabel="sentences", ylabel="count", title="(S)RAAM's lossless width")
     widths.legend()
     for method, label in METHODS.items():
-        points = numbers[method]
-        times.loglog([p["sentences"] for p in points], [p["seconds"] for p in points], label=label)
+        points = Table(numbers[method])
+        times.loglog(points.column("sentences"), points.column("seconds"), label=label)
     for point in numbers["raam"]:
         place = point["sentences"], point["seconds"]
         note = f"{point['back']:.0f}%"
@@ -114,6 +106,3 @@ def draw(numbers: Numbers, figure: "Figure") -> None:
     times.set_title("Time, and the share of RAAM's trees that come back")
     times.margins(y=0.1)
     times.legend(loc="lower right")
-
-
-EXPERIMENT = Experiment("Flackett et al.: scaling (S)RAAM", measure, claims, draw, needs=("masc",))

@@ -1,1 +1,1 @@
-"""Haley and Smolensky 2020, Invertible Tree Embeddings using a Cryptographic Role Embedding."""
+"""Haley and Smolensky, Invertible Tree Embeddings using a Cryptographic Role Embedding Scheme."""

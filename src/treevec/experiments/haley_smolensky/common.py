@@ -1,13 +1,11 @@
 """What several of this paper's experiments share."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from treevec._plumbing.plots import Axes
 
 TOLERATED_ERROR = 0.01
 
@@ -35,7 +33,7 @@ def last_tolerated(loads: Iterable[float], errors: Iterable[float]) -> float:
     return last
 
 
-def error_axis(axes: "Axes") -> None:
+def error_axis(axes: Axes) -> None:
     """A vertical axis of percentages that shows both 0 and the 1% line."""
     axes.set_yscale("symlog", linthresh=0.1, linscale=0.4)
     axes.set_yticks([0, 0.1, 1, 10, 100], ["0", "0.1", "1", "10", "100"])

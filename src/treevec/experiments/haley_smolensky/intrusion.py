@@ -2,18 +2,15 @@
 
 import math
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import stats
 
+from treevec._plumbing.plots import Figure, panels
 from treevec.codecs.tpr import Fillers, bind, unbind
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.haley_smolensky.common import on_sphere
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FILLER_DIM, VOCABULARY, BATCH = 100, 2000, 250
 RATIOS = [0.2, 0.5, 1, 2, 3, 4, 6, 8]
@@ -53,14 +50,13 @@ def measure(run: Run) -> Numbers:
 
 
 def claims(numbers: Numbers) -> list[Claim]:
-    points = numbers["points"]
-    trials, shares = numbers["trials"], [point["type1"] / point["bound"] for point in points]
+    points, trials = Table(numbers["points"]), numbers["trials"]
+    first_type, any_type, bounds = map(points.column, ["type1", "type2", "bound"])
     each = [verdicts.share(p["type1"] * trials, trials).below(1.5 * p["bound"]) for p in points]
-    first, errors = (round(trials * sum(p[kind] for p in points)) for kind in ("type1", "type2"))
-    mean_bound = np.mean([point["bound"] for point in points])
-    pooled = verdicts.share(first, trials * len(points)).below(mean_bound)
-    has_all = len(points) >= len(RATIOS)
-    roomy = [point for point in points if point["ratio"] >= 1]
+    first, errors = (round(trials * rates.sum()) for rates in (first_type, any_type))
+    pooled = verdicts.share(first, trials * len(points)).below(bounds.mean())
+    has_all, roomy = len(points) >= len(RATIOS), points.column("ratio") >= 1
+    shares, when_roomy = first_type / bounds, first_type[roomy].sum() / any_type[roomy].sum()
     return [
         Claim(
             "Type I error is under exp(-n/2k) / sqrt(2 pi n/k), which is not tight",
@@ -70,32 +66,23 @@ def claims(numbers: Numbers) -> list[Claim]:
         ),
         Claim(
             "Almost all errors are of Type I",
-            f"{_first_share(points):.0%} of all errors, and {_first_share(roomy):.1%} where n >= k",
+            f"{first / errors:.0%} of all errors, and {when_roomy:.1%} where n >= k",
             "Above 90% of errors are, over n/k from 0.2 to 8",
             verdicts.given(has_all, verdicts.share(first, errors).above(0.9)),
         ),
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
-    [panels] = figure.subplots(1, len(numbers["counts"]), sharey=True, squeeze=False)
-    for axes, k in zip(panels, numbers["counts"], strict=True):
-        points = [point for point in numbers["points"] if point["k"] == k]
-        ratios = [point["ratio"] for point in points]
-        fine = np.linspace(ratios[0], ratios[-1], 100)
+def draw(numbers: Numbers, figure: Figure) -> None:
+    for axes, k in zip(panels(figure, len(numbers["counts"])), numbers["counts"], strict=True):
+        points = Table(numbers["points"]).where(k=k)
+        fine = np.linspace(points[0]["ratio"], points[-1]["ratio"], 100)
         axes.semilogy(fine, [100 * bound(ratio) for ratio in fine], marker="", label="the bound")
         axes.plot(fine, 100 * stats.norm.sf(np.sqrt(fine)), marker="", label="normal tail")
         for name, label in ("type1", "Type I: the intruder wins"), ("type2", "Type II: any wins"):
-            errors = [100 * point[name] for point in points]
-            axes.plot(ratios, errors, linestyle="", fillstyle="none", markersize=6, label=label)
+            errors = 100 * points.column(name)
+            axes.plot(points.column("ratio"), errors, linestyle="", fillstyle="none", label=label)
         axes.set(title=f"k = {k} intruders", xlabel="role dimensions for each intruder, n/k")
-    panels[0].set_ylabel("unbinding error (%)")
-    panels[0].yaxis.set_major_formatter("{x:g}")
-    panels[-1].legend()
-
-
-def _first_share(points: list[Numbers]) -> float:
-    return float(sum(point["type1"] for point in points) / sum(point["type2"] for point in points))
-
-
-EXPERIMENT = Experiment("Haley and Smolensky, Figure 4: maximal intrusion", measure, claims, draw)
+    figure.axes[0].set_ylabel("unbinding error (%)")
+    figure.axes[0].yaxis.set_major_formatter("{x:g}")
+    figure.axes[-1].legend()

@@ -3,13 +3,13 @@
 import math
 from functools import lru_cache
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from treevec._plumbing.plots import Figure, panels
 from treevec.codecs.tpr import Fillers, bind, unbind
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.haley_smolensky.common import (
     TOLERATED_ERROR,
     error_axis,
@@ -17,10 +17,8 @@ from treevec.experiments.haley_smolensky.common import (
     on_sphere,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 FILLER_DIM = 100
+LOADS = [1, 1.25, 1.5, 1.75, 1.9, 2.25, 2.5, 3, 4]
 
 
 def unbinding_error(
@@ -28,9 +26,8 @@ def unbinding_error(
 ) -> float:
     """The share of wrong fillers, over enough fresh representations to hold `bindings`."""
     trials = math.ceil(bindings / occupancy)
-    labels = [
-        fillers.labels[row] for row in rng.integers(len(fillers.labels), size=trials * occupancy)
-    ]
+    rows = rng.integers(len(fillers.labels), size=trials * occupancy)
+    labels = [fillers.labels[row] for row in rows]
     roles = on_sphere(rng, trials, occupancy, role_dim)
     bound = bind(fillers.vectors(labels).reshape(trials, occupancy, -1), roles)
     found = fillers.nearest(unbind(bound, roles).reshape(len(labels), -1))
@@ -40,9 +37,7 @@ def unbinding_error(
 def measure(run: Run) -> Numbers:
     vocabularies = run.pick(tiny=[200], quick=[2000, 10_000, 50_000], full=[2000, 10_000, 50_000])
     values = run.pick(tiny=[25], quick=[25, 100], full=[25, 100, 200])
-    loads = run.pick(
-        tiny=[0.25, 16], quick=[1, 1.5, 1.9, 3], full=[1, 1.25, 1.5, 1.75, 1.9, 2.25, 2.5, 3, 4]
-    )
+    loads = run.pick(tiny=[0.25, 16], quick=[1, 1.5, 1.9, 3], full=LOADS)
     bindings = run.pick(tiny=400, quick=1000, full=6000)
 
     @lru_cache(1)
@@ -70,20 +65,18 @@ def measure(run: Run) -> Numbers:
 def claims(numbers: Numbers) -> list[Claim]:
     found, limits, crossings, bindings = [], {}, [], numbers["bindings"]
     for count in numbers["vocabularies"]:
-        curves = [curve for curve in numbers["curves"] if curve["fillers"] == count]
+        curves = Table(numbers["curves"]).where(fillers=count)
         worst = [max(np.array(curve["errors"])[np.less(curve["loads"], 2)]) for curve in curves]
         passed = sum(bool(error < TOLERATED_ERROR) for error in worst)
         limits[count] = np.mean([last_tolerated(c["loads"], c["errors"]) for c in curves])
         crossings.append(np.array([_crossing(curve) for curve in curves]))
+        shares = [verdicts.share(error * bindings, bindings) for error in worst]
         found.append(
             Claim(
                 f"Error is under 1% for k < 2n, with {count:,} fillers",
                 f"On {passed} of {len(curves)} curves; the worst reaches {max(worst):.2%}",
                 "Every curve's worst error for k < 2n is under 1%",
-                verdicts.every(
-                    verdicts.share(error * bindings, bindings).below(TOLERATED_ERROR)
-                    for error in worst
-                ),
+                verdicts.every(share.below(TOLERATED_ERROR) for share in shares),
             )
         )
     listed = ", ".join(f"{limit:.2f} with {count:,}" for count, limit in limits.items())
@@ -102,18 +95,14 @@ def _crossing(curve: Numbers) -> float:
     return float(np.interp(TOLERATED_ERROR, rising, curve["loads"]))
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
-    [panels] = figure.subplots(1, len(numbers["vocabularies"]), sharey=True, squeeze=False)
-    for axes, count in zip(panels, numbers["vocabularies"], strict=True):
-        for curve in numbers["curves"]:
-            if curve["fillers"] == count:
-                label = f"{curve['fixed']} = {curve['value']}"
-                axes.plot(curve["loads"], 100 * np.array(curve["errors"]), label=label)
+def draw(numbers: Numbers, figure: Figure) -> None:
+    counts = numbers["vocabularies"]
+    for axes, count in zip(panels(figure, len(counts)), counts, strict=True):
+        for curve in Table(numbers["curves"]).where(fillers=count):
+            label = f"{curve['fixed']} = {curve['value']}"
+            axes.plot(curve["loads"], 100 * np.array(curve["errors"]), label=label)
         error_axis(axes)
         axes.axvline(2, color="grey", linewidth=0.6)
         axes.set(title=f"{count:,} fillers", xlabel="bindings for each role dimension, k/n")
         axes.label_outer()
-    panels[-1].legend(title="held fixed", loc="lower right")
-
-
-EXPERIMENT = Experiment("Haley and Smolensky, Figure 2: random bindings", measure, claims, draw)
+    figure.axes[-1].legend(title="held fixed", loc="lower right")

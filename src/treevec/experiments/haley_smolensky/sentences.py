@@ -1,13 +1,14 @@
 """Figure 3: Reuters sentences as word2vec vectors bound to positions."""
 
 from functools import cache
-from typing import TYPE_CHECKING
+from itertools import product
 
 import numpy as np
 
+from treevec._plumbing.plots import Figure
 from treevec.codecs.tpr import Fillers, bind, unbind
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.haley_smolensky.common import (
     TOLERATED_ERROR,
     error_axis,
@@ -16,10 +17,10 @@ from treevec.experiments.haley_smolensky.common import (
 )
 from treevec.experiments.haley_smolensky.word2vec import read_word2vec
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+NEEDS = ("reuters", "word2vec")
 
 ROLE_DIM, LONGEST, BIN_WIDTH = 25, 50, 5
+LENGTHS = range(BIN_WIDTH, LONGEST + 1, BIN_WIDTH)
 TOPS = {"top1": 1, "top5": 5}
 # The paper does not say what becomes of a token with no vector, so both ways are measured.
 UNKNOWN_TOKENS = ("left out", "given random fillers")
@@ -65,25 +66,21 @@ def measure(run: Run) -> Numbers:
 
     def score_bin(point: tuple[str, int], rng: np.random.Generator) -> Numbers | None:
         unknown, longest = point
-        kept = [[word for word in sentence if word in fillers()] for sentence in corpus()]
-        sentences = [
-            sentence
-            for sentence, known in zip(
-                kept if unknown == "left out" else corpus(), kept, strict=True
-            )
-            if known and longest - BIN_WIDTH < len(sentence) <= longest
-        ]
-        sample = [
-            sentences[row] for row in rng.permutation(len(sentences))[: tokens_per_bin // longest]
-        ]
+        sentences = []
+        for words in corpus():
+            known = [word for word in words if word in fillers()]
+            bound = known if unknown == "left out" else words
+            if known and longest - BIN_WIDTH < len(bound) <= longest:
+                sentences.append(bound)
+        rows = rng.permutation(len(sentences))[: tokens_per_bin // longest]
+        sample = [sentences[row] for row in rows]
         if not sample:
             return None
         return {"unknown": unknown, "longest": longest} | unbinding_errors(sample, fillers(), rng)
 
-    lengths = range(BIN_WIDTH, LONGEST + 1, BIN_WIDTH)
-    points = [(unknown, longest) for unknown in UNKNOWN_TOKENS for longest in lengths]
     described: Numbers = run.step("reading", describe)
-    return described | {"bins": list(filter(None, run.sweep("length", points, score_bin)))}
+    bins = run.sweep("length", product(UNKNOWN_TOKENS, LENGTHS), score_bin)
+    return described | {"bins": list(filter(None, bins))}
 
 
 def claims(numbers: Numbers) -> list[Claim]:
@@ -92,46 +89,30 @@ def claims(numbers: Numbers) -> list[Claim]:
         f"{numbers['covered']:.0%} of the tokens"
     )
     found = [Claim("49,442 sentences; 3,000,000 word vectors", data)]
-    for unknown in UNKNOWN_TOKENS:
-        for name, top in TOPS.items():
-            lengths, errors = _curve(numbers, unknown, name)
-            if lengths:
-                limit = last_tolerated(lengths, errors)
-                found.append(
-                    Claim(
-                        f"Top-{top} error is under 1% up to about k = 2n = 50",
-                        f"With unknown tokens {unknown}: up to k = {limit:.0f}; "
-                        f"{errors[-1]:.2%} in the last bin, which ends at {lengths[-1]}",
-                        f"It is under 1% in every bin up to k = {LONGEST - BIN_WIDTH}",
-                        _is_tolerated(numbers, unknown, name),
-                    )
-                )
+    for unknown, (name, top) in product(UNKNOWN_TOKENS, TOPS.items()):
+        if not (bins := Table(numbers["bins"]).where(unknown=unknown)):
+            continue
+        lengths, errors = bins.column("longest"), bins.column(name)
+        shares = {b["longest"]: verdicts.share(b[name] * b["words"], b["words"]) for b in bins}
+        asked = (shares.get(end, verdicts.share(0, 0)) for end in LENGTHS[:-1])
+        claim = Claim(
+            f"Top-{top} error is under 1% up to about k = 2n = 50",
+            f"With unknown tokens {unknown}: up to k = {last_tolerated(lengths, errors):.0f}; "
+            f"{errors[-1]:.2%} in the last bin, which ends at {lengths[-1]}",
+            f"It is under 1% in every bin up to k = {LENGTHS[-2]}",
+            verdicts.every(share.below(TOLERATED_ERROR) for share in asked),
+        )
+        found.append(claim)
     return found
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
+def draw(numbers: Numbers, figure: Figure) -> None:
     for axes, unknown in zip(figure.subplots(1, 2, sharex=True), UNKNOWN_TOKENS, strict=True):
+        bins = Table(numbers["bins"]).where(unknown=unknown)
         for name, top in TOPS.items():
-            lengths, errors = _curve(numbers, unknown, name)
-            axes.plot(lengths, 100 * np.array(errors), label=f"top {top}", clip_on=False)
+            errors = 100 * bins.column(name)
+            axes.plot(bins.column("longest"), errors, label=f"top {top}", clip_on=False)
         error_axis(axes)
         axes.set_title(f"tokens with no vector are {unknown}")
         axes.set_xlabel(f"tokens bound, k (top of a bin of {BIN_WIDTH}); n = {ROLE_DIM}")
         axes.legend(loc="upper left")
-
-
-def _is_tolerated(numbers: Numbers, unknown: str, top: str) -> verdicts.Answer:
-    bins = {part["longest"]: part for part in numbers["bins"] if part["unknown"] == unknown}
-    parts = [bins.get(end, {"words": 0, top: 0}) for end in range(BIN_WIDTH, LONGEST, BIN_WIDTH)]
-    shares = (verdicts.share(part[top] * part["words"], part["words"]) for part in parts)
-    return verdicts.every(share.below(TOLERATED_ERROR) for share in shares)
-
-
-def _curve(numbers: Numbers, unknown: str, top: str) -> tuple[list[int], list[float]]:
-    bins = [part for part in numbers["bins"] if part["unknown"] == unknown]
-    return [part["longest"] for part in bins], [part[top] for part in bins]
-
-
-EXPERIMENT = Experiment(
-    "Haley and Smolensky, Figure 3: sentences", measure, claims, draw, ("reuters", "word2vec")
-)

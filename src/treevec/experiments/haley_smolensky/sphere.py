@@ -1,18 +1,15 @@
 """Figure 1 and Appendix A: random unit vectors are nearly orthogonal."""
 
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special, stats
 
+from treevec._plumbing.plots import Figure
 from treevec.codecs.tpr import position_roles
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.haley_smolensky.common import pair_products
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 BAND = np.sin(np.radians(2.5))
 HISTOGRAM_DIM = 100
@@ -44,29 +41,28 @@ def measure(run: Run) -> Numbers:
 
 
 def claims(numbers: Numbers) -> list[Claim]:
-    samples, shown = numbers["samples"], _histogram_sample(numbers)
+    samples = Table(numbers["samples"])
+    [shown] = samples.where(dim=HISTOGRAM_DIM)
     pairs = numbers["vectors"] * (numbers["vectors"] - 1) // 2
     shares = [verdicts.share(sample["share"] * pairs, pairs) for sample in samples]
     rising = (verdicts.gap(later, earlier).above(0) for earlier, later in pairwise(shares))
-    ratios = [sample["variance"] * sample["dim"] for sample in samples]
+    approaches_one = verdicts.every([*rising, shares[-1].above(0.95)])
+    ratios = samples.column("variance") * samples.column("dim")
+    are_near = (verdicts.around(r, (2 / pairs) ** 0.5).within(0.99, 1.01) for r in ratios)
     normal = np.diff(stats.norm.cdf(shown["edges"], scale=HISTOGRAM_DIM**-0.5))
     apart = np.abs(np.diff(shown["edges"]) * shown["density"] - normal).sum() / 2
     return [
         Claim(
             "The share of the sphere within 2.5 degrees of orthogonal grows towards 1",
-            ", ".join(f"{sample['share']:.1%} at n = {sample['dim']}" for sample in samples),
+            samples.listed("{share:.1%} at n = {dim}"),
             "Each share is above the one before, and the last, at n = 3,000, is above 95%",
-            verdicts.given(
-                samples[-1]["dim"] >= 3000, verdicts.every([*rising, shares[-1].above(0.95)])
-            ),
+            verdicts.given(samples[-1]["dim"] >= 3000, approaches_one),
         ),
         Claim(
             "Dot products have variance 1/n",
             f"n times the variance is {min(ratios):.4f} to {max(ratios):.4f}",
             "It is within 1% of 1 for every n",
-            verdicts.every(
-                verdicts.around(r, (2 / pairs) ** 0.5).within(0.99, 1.01) for r in ratios
-            ),
+            verdicts.every(are_near),
         ),
         Claim(
             f"At n = {HISTOGRAM_DIM} they are close to normal",
@@ -77,13 +73,15 @@ def claims(numbers: Numbers) -> list[Claim]:
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
+def draw(numbers: Numbers, figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
-    samples, shown = numbers["samples"], _histogram_sample(numbers)
+    samples = Table(numbers["samples"])
+    [shown] = samples.where(dim=HISTOGRAM_DIM)
     dims = np.unique(np.geomspace(2, 10_000, 100).astype(int))
     left.semilogx(dims, [100 * share_in_band(dim) for dim in dims], marker="", label="exact")
-    points = [(sample["dim"], 100 * sample["share"]) for sample in samples]
-    left.semilogx(*np.transpose(points), linestyle="", label="sampled")
+    left.semilogx(
+        samples.column("dim"), 100 * samples.column("share"), linestyle="", label="sampled"
+    )
     left.set(xlabel="dimension n", ylabel="share within 2.5° of orthogonal (%)")
     label = f"{numbers['vectors']:,} vectors"
     right.stairs(shown["density"], shown["edges"], fill=True, color="0.8", label=label)
@@ -93,13 +91,3 @@ def draw(numbers: Numbers, figure: "Figure") -> None:
     right.set(xlabel=f"dot product at n = {HISTOGRAM_DIM}", ylabel="density")
     left.legend()
     right.legend()
-
-
-def _histogram_sample(numbers: Numbers) -> Numbers:
-    by_dim: dict[int, Numbers] = {sample["dim"]: sample for sample in numbers["samples"]}
-    return by_dim[HISTOGRAM_DIM]
-
-
-EXPERIMENT = Experiment(
-    "Haley and Smolensky, Figure 1: the geometry of the sphere", measure, claims, draw
-)

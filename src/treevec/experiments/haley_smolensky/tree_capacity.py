@@ -2,22 +2,21 @@
 
 from collections import defaultdict
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 import treevec
+from treevec._plumbing.plots import Figure, panels
 from treevec.codecs.tpr import TPRCodec
 from treevec.errors import TreevecError
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.haley_smolensky import inversions
 from treevec.experiments.haley_smolensky.common import TOLERATED_ERROR
 from treevec.scoring import BIN_WIDTH
 from treevec.tree import Tree
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+NEEDS = ("masc",)
 
 SIZE_LIMIT = 183
 """The paper leaves out trees of this many nodes or more."""
@@ -89,13 +88,12 @@ def measure(run: Run) -> Numbers:
 
 
 def claims(numbers: Numbers) -> list[Claim]:
-    flags, oracle, magnitude = (_cells(numbers, method=method) for method in METHODS)
-    [headline] = _cells(numbers, method="flags", role_dim=200, filler_dim=ENOUGH_FILLER_DIM)
+    flags, oracle, magnitude = (Table(numbers["cells"]).where(method=name) for name in METHODS)
+    [headline] = flags.where(role_dim=200, filler_dim=ENOUGH_FILLER_DIM)
     wide = [cell for cell in flags if cell["filler_dim"] >= ENOUGH_FILLER_DIM]
-    means = {
-        dim: np.mean([cell["limit"] for cell in flags if cell["filler_dim"] == dim])
-        for dim in sorted({cell["filler_dim"] for cell in flags})
-    }
+    filler_dims = np.unique(flags.column("filler_dim"))
+    means = {dim: flags.where(filler_dim=dim).column("limit").mean() for dim in filler_dims}
+    widest, enough = means[filler_dims[-1]], means[ENOUGH_FILLER_DIM]
     needed = exact_width(numbers["arity"], numbers["levels"])
     is_full = numbers["trees"] >= ENOUGH_TREES and numbers["samples"]["flags"] >= ENOUGH_IN_A_BIN
 
@@ -112,16 +110,13 @@ def claims(numbers: Numbers) -> list[Claim]:
         Claim(
             "With fillers of 150 or more, k/n is 0.69 to 1",
             _coefficients(wide),
-            *tested("The median is in that range", 0.69 <= _median_coefficient(wide) <= 1),
+            *tested("The median is in that range", 0.69 <= _median(wide) <= 1),
         ),
         Claim(
             "Fillers wider than 150 help little",
             "Mean limit by filler width: "
             + ", ".join(f"{mean:.0f} at {dim}" for dim, mean in means.items()),
-            *tested(
-                "The widest fillers add at most a tenth",
-                bool(means[max(means)] <= 1.1 * means[ENOUGH_FILLER_DIM]),
-            ),
+            *tested("The widest fillers add at most a tenth", widest <= 1.1 * enough),
         ),
         Claim(
             "Exact roles would need 8.6 x 10^57 dimensions",
@@ -133,15 +128,12 @@ def claims(numbers: Numbers) -> list[Claim]:
         Claim(
             "With an oracle for final nodes, k/n is about 2",
             _coefficients(oracle),
-            *tested("The median is 1.5 to 2.5", 1.5 <= _median_coefficient(oracle) <= 2.5),
+            *tested("The median is 1.5 to 2.5", 1.5 <= _median(oracle) <= 2.5),
         ),
         Claim(
             "No magnitude threshold can replace the flags",
             f"With the best threshold for each bin: {_coefficients(magnitude)}",
-            *tested(
-                "Its median is under the flags'",
-                _median_coefficient(magnitude) < _median_coefficient(wide),
-            ),
+            *tested("Its median is under the flags'", _median(magnitude) < _median(wide)),
         ),
         Claim(
             "The compact codec is not in the paper",
@@ -151,22 +143,22 @@ def claims(numbers: Numbers) -> list[Claim]:
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
+def draw(numbers: Numbers, figure: Figure) -> None:
     figure.set_size_inches(11, 3.8)
-    grid, methods, widths = figure.subplots(1, 3, sharey=True)
-    flags = _cells(numbers, method="flags")
-    for role_dim in sorted({cell["role_dim"] for cell in flags}):
-        cells = _cells(numbers, method="flags", role_dim=role_dim)
-        grid.plot(*_columns(cells, "filler_dim", "limit"), label=str(role_dim))
+    (grid, methods, widths), cells = panels(figure, 3), Table(numbers["cells"])
+    flags, compact = cells.where(method="flags"), Table(numbers["compact"])
+    for role_dim in np.unique(flags.column("role_dim")):
+        row = flags.where(role_dim=role_dim)
+        grid.plot(row.column("filler_dim"), row.column("limit"), label=str(role_dim))
     grid.set(xlabel="filler width", ylabel="error is under 1% below this many nodes")
     grid.legend(title="role width", ncols=3, loc="upper left", columnspacing=1)
     for method, label in METHODS.items():
-        cells = _cells(numbers, method=method, filler_dim=ENOUGH_FILLER_DIM)
-        methods.plot(*_columns(cells, "role_dim", "limit"), label=label)
+        row = cells.where(method=method, filler_dim=ENOUGH_FILLER_DIM)
+        methods.plot(row.column("role_dim"), row.column("limit"), label=label)
     methods.set(xlabel=f"role width, at filler width {ENOUGH_FILLER_DIM}")
-    dims = [cell["role_dim"] * cell["filler_dim"] for cell in flags]
-    widths.semilogx(dims, *_columns(flags, "limit"), linestyle="", label="tensor products")
-    widths.semilogx(*_columns(numbers["compact"], "dim", "limit"), label="compact codec")
+    dims = flags.column("role_dim") * flags.column("filler_dim")
+    widths.semilogx(dims, flags.column("limit"), linestyle="", label="tensor products")
+    widths.semilogx(compact.column("dim"), compact.column("limit"), label="compact codec")
     widths.set(xlabel="vector width", ylim=(0, 1.35 * SIZE_LIMIT))
     for axes in grid, methods, widths:
         axes.axhline(SIZE_LIMIT, color="grey", linewidth=0.6)
@@ -179,14 +171,6 @@ def _widest(trees: list[Tree]) -> int:
     return max(max(tree.preorder()[1]) for tree in trees)
 
 
-def _cells(numbers: Numbers, **wanted: object) -> list[Numbers]:
-    return [cell for cell in numbers["cells"] if all(cell[k] == v for k, v in wanted.items())]
-
-
-def _columns(cells: list[Numbers], *names: str) -> list[list[int]]:
-    return [[cell[name] for cell in cells] for name in names]
-
-
 def _limit(cell: Numbers) -> str:
     return f"{cell['limit']}" if cell["failed"] else f"{cell['limit']} or more"
 
@@ -197,15 +181,10 @@ def _ratios(cells: list[Numbers]) -> list[float]:
     return [cell["limit"] / cell["role_dim"] for cell in measured]
 
 
-def _median_coefficient(cells: list[Numbers]) -> float:
+def _median(cells: list[Numbers]) -> float:
     return float(np.median(_ratios(cells)))
 
 
 def _coefficients(cells: list[Numbers]) -> str:
     ratios = _ratios(cells)
     return f"{min(ratios):.2f} to {max(ratios):.2f}, median {np.median(ratios):.2f}"
-
-
-EXPERIMENT = Experiment(
-    "Haley and Smolensky, Figure 6: trees", measure, claims, draw, needs=("masc",)
-)

@@ -3,19 +3,17 @@
 import warnings
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from treevec._plumbing.plots import Figure, paired_bars, panels
 from treevec._plumbing.torch_threads import torch_threads
 from treevec.analysis import RoleDecomposition
 from treevec.analysis.schemes import SEQUENCE_SCHEMES
 from treevec.experiments import verdicts
-from treevec.experiments.base import Claim, Experiment, Numbers, Run
+from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.mccoy.network import DIGITS, LONGEST, Digits, trained
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TASKS: dict[str, Callable[[Digits], Digits]] = {
     "copying": lambda digits: digits,
@@ -76,30 +74,24 @@ def _edited(
     return edited, np.array(moved)
 
 
-def _figures(numbers: Numbers, task: str, *keys: str) -> Any:
-    """One figure of each network that was trained on a task."""
-    found = [network for network in numbers["networks"] if network["task"] == task]
-    for key in keys:
-        found = [part[key] for part in found]
-    return np.array(found)
-
-
 def claims(numbers: Numbers) -> list[Claim]:
+    networks = {task: Table(numbers["networks"]).where(task=task) for task in TASKS}
+
     def listed(task: str, schemes: Sequence[str]) -> str:
         return "; ".join(
-            f"{scheme} {_figures(numbers, task, 'substitution', scheme).mean():.1f}% "
-            f"(R squared {_figures(numbers, task, 'r_squared', scheme).mean():.2f})"
+            f"{scheme} {networks[task].column('substitution', scheme).mean():.1f}% "
+            f"(R squared {networks[task].column('r_squared', scheme).mean():.2f})"
             for scheme in schemes
         )
 
     def exceeds(task: str, scheme: str, rival: str | None) -> verdicts.Answer:
-        ours = _figures(numbers, task, "substitution", scheme)
-        limit = _figures(numbers, task, "substitution", rival) if rival else HIGH
-        learnt = _figures(numbers, task, "accuracy").min() >= LEARNT
+        ours = networks[task].column("substitution", scheme)
+        limit = networks[task].column("substitution", rival) if rival else HIGH
+        learnt = networks[task].column("accuracy").min() >= LEARNT
         return verdicts.given(learnt, verdicts.mean(ours - limit).above(0))
 
     def accounts(paper: str, task: str, scheme: str) -> Claim:
-        own = f"{_figures(numbers, task, 'accuracy').mean():.1f}%"
+        own = f"{networks[task].column('accuracy').mean():.1f}%"
         return Claim(
             paper,
             f"The network is {own} right. Substituted: {listed(task, [*SEQUENCE_SCHEMES])}",
@@ -115,35 +107,25 @@ def claims(numbers: Numbers) -> list[Claim]:
             exceeds(task, scheme, rival),
         )
 
-    edits = ", ".join(f"{task} {_figures(numbers, task, 'edits').mean():.1f}%" for task in TASKS)
+    edits = ", ".join(f"{task} {networks[task].column('edits').mean():.1f}%" for task in TASKS)
     return [
         accounts("Bidirectional roles account for a copying GRU", "copying", "bidirectional"),
         leans("copying", "left-to-right", "right-to-left"),
         accounts("Bidirectional roles account for a reversing GRU", "reversing", "bidirectional"),
         leans("reversing", "right-to-left", "left-to-right"),
         accounts("A bag accounts for a sorting GRU", "sorting", "bag"),
-        Claim(
-            "Editing is not in the paper", f"Right output after one binding is replaced: {edits}"
-        ),
+        Claim("Editing is not in the paper", f"Right output with one binding replaced: {edits}"),
     ]
 
 
-def draw(numbers: Numbers, figure: "Figure") -> None:
-    panels = figure.subplots(1, len(TASKS), sharey=True)
-    places = np.arange(len(SEQUENCE_SCHEMES))
-    bars = [
-        ("r_squared", "R squared x 100", 100, -0.2, "white"),
-        ("substitution", "substitution accuracy (%)", 1, 0.2, "#999999"),
-    ]
-    for axes, task in zip(panels, TASKS, strict=True):
-        for name, label, scale, shift, shade in bars:
-            means = [scale * _figures(numbers, task, name, s).mean() for s in SEQUENCE_SCHEMES]
-            drawn = axes.barh(places + shift, means, 0.4, color=shade, ec="black", label=label)
-            axes.bar_label(drawn, fmt="%.0f", padding=3)
+def draw(numbers: Numbers, figure: Figure) -> None:
+    schemes = list(SEQUENCE_SCHEMES)
+    for axes, task in zip(panels(figure, len(TASKS)), TASKS, strict=True):
+        column = Table(numbers["networks"]).where(task=task).column
+        pair = {
+            "R squared x 100": [100 * column("r_squared", name).mean() for name in schemes],
+            "substitution accuracy (%)": [column("substitution", name).mean() for name in schemes],
+        }
+        paired_bars(axes, schemes, pair, "%.0f", across=True)
         axes.set(title=task, xlim=(0, 112))
-    panels[0].set_yticks(places, SEQUENCE_SCHEMES)
-    panels[0].invert_yaxis()
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-
-
-EXPERIMENT = Experiment("McCoy et al.: the role schemes of GRUs", measure, claims, draw)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
