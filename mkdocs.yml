@@ -4,10 +4,13 @@ theme:
   highlightjs: false
 nav:
   - index.md
-  - Using it: [tutorial.md, choosing.md, formats.md, command.md, search.md, integrations.md]
-  - In networks: [function-calls.md, pairs.md, parser.md, networks.md, guidance.md, gpu.md, analysis.md]
-  - The methods: [how-it-works.md, glossary.md, results.md, tpr.md, raam.md, papers.md]
-  - For developers: [reference.md, architecture.md, stored-files.md, vector-files.md]
+  - Keep trees as vectors: [choosing.md]
+  - Compare, average and predict: [space.md, search.md]
+  - Turn requests into calls: [function-calls.md, pairs.md]
+  - Parse: [parser.md, export.md]
+  - Build networks: [networks.md, analysis.md, integrations.md]
+  - Reference: [formats.md, command.md, reference.md, results.md]
+  - Insides: [how-it-works.md, papers.md, stored-files.md, architecture.md]
 exclude_docs: "*.py\n__pycache__"
 validation:
   omitted_files: warn

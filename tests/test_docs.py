@@ -5,11 +5,12 @@ import re
 import runpy
 import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from treevec.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,11 +31,18 @@ def test_python_examples_run(page, beside_examples):
     exec("\n".join(blocks(page, "python")), {"__name__": "example"})
 
 
-def test_the_tutorial_s_commands_run(beside_examples):
-    [commands] = blocks(ROOT / "docs" / "tutorial.md", "sh")
+@pytest.mark.parametrize(("name", "last"), [("choosing", "60 exact"), ("search", "Dogs")])
+def test_commands_run(name, last, beside_examples):
+    [commands] = blocks(ROOT / "docs" / f"{name}.md", "sh")
     for command in commands.splitlines():
-        subprocess.run([sys.executable, "-m", *shlex.split(command)], check=True)
-    assert len(Path("back.mrg").read_text(encoding="utf-8").splitlines()) == 60
+        result = CliRunner().invoke(app, shlex.split(command)[1:])
+        assert result.exit_code == 0
+    assert last in result.output
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES) <= 20
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES) <= 30_000
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
