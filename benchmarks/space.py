@@ -78,7 +78,7 @@ def recall_of(title, stored, queries):
     near = edits <= np.sort(edits)[:, [9]]  # Ties with the tenth count as near.
     codecs, figures = {name: kind().fit(stored) for name, kind in CODECS.items()}, {}
     for name, rows, asked in features(stored, queries, codecs):
-        metrics = ["euclidean"] if name == "space" else ["euclidean", "cosine"]
+        metrics = ["euclidean"] if name == "space" else ["euclidean", "cosine", "manhattan"]
         found = [pairwise_distances(asked, rows, metric).argsort()[:, :10] for metric in metrics]
         figures[name] = max(np.take_along_axis(near, tops, axis=1).mean() for tops in found)
     row(f"Recall at 10: {title}", **figures)
@@ -215,7 +215,7 @@ def by_network(known, vectors, asked):
 
 
 def predicted(learn, title):
-    kinds = CODECS | {f"snr={n}": partial(treevec.CompactCodec, snr=n) for n in (5, 10)}
+    kinds = CODECS | {"snr=10": partial(treevec.CompactCodec, snr=10)}
     for name in ["geoquery", "geoquery-shapes"][: 1 if QUICK else 2]:
         (known, trees, asked, wanted), results = pairs_of(name), {}
         for codec_name, kind in kinds.items():

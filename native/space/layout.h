@@ -10,7 +10,7 @@
 
 namespace treevec::space {
 
-constexpr float INNER_WEIGHT = 1, LEAF_WEIGHT = 0.75, LEVEL_WEIGHT = 0.125, SIZE_WEIGHT = 0.125;
+constexpr float INNER_WEIGHT = 1, LEAF_WEIGHT = 0.75, LEVEL_WEIGHT = 0.125, SIZE_WEIGHT = 0.75;
 constexpr float NODE_WEIGHT = 0.375, EDGE_WEIGHT = 0.25, SIBLINGS_WEIGHT = 0.375;
 constexpr int KNOTS = 5, STEPS = 8, DEEPEST_SHAPE = 9;
 
@@ -71,7 +71,7 @@ struct Block {
   }
 };
 
-// Column 0 is the tree's size.
+// Column 0 is the square root of the tree's size.
 struct Layout {
   Block placed, free;
 
@@ -86,7 +86,7 @@ class Encoder {
   template <class Label, class Arity>
   uint64_t encode(int64_t size, Label label_of, Arity arity_of, float* vector) {
     std::fill_n(vector, layout_.dim(), 0.0f);
-    vector[0] = SIZE_WEIGHT * float(size);
+    vector[0] = SIZE_WEIGHT * std::sqrt(float(size));
     uint64_t checksum = 0;
     auto add = [&](const Block& block, uint64_t key, float weight) {
       Remembered& recent = recent_[key % recent_.size()];

@@ -72,7 +72,8 @@ class Search {
   }
 
   double cost_of(const Nodes& nodes, double surprise) {
-    double size = nodes.size() - 1, wanted = std::max(1.0f, target_[0] / SIZE_WEIGHT);
+    double root = std::max(1.0f, target_[0] / SIZE_WEIGHT);
+    double size = nodes.size() - 1, wanted = root * root;
     double excess = surprise - grammar_.usual_surprise * std::min(size, wanted);
     double prior = std::exp(std::clamp(PRIOR * excess / layout_.free.dim, -100.0, 100.0));
     return distance_to(nodes) * prior * (1 + SIZE_ERROR * std::pow(size / wanted - 1, 2));

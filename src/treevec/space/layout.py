@@ -28,7 +28,8 @@ from treevec.tree import Preorder
 
 Vectors = NDArray[np.float32]
 
-SIZE_WEIGHT = 0.125
+SIZE_WEIGHT = 0.75
+"""Of the size's square root, which grows as the other columns' norm does."""
 PLACED_SHARE = 0.45
 FRAGMENTS = placed_fragments, free_fragments
 
@@ -98,7 +99,7 @@ class Layout:
 
     def encode_in_numpy(self, trees: list[Preorder], out: Vectors) -> Keys:
         forest = KeyedForest(trees, self.seed)
-        blocks: list[NDArray[Any]] = [SIZE_WEIGHT * forest.sizes[:, None]]
+        blocks: list[NDArray[Any]] = [SIZE_WEIGHT * np.sqrt(forest.sizes[:, None], dtype="f4")]
         for fragments, width, own in zip(FRAGMENTS, self.widths, self.vocabularies, strict=True):
             counted = forest.counted(fragments(forest))
             amounts = counted.amounts / CELLS_PER_FRAGMENT**0.5

@@ -19,6 +19,8 @@ LARGEST = 1e9
 """Elements are cut to this, so that no sum of squares overflows."""
 SHARPNESS = 12
 """A rival that costs a twelfth more is e times less likely."""
+CAUTION = 1.5
+"""The power that makes a middling confidence match how often regressors' trees are right."""
 
 
 class Nearest:
@@ -70,4 +72,4 @@ class Nearest:
 def _confidence(costs: list[float], residual: float) -> float:
     """The best tree's share among its rivals, times the share of the energy that it explains."""
     rivals = np.exp(-SHARPNESS * (np.array(costs[1:]) / max(costs[0], 1e-9) - 1).clip(0)).sum()
-    return min(0.999, float((1 - residual**2) / (1 + rivals)))
+    return min(0.999, float((1 - residual**2) / (1 + rivals)) ** CAUTION)

@@ -77,7 +77,7 @@ class Search:
         self.seen.update(map(tuple, new))
         if not (new := [tree for tree in new if self.grammar.surprise(tree) < np.inf]):
             return
-        wanted = max(1.0, float(self.target[0]) / SIZE_WEIGHT)
+        wanted = max(1.0, float(self.target[0]) / SIZE_WEIGHT) ** 2
         for tree, distance in zip(new, self.errors(new) ** 2 @ self.metric, strict=True):
             size = len(tree) - 1
             excess = self.grammar.surprise(tree) - self.grammar.usual_surprise * min(size, wanted)
