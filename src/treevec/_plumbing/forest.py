@@ -47,7 +47,7 @@ class Forest:
         pushed_at = (heights + self.arities - 1)[self._place_owners] - self._place_indices
         takers = np.delete(np.arange(len(heights)), self.starts[:-1])
         children = np.empty(len(takers), np.int64)
-        children[_stable_order(pushed_at)] = takers[_stable_order(heights[takers])]
+        children[stable_order(pushed_at)] = takers[stable_order(heights[takers])]
         return children
 
     @cached_property
@@ -95,7 +95,7 @@ def mapped_labels(
     return np.fromiter(map(function, chain.from_iterable(trees)), dtype)
 
 
-def _stable_order(heights: Integers) -> Integers:
-    # NumPy sorts 16-bit numbers by radix, which is many times faster.
-    small = heights.astype(np.uint16) if heights.max(initial=0) < 2**16 else heights
+def stable_order(counts: Integers) -> Integers:
+    """A stable argsort. NumPy sorts 16-bit numbers by radix, which is many times faster."""
+    small = counts.astype(np.uint16) if counts.max(initial=0) < 2**16 else counts
     return small.argsort(kind="stable")

@@ -1,6 +1,7 @@
 """From a corpus's summary, which counts labels, to the decoder's counts, which count symbols."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,13 +38,14 @@ def count_symbols(summary: Summary, alphabet: Alphabet, *familiar: Alphabet) -> 
     known = np.array([alphabet.symbol_of(*node) for node in nodes])
     usual = np.max([[a.symbol_of(*node) for node in nodes] for a in familiar or [alphabet]], axis=0)
     usual[known < 0] = -1
-    fallback = np.array([_fallback(node) for node in nodes])
+    rare = list(compress(nodes, (usual < 0).tolist()))
+    fallback = np.zeros(len(nodes), np.int64)
+    fallback[usual < 0] = list(map(_fallback, rare))
 
     edges = summary.edges()
     seen = _in_symbols(edges, np.where(known < 0, fallback, known), alphabet)
     as_if_unseen = _in_symbols(edges, np.where(usual < 0, fallback, known), alphabet)
     neighbours = tally(seen, as_if_unseen[(seen != as_if_unseen)[:, :3].any(axis=1)])
-    rare = [node for node, symbol in zip(nodes, usual.tolist(), strict=True) if symbol < 0]
     plain = tally(neighbours[:, [0, 1, 2, -1]], _name_edges(rare, alphabet))
     return Counts(plain, neighbours, _marked_edges(edges, list(nodes), known < 0, alphabet))
 

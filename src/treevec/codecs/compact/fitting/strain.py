@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from treevec._plumbing.forest import Forest
+from treevec._plumbing.forest import Forest, stable_order
 from treevec.codecs.compact.cores.native import symbols_of
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats
@@ -38,6 +38,8 @@ class WeightProfiles:
         rows = tally(np.column_stack([forest.owners, depths, steps, np.ones_like(steps)]))
         self._tree, self._depth, self._steps, self._repeats = rows.T.copy()
         self._starts = np.flatnonzero(np.diff(self._tree, prepend=-1))
+        keys, self._kind = np.unique(self._depth << 32 | self._steps, return_inverse=True)
+        self._kinds = np.divmod(keys, 2**32)  # the distinct depths and steps, which are few
 
     def total(self, decay: float, sibling: float, of: Callable[[Floats], Floats]) -> Floats:
         """For each tree, the sum of some function of its symbols' shares of its energy."""
@@ -47,15 +49,15 @@ class WeightProfiles:
 
     def strain(self, decay: float, sibling: float) -> tuple[Floats, Floats]:
         """Each tree's crowding and share."""
-        log_weight = self._depth * np.log(decay) + self._steps * np.log(sibling)
-        lost = log_weight < -100
-        log_weight[lost] = -130  # too light to matter, yet well within the 300 below
-        order = np.lexsort((log_weight, self._tree))
-        log_energy = 2 * log_weight[order]
+        log_weight = self._kinds[0] * np.log(decay) + self._kinds[1] * np.log(sibling)
+        log_weight[log_weight < -100] = -130  # too light to matter, yet well within the 300 below
+        order = stable_order(np.unique(log_weight, return_inverse=True)[1][self._kind])
+        order = order[stable_order(self._tree[order])]
+        log_energy = 2 * log_weight[self._kind[order]]
         # One running sum serves all trees: each is made e^300 times heavier than the one before.
         lifted = log_energy + 300 * self._tree
         lighter = np.logaddexp.accumulate(lifted + np.log(self._repeats[order])) - lifted
         ends = np.r_[self._starts[1:], len(order)] - 1
         log_share = (log_energy[self._starts] - lighter[ends]) / 2
-        lighter[lost[order]] = 0
+        lighter[log_energy < -200] = 0
         return np.exp(np.maximum.reduceat(lighter, self._starts)), np.exp(log_share)

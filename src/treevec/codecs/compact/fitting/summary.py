@@ -5,12 +5,11 @@ The gains are chosen from the sample, so vectors' bits depend on which trees are
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from hashlib import blake2b
 from heapq import nlargest
 from itertools import count
 from operator import attrgetter
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,8 +33,7 @@ EXTREME = 100
 """The sample has so many trees drawn by lot, and so many of the largest and of the deepest."""
 
 
-@dataclass(frozen=True)
-class Sampled:
+class Sampled(NamedTuple):
     """A tree, with what it is picked by."""
 
     tree: Tree
@@ -72,7 +70,7 @@ class Summary:
 
     def __iadd__(self, other: Self) -> Self:
         self._add_edges(list(other._numbers), other.edges())
-        self._keep([replace(s, row=self.trees + s.row) for s in other._sample.values()])
+        self._keep([s._replace(row=self.trees + s.row) for s in other._sample.values()])
         self.trees += other.trees
         return self
 

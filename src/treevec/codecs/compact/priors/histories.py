@@ -11,7 +11,7 @@ import numpy as np
 from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet
 from treevec.codecs.compact.encoding.slots import FAN, NAME, Slots
 from treevec.codecs.compact.priors.contexts import BYTES, ContextPriors, Integers
-from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows
+from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows, tally
 from treevec.codecs.compact.priors.shortlists import LEAST_UNLISTED, SHORT_LIST, Lists, Reals
 
 BYTES_REMEMBERED = 3
@@ -41,29 +41,32 @@ class Histories:
     ) -> None:
         symbols, listed = lists.table(len(priors))
         plain = np.column_stack([listed, np.maximum(1 - listed.sum(axis=1), LEAST_UNLISTED)])
-        rows = np.r_[_node_rows(priors, counts.neighbours), _byte_rows(alphabet, counts.edges)]
-        context, child, count, neighbours = rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:]
-        outcome = _places_in(symbols, context, child, len(alphabet))
+        both = _node_columns(priors, counts.neighbours), _byte_columns(alphabet, counts.edges)
+        context, child, count, *neighbours = map(np.concatenate, zip(*both, strict=True))
+        outcome, outcomes = _places_in(symbols, context, child, len(alphabet)), SHORT_LIST + 1
 
-        shares, roots, refined, added = plain, np.arange(len(priors)), [], []
-        for step in range(neighbours.shape[1]):
-            keys = context << 32 | neighbours[:, step] + 2**31
-            keys, history = _common(keys, count * (neighbours[:, step] != NOBODY))
-            kept = history >= 0
-            outcome, count, neighbours = outcome[kept], count[kept], neighbours[kept]
-            history, outcomes = history[kept], SHORT_LIST + 1
-            seen = np.bincount(history * outcomes + outcome, count, len(keys) * outcomes)
-            context, before = len(shares) + history, keys >> 32
-            shares = np.r_[shares, _smoothed(seen.reshape(-1, outcomes), shares[before])]
-            roots = np.r_[roots, roots[before]]
-            refined.append(before)
+        # Each level's histories refine those of the level before, whose numbers start at `first`.
+        shares, roots, refined, added, first = [plain], [np.arange(len(priors))], [], [], 0
+        rows = np.arange(len(context))
+        for neighbour in neighbours:
+            goes_on = neighbour[rows] != NOBODY
+            rows, context = rows[goes_on], context[goes_on]
+            keys, history = _common(context << 32 | neighbour[rows] + 2**31, count[rows])
+            rows, context, before = rows[history >= 0], history[history >= 0], keys >> 32
+            seen = np.bincount(
+                context * outcomes + outcome[rows], count[rows], len(keys) * outcomes
+            )
+            refined.append(first + before)
+            first += len(shares[-1])
+            shares.append(_smoothed(seen.reshape(-1, outcomes), shares[-1][before]))
+            roots.append(roots[-1][before])
             added.append(keys % 2**32 - 2**31)
 
-        self.starts = np.r_[0, np.cumsum(np.bincount(np.concatenate(refined), None, len(shares)))]
-        self.neighbours = np.concatenate(added)
-        self._symbols, self._roots = symbols, roots[len(priors) :]
-        self.listed = shares[len(priors) :, :-1]
-        self.rest = shares[len(priors) :, -1] / plain[self._roots, -1]
+        refinements = np.bincount(np.concatenate(refined), None, sum(map(len, shares)))
+        self.starts, self.neighbours = np.r_[0, np.cumsum(refinements)], np.concatenate(added)
+        self._symbols, self._roots = symbols, np.concatenate(roots[1:])
+        table = np.concatenate(shares[1:])
+        self.listed, self.rest = table[:, :-1], table[:, -1] / plain[self._roots, -1]
 
     def find(self, context: int, neighbours: list[int]) -> int:
         """The longest history that refines a context by the first of these neighbours, or -1."""
@@ -93,32 +96,32 @@ def left_siblings(path: Slots, context: int) -> list[Slots]:
     return [(*path[:-1], slot) for slot in range(path[-1] - 1, max(last, NAME), -1)]
 
 
-def _node_rows(priors: ContextPriors, counts: Rows) -> Rows:
-    """Rows of a context, a child, a count, and then a history's neighbours."""
+def _node_columns(priors: ContextPriors, counts: Rows) -> list[Integers]:
+    """Columns of a context, a child, a count, and then a history's neighbours."""
     parent, slot, child, left, grandparent, count = counts[counts[:, 0] != NOBODY].T
     above = np.where(grandparent == NOBODY, NOBODY, ~grandparent)
     first, second = np.where(left == NOBODY, [above, left], [left, above])
-    padding = np.full((len(child), BYTES_REMEMBERED - 2), NOBODY)
-    return np.column_stack([priors.context(parent, slot), child, count, first, second, padding])
+    padding = [np.full(len(child), NOBODY)] * (BYTES_REMEMBERED - 2)
+    return [priors.context(parent, slot).astype(int), child, count, first, second, *padding]
 
 
-def _byte_rows(alphabet: Alphabet, edges: Rows) -> Rows:
+def _byte_columns(alphabet: Alphabet, edges: Rows) -> list[Integers]:
     """The same for the known leaves, spelled out. Each counts once under each parent's label."""
     data, ends = alphabet.packed
     parent, child = edges[:, 0], edges[:, 2] - FIRST_LABEL
     leaves = (parent != NOBODY) & (child >= 0) & (child < len(ends))
-    pairs = np.unique(alphabet.families[parent[leaves]] * np.int64(len(ends)) + child[leaves])
-    family, label = np.divmod(pairs, len(ends))
+    pairs = np.column_stack([alphabet.families[parent], child, edges[:, -1]])
+    family, label, _ = tally(pairs[leaves]).T
     starts = np.r_[0, ends[:-1]][label]
     lengths = np.minimum(ends[label] - starts, FAN)
     index = np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths).repeat(lengths)
     place, above = starts.repeat(lengths) + index, ~family.repeat(lengths)
-    neighbours = []
-    for back in range(1, BYTES_REMEMBERED + 1):
-        earlier = data.take(place - back, mode="clip")
-        neighbours.append(np.select([index >= back, index == back - 1], [earlier, above], NOBODY))
+    # Each byte follows the one before it; the first follows its parent, and nothing comes earlier.
+    neighbours = [np.where(index > 0, data[place - 1], above)]
+    while len(neighbours) < BYTES_REMEMBERED:
+        neighbours.append(np.where(index > 0, np.roll(neighbours[-1], 1), NOBODY))
     ones = np.ones(len(place), np.int64)
-    return np.column_stack([BYTES * ones, data[place], ones, *neighbours])
+    return [BYTES * ones, data[place].astype(int), ones, *neighbours]
 
 
 def _places_in(table: Integers, rows: Integers, symbols: Integers, symbol_count: int) -> Integers:
@@ -141,5 +144,7 @@ def _common(keys: Integers, counts: Integers) -> tuple[Integers, Integers]:
 
 
 def _smoothed(seen: Reals | Integers, broader: Reals) -> Reals:
-    own = (seen - DISCOUNT).clip(min=0) * (MOST_TRUST / (seen.sum(axis=1) + PSEUDO_COUNT))[:, None]
-    return np.asarray(own + (1 - own.sum(axis=1, keepdims=True)) * broader)
+    own = np.maximum(seen - DISCOUNT, 0)
+    own *= (MOST_TRUST / (seen.sum(axis=1) + PSEUDO_COUNT))[:, None]
+    own += (1 - own.sum(axis=1, keepdims=True)) * broader
+    return np.asarray(own)
