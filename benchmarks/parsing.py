@@ -1,21 +1,20 @@
 """The parser on MASC, with every tenth file held out.
 
-    python benchmarks/parsing.py MASC [--words] [--encoder NAME] [--minutes M] [--peer PYTHON]
+    python benchmarks/parsing.py MASC [--words] [--encoder NAME] [--minutes M]
     python benchmarks/parsing.py MASC --splitting
     python benchmarks/parsing.py --quick
 
 All runs on one thread. Times are the processor's, --minutes too, so that a busy machine changes
-little. --peer names the Python of an environment with supar, which then gets the same trees,
-encoder and minutes. --quick tries it all on the example treebank, in seconds.
+little. --quick tries it on the example treebank, in seconds. `parsing_peer.py` measures supar.
 """
 
 import argparse
 import re
-import subprocess
 import tempfile
 import time
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import treevec
 from treevec.parsing import Parser, score_brackets, tokenize
@@ -68,12 +67,14 @@ def splitting(test):
         yield f"split into the treebank's words by {name}, %", 100 * sum(same) / len(same)
 
 
-def figures(parser, test):
-    sentences = [[word for word, _ in tagged(t)] if parser.words else tagged(t) for t in test]
+def timed_parses(parser, sentences):
     parser.parse(sentences[:1])
     start = time.process_time()
-    parses = parser.parse(sentences)
-    yield "sentences a second", len(test) / (time.process_time() - start)
+    return parser.parse(sentences), len(sentences) / (time.process_time() - start)
+
+
+def figures(test, parses, speed):
+    yield "sentences a second", speed
     score = score_brackets(test, [each.tree for each in parses])
     yield "F1", score.f1
     yield "exact, %", score.exact
@@ -84,21 +85,6 @@ def figures(parser, test):
     yield "confidence over 0.9, %", 100 * len(sure) / len(parses)
     if sure:
         yield "exact among those, %", score_brackets(*zip(*sure, strict=True)).exact
-    if parser.words and parser.codec is not None:
-        yield (
-            "come back from one vector, %",
-            100 * parser.codec.will_return(p.tree for p in parses).mean(),
-        )
-
-
-def peer(options, training, test, folder):
-    treevec.write(training, folder / "training.mrg")
-    treevec.write(test, folder / "test.mrg")
-    arguments = folder, options.encoder, str(options.minutes)
-    subprocess.run([options.peer, HERE / "parsing_peer.py", *arguments], check=True)
-    score = score_brackets(test, treevec.read(folder / "parsed.mrg"))
-    yield "F1", score.f1
-    yield "exact, %", score.exact
 
 
 def show(title, rows):
@@ -118,38 +104,51 @@ def measure(options, training, test, folder):
         show("training", [("minutes", (time.process_time() - start) / 60)])
     if options.save:
         parser.save(options.save)
-    show("in torch", figures(parser, test))
-    samples = [[word for word, _ in tagged(t)] if parser.words else tagged(t) for t in test[::5]]
-    agreement = parser.export(small := folder / "small.model", samples)
-    facts = [("MB", small.stat().st_size / 1e6), ("the same trees, %", 100 * agreement)]
-    show("exported", [*facts, *figures(treevec.load(small), test)])
+    sentences = [[word for word, _ in tagged(t)] if parser.words else tagged(t) for t in test]
+    parses, speed = timed_parses(parser, sentences)
+    show("in torch", figures(test, parses, speed))
+    if parser.words and parser.codec is not None:
+        come_back = parser.codec.will_return(parse.tree for parse in parses)
+        show("vectors", [("parses that come back from one, %", 100 * come_back.mean())])
+    parser.export(small := folder / "small.model", sentences[:16])
+    others, speed = timed_parses(treevec.load(small), sentences)
+    same = sum(a.tree == b.tree for a, b in zip(parses, others, strict=True)) / len(parses)
+    facts = [("MB", small.stat().st_size / 1e6), ("the same trees, %", 100 * same)]
+    show("exported", [*facts, *figures(test, others, speed)])
+
+
+def shared_arguments(description):
+    arguments = argparse.ArgumentParser(description=description.splitlines()[0])
+    data = arguments.add_mutually_exclusive_group(required=True)
+    data.add_argument("masc", nargs="?", help="the .mrg files of https://anc.org/data/masc/")
+    data.add_argument("--quick", action="store_true")
+    arguments.add_argument("--development", action="store_true")
+    arguments.add_argument("--encoder")
+    arguments.add_argument("--minutes", type=float)
+    return arguments
 
 
 def main():
-    arguments = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    arguments.add_argument("masc", nargs="?", help="the .mrg files of https://anc.org/data/masc/")
-    for flag in "--quick", "--development", "--words", "--splitting":
-        arguments.add_argument(flag, action="store_true")
-    for flag in "--encoder", "--peer", "--save", "--load":
-        arguments.add_argument(flag)
+    arguments = shared_arguments(__doc__)
+    arguments.add_argument("--words", action="store_true")
+    arguments.add_argument("--splitting", action="store_true")
     arguments.add_argument("--state", default="compact")
     arguments.add_argument("--epochs", type=int)
-    arguments.add_argument("--minutes", type=float)
     arguments.add_argument("--seed", type=int, default=0)
+    arguments.add_argument("--save", help="where to keep the parser")
+    arguments.add_argument("--load", help="a parser that --save kept, in place of training")
     options = arguments.parse_args()
     if options.quick:
-        options.words, options.epochs = True, 2
-    elif not options.masc or (options.peer and not (options.encoder and options.minutes)):
-        arguments.error("give MASC's folder, and with --peer, --encoder and --minutes too")
-    warnings.simplefilter("ignore")  # flat trees and mistagged punctuation are scored
-    time.monotonic = time.process_time
+        options.words, options.epochs = True, 1
     training, test = split(options.masc, options.development)
     if options.splitting or options.quick:
         show("text", splitting(test))
-    with tempfile.TemporaryDirectory() as folder:
-        if options.peer:
-            show("supar", peer(options, training, test, Path(folder)))
-        elif not options.splitting:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch("time.monotonic", time.process_time),
+        warnings.catch_warnings(action="ignore"),  # flat trees and wrong tags are scored
+    ):
+        if not options.splitting:
             measure(options, training, test, Path(folder))
 
 

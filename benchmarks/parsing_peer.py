@@ -1,46 +1,48 @@
-"""supar's CRF constituency parser, for `parsing.py --peer`. It runs in supar's own environment.
+"""supar's CRF constituency parser, on the trees of `parsing.py` and with its arguments.
 
-    python -m venv peer && peer/bin/pip install supar==1.1.4
+    python -m venv peer && peer/bin/pip install supar==1.1.4 .
+    peer/bin/python benchmarks/parsing_peer.py MASC --encoder NAME --minutes M
+    peer/bin/python benchmarks/parsing_peer.py --quick [--encoder NAME]
 
 Its model, loss, batches and decoding are supar's. Its own `train` counts epochs and needs an
 optimiser that transformers has dropped, so the schedule is here: as ours, the rate falls to zero
-as the minutes end, token embeddings stay fixed, and the encoder trains in bfloat16.
+as the minutes end, token embeddings stay fixed, and the encoder trains in bfloat16 where that is
+fast. With no encoder, it scores only the trees as supar gets them, which must lose nothing.
 """
 
 import itertools
 import re
-import sys
+import tempfile
 import time
 from pathlib import Path
 
 import nltk
 import torch
-from supar import CRFConstituencyParser
-from supar.utils import Dataset
+from parsing import shared_arguments, show, split, typed
+
+import treevec
+from treevec.parsing import score_brackets
 
 ENCODER_RATE, OWN_RATE, WARM_UP, WORDS_IN_BATCH = 2.5e-4, 1e-3, 0.05, 720
-TYPED = {"``": '"', "''": '"', "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]"}
-TYPED |= {"-LCB-": "{", "-RCB-": "}"}
 
 
 def cleaned(tree):
     """Without function tags and empty elements, and with a tag over each word."""
-    if isinstance(tree, str):
-        return nltk.Tree("XX", [tree])
-    if len(tree) == 1 and isinstance(tree[0], str):
-        return None if tree.label() == "-NONE-" else tree
-    children = [child for child in map(cleaned, tree) if child is not None]
-    return nltk.Tree(re.sub(r"(?<=[^-=])[-=].*", "", tree.label()), children) if children else None
+    if not tree.children:
+        return nltk.Tree("XX", [tree.label])
+    if tree.size == 2:
+        return None if tree.label == "-NONE-" else nltk.Tree(tree.label, [tree.children[0].label])
+    children = [child for child in map(cleaned, tree.children) if child is not None]
+    return nltk.Tree(re.sub(r"(?<=[^-=])[-=].*", "", tree.label), children) if children else None
 
 
-def read(path):
-    # A no-break space may stand inside a word.
-    words = {"node_pattern": r"[^ \t()]+", "leaf_pattern": r"[^ \t()]+"}
-    trees = [nltk.Tree.fromstring(line, **words) for line in path.read_text().split("\n") if line]
-    return [nltk.Tree("TOP", [cleaned(tree)]) for tree in trees]
+def as_lines(trees):
+    return "".join(tree.pformat(margin=10**9) + "\n" for tree in trees)
 
 
 def train(parser, path, end):
+    from supar.utils import Dataset
+
     model = parser.model
     loader = Dataset(parser.transform, path).build(WORDS_IN_BATCH, 32, True).loader
     model.encoder.bert.get_input_embeddings().requires_grad_(False)
@@ -63,33 +65,45 @@ def train(parser, path, end):
     bert.forward = exact
 
 
-def main(folder, encoder, minutes):
+def parsed_by_supar(training, test, encoder, minutes, folder):
+    from supar import CRFConstituencyParser
+
     torch.set_num_threads(1)
     torch.manual_seed(0)
     end, path = time.process_time() + 60 * minutes, str(folder / "cleaned.mrg")
-    lines = (
-        tree.pformat(margin=10**9).replace("\xa0", "_") for tree in read(folder / "training.mrg")
-    )
-    Path(path).write_text("\n".join(lines) + "\n")
+    # It would cut a word at a no-break space.
+    Path(path).write_text(as_lines(training).replace("\xa0", "_"))
     settings = {"encoder": "bert", "bert": encoder, "feat": [], "build": True, "finetune": True}
     settings |= {"train": path, "update_steps": 1, "clip": 5.0, "mbr": True}
     parser = CRFConstituencyParser.build(
         str(folder / "model"), encoder_dropout=0.1, mlp_dropout=0.1, **settings
     )
     field = parser.transform.WORD[0]
-    field.tokenize = lambda word, tokenize=field.tokenize: tokenize(TYPED.get(word, word))
+    field.tokenize = lambda word, tokenize=field.tokenize: tokenize(typed(word))
     train(parser, path, end)
-
-    gold = read(folder / "test.mrg")
     start = time.process_time()
+    show("training", [("minutes", minutes + (start - end) / 60)])
     options = {"lang": None, "verbose": False, "buckets": 32, "batch_size": 2000}
-    parsed = parser.predict([tree.leaves() for tree in gold], **options).trees
-    print(f"{len(gold) / (time.process_time() - start):9.2f}  sentences a second", flush=True)
-    for wanted, tree in zip(gold, parsed, strict=True):  # it gives no tags, and scoring needs them
+    parsed = parser.predict([tree.leaves() for tree in test], **options).trees
+    show("supar", [("sentences a second", len(test) / (time.process_time() - start))])
+    for wanted, tree in zip(test, parsed, strict=True):  # it gives no tags, and scoring needs them
         for place, (word, tag) in zip(tree.treepositions("leaves"), wanted.pos(), strict=True):
             tree[place[:-1]] = nltk.Tree(tag, [word])
-    (folder / "parsed.mrg").write_text("".join(t.pformat(margin=10**9) + "\n" for t in parsed))
+    return parsed
+
+
+def main():
+    options = shared_arguments(__doc__).parse_args()
+    _, gold = sides = list(split(options.masc, options.development))
+    training, parsed = ([nltk.Tree("TOP", [cleaned(tree)]) for tree in side] for side in sides)
+    if options.encoder:
+        with tempfile.TemporaryDirectory() as folder:
+            minutes = options.minutes or (0.2 if options.quick else 29)
+            parsed = parsed_by_supar(training, parsed, options.encoder, minutes, Path(folder))
+    score = score_brackets(gold, treevec.loads(as_lines(parsed)))
+    title = "supar" if options.encoder else "the trees as supar gets them"
+    show(title, [("F1", score.f1), ("exact, %", score.exact)])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], float(sys.argv[3]))
+    main()

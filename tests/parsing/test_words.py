@@ -1,5 +1,5 @@
 import json
-import subprocess
+import runpy
 import sys
 from pathlib import Path
 
@@ -102,10 +102,14 @@ def test_the_file_holds_no_word_that_was_seen_once(tmp_path):
     assert b"hunter2" not in (tmp_path / "model").read_bytes()
 
 
-def test_the_benchmark_runs():
-    script = Path(__file__).parents[2] / "benchmarks" / "parsing.py"
-    printed = subprocess.check_output([sys.executable, script, "--quick"], text=True)
-    assert printed.count("F1") == 2
+@pytest.mark.parametrize(
+    ("name", "line"), [("parsing", "exported"), ("parsing_peer", "100.00  F1")]
+)
+def test_the_benchmarks_run(name, line, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.setattr(sys, "argv", [name, "--quick"])
+    runpy.run_module(name, run_name="__main__")
+    assert line in capsys.readouterr().out
 
 
 def test_training_by_command_with_a_pretrained_encoder(command):
@@ -128,6 +132,13 @@ def test_a_stored_model_of_version_3_parses_as_it_did(tmp_path):
     Parser.load(FIXTURES / "version-3" / "parser.model").save(tmp_path / "again")
     for path in FIXTURES / "version-3" / "parser.model", tmp_path / "again":
         assert [parse.tree for parse in Parser.load(path).parse(map(leaves, trees))] == trees
+
+
+@pytest.mark.parametrize("name", ["parser", "parser-exported"])
+def test_a_stored_model_of_version_4_parses_as_it_did(name):
+    trees = treevec.read(FIXTURES / "version-4" / f"{name}.jsonl")
+    parses = treevec.load(FIXTURES / "version-4" / f"{name}.model").parse(map(leaves, trees))
+    assert [parse.tree for parse in parses] == trees
 
 
 @pytest.mark.parametrize(

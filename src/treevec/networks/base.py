@@ -3,6 +3,7 @@
 Importing it needs no torch, since an exported model runs without.
 """
 
+import copy
 import math
 import os
 import pkgutil
@@ -130,11 +131,11 @@ class TrainedModel(ABC, Generic[Model]):
         with needs_extra("onnx"):
             from treevec.networks.exporting import exported_graphs
 
-        copy, wanted = self._from_stored(stored, "the model", "cpu"), self._answers(given)
+        twin, wanted = self._from_stored(stored, "the model", "cpu"), self._answers(given)
         with _torch_state().seeded(0, 1):
             tried = self._samples()[:16] + given[:16]
             graphs = exported_graphs(
-                cast(Any, copy._model).graphs, lambda: [*map(copy._answers, (tried, tried[:1]))]
+                cast(Any, twin._model).graphs, lambda: [*map(twin._answers, (tried, tried[:1]))]
             )
         tensors = {n: v for n, v in stored.tensors.items() if not n.startswith(self._in_graphs)}
         tensors |= {PREFIX + name: graph for name, graph in graphs.items()}
@@ -182,9 +183,9 @@ class TrainedModel(ABC, Generic[Model]):
     def _restored(self, stored: Stored, name: str) -> Model:
         """The model in a file of any format version: on `_device()`, unless it is `_exported`."""
 
+    @abstractmethod
     def _answers(self, samples: Sequence[Any]) -> list[Any]:
         """What `export` compares: the tree for each input, which may be a line of a file."""
-        raise NotImplementedError
 
     def _vocabulary(self) -> dict[Any, int]:
         """What made-up samples are lists of, and how common each is."""
@@ -227,13 +228,15 @@ class TrainedModel(ABC, Generic[Model]):
         if self._exported:
             raise TreevecError("an exported model cannot be trained: fit the one it was made from")
         deadline = time.monotonic() + 60 * (self._options["minutes"] or default_minutes)
-        device, earlier = self._device(), self._model.pretrained if self._model else None
-        with _torch_state().seeded(self._options["seed"], threads, device):
-            pretrained = None
-            if self._encoder is not None or earlier is not None:
-                from treevec.networks.pretrained import to_train
+        with _torch_state().seeded(self._options["seed"], threads, device := self._device()):
+            if self._encoder is None:
+                pretrained = copy.deepcopy(self._model.pretrained) if self._model else None
+            else:
+                from treevec.networks.pretrained import Pretrained
 
-                pretrained = to_train(self._encoder, earlier, tune)
+                pretrained = Pretrained.named(self._encoder)
+            if pretrained is not None:
+                pretrained.tune(tune)
             yield Fitting(pretrained, device, deadline)
 
     @contextmanager

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,18 +24,10 @@ LEAST_WEIGHTS = 4096
 
 def exported_graphs(graphs: dict[str, Any], run: Callable[[], object]) -> dict[str, NDArray[Any]]:
     """Each graph's bytes, from the arguments that `run` gives it."""
-    calls: dict[str, list[tuple[Tensor, ...]]] = {}
-
-    def noting(name: str, function: Any, *given: Tensor) -> Any:
-        calls.setdefault(name, []).append(given)
-        return function(*given)
-
     modules = {name: _Traceable(graph).eval() for name, graph in graphs.items()}
-    for name, graph in graphs.items():
-        graph.function = partial(noting, name, graph.function)
     run()
     try:
-        return {name: _exported(modules[name], given) for name, given in calls.items()}
+        return {name: _exported(module) for name, module in modules.items() if module.calls}
     except Exception as error:  # an encoder can fail in any way
         cause = str(error).partition("\n")[0]
         raise TreevecError(
@@ -46,17 +37,22 @@ def exported_graphs(graphs: dict[str, Any], run: Callable[[], object]) -> dict[s
 
 
 class _Traceable(nn.Module):
+    """Takes the place of a graph's function, and notes the arguments of its calls."""
+
     def __init__(self, graph: TorchGraph) -> None:
         super().__init__()
-        self.network, self._function = graph.network, [graph.function]
+        self.network, self._function, graph.function = graph.network, graph.function, self
+        self.calls: list[tuple[Tensor, ...]] = []
 
     def forward(self, *given: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self._function[0](*given))
+        self.calls.append(given)
+        return tuple(self._function(*given))
 
 
-def _exported(module: nn.Module, calls: list[tuple[Tensor, ...]]) -> NDArray[np.uint8]:
+def _exported(module: _Traceable) -> NDArray[np.uint8]:
     """Trace the largest call. Then try the smallest, since a trace can fix a size by mistake."""
-    smallest, *_, largest = sorted(2 * calls, key=lambda given: sum(map(torch.numel, given)))
+    calls = sorted(module.calls, key=lambda given: sum(map(torch.numel, given)))
+    smallest, largest = calls[0], calls[-1]
     axes = {
         f"in{place}": {axis: f"in{place}.{axis}" for axis in range(each.ndim)}
         for place, each in enumerate(largest)
@@ -67,10 +63,8 @@ def _exported(module: nn.Module, calls: list[tuple[Tensor, ...]]) -> NDArray[np.
         torch.onnx.export(module, largest, file, opset_version=OPSET, **options)
     data = _quantised(onnx.load_from_string(file.getvalue())).SerializeToString()
     found = OnnxGraph(data, "the result")(*(each.numpy() for each in smallest))[0]
-    if (
-        np.linalg.norm(found - (wanted := module(*smallest)[0].numpy(force=True)))
-        > np.linalg.norm(wanted) / 2 + 1
-    ):
+    wanted = module(*smallest)[0].numpy(force=True)
+    if np.linalg.norm(found - wanted) > np.linalg.norm(wanted) / 2 + 1:
         raise ValueError("in 8 bits, it gives other results")
     return np.frombuffer(data, np.uint8)
 

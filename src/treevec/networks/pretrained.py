@@ -3,7 +3,6 @@
 A model's configuration can name code or kernels on the hub. Nothing here fetches or runs those.
 """
 
-import copy
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,6 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, needs_extra, quoted
 from treevec.networks.encoder import QuickDropout
 from treevec.networks.reading import NO_TOKEN, Input, token_batches
@@ -49,7 +47,9 @@ class Pretrained(nn.Module):
         super().__init__()
         self._settings, self.tokenizer = settings, tokenizer
         self._trains_in_bfloat16 = False
-        self.had_decoder = _has_decoder(settings)
+        self.had_decoder = (
+            settings["model_type"] in _auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
+        )
         self.model = (model.get_encoder() if self.had_decoder else model).float()
         positions = getattr(model.config, "max_position_embeddings", None) or -1
         tokenizer.no_padding()
@@ -176,14 +176,6 @@ class Pretrained(nn.Module):
             raise ValueError(f"its tokenizer has more tokens than the {known:,} that it knows")
 
 
-def to_train(name: FilePath | None, earlier: Pretrained | None, tune: bool) -> Pretrained | None:
-    """The named encoder. A loaded model has no name for its own, and starts from a copy of it."""
-    encoder = copy.deepcopy(earlier) if name is None else Pretrained.named(name)
-    if encoder is not None:
-        encoder.tune(tune)
-    return encoder
-
-
 def _safe(settings: Any) -> Any:
     """A configuration without the settings that name code, or a path of this machine."""
     if isinstance(settings, list):
@@ -208,10 +200,6 @@ def _config(settings: dict[str, Any]) -> Any:
     if kind not in _TEXT_MODELS or hasattr(config, "vision_config") or config.sub_configs:
         raise ValueError(f"a model of type {kind!r} does not read text alone")
     return config
-
-
-def _has_decoder(settings: dict[str, Any]) -> bool:
-    return settings["model_type"] in _auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
 
 
 def _model_class(settings: dict[str, Any]) -> Any:

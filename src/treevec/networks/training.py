@@ -17,6 +17,7 @@ from treevec.errors import TreevecError
 from treevec.networks.reading import batches_by_length
 from treevec.networks.torch_state import give_way
 
+ADAMW: dict[str, Any] = dict(beta1=0.9, beta2=0.98, eps=1e-8, amsgrad=False, maximize=False)  # noqa: C408
 WARM_UP = 0.05
 PRETRAINED_RATE = 2.5e-4
 """For a pretrained model of width 384. Wider ones need a lower rate."""
@@ -44,7 +45,11 @@ class Trainer:
         self.steps, self.taken, self._seconds, self._spent = steps, 0, max(seconds, 1e-3), 0.0
         self._last_line = 0.0
         self._weights = [weights for weights in network.parameters() if weights.requires_grad]
-        self._optimizers = _optimizers(network, rate, weight_decay)
+        self._rates, self._decay = _rates(network, rate), weight_decay
+        self._moments = {
+            each: (torch.zeros_like(each), torch.zeros_like(each), each.new_zeros(()))
+            for each in self._weights
+        }
 
     @property
     def done(self) -> float:
@@ -84,11 +89,19 @@ class Trainer:
                 f"training gave NaN or infinity at step {self.taken + 1}: "
                 "try another seed, or another encoder"
             )
-        for optimizer in self._optimizers:
-            optimizer.step(min(warmed, 1 - self.done))
+        for rate, group in self._rates:
+            self._update(group, rate * min(warmed, 1 - self.done))
         self.taken += 1
         give_way()
         return loss.item()
+
+    @torch.no_grad()
+    def _update(self, group: list[nn.Parameter], rate: float) -> None:
+        """torch's own class for AdamW starts CUDA, even for a CPU's weights."""
+        if rows := [(w, w.grad, *self._moments[w]) for w in group if w.grad is not None]:
+            weights, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
+            settings: Any = ADAMW | {"lr": rate, "weight_decay": self._decay}
+            adamw(weights, gradients, means, squares, [], steps, fused=True, **settings)
 
     def _line(self, loss: float) -> str:
         at_this_pace = self._spent * (1 - self.done) / self.done
@@ -99,35 +112,14 @@ class Trainer:
         )
 
 
-class _AdamW:
-    """Weights that learn at one rate. torch's own class starts CUDA, even for a CPU's weights."""
-
-    def __init__(self, weights: list[nn.Parameter], rate: float, decay: float) -> None:
-        self.rate, self._decay = rate, decay
-        self._moments = {
-            each: (torch.zeros_like(each), torch.zeros_like(each), each.new_zeros(()))
-            for each in weights
-        }
-
-    @torch.no_grad()
-    def step(self, share_of_rate: float) -> None:
-        if rows := [(w, w.grad, *m) for w, m in self._moments.items() if w.grad is not None]:
-            weights, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
-            settings: dict[str, Any] = {"beta1": 0.9, "beta2": 0.98, "eps": 1e-8, "fused": True}
-            settings |= {"lr": self.rate * share_of_rate, "weight_decay": self._decay}
-            settings |= {"amsgrad": False, "maximize": False}
-            adamw(weights, gradients, means, squares, [], steps, **settings)
-
-
-def _optimizers(network: nn.Module, rate: float, decay: float) -> list[_AdamW]:
-    """A pretrained model's weights get a lower rate."""
-    modules = network.named_modules()
-    pretrained = next((module for name, module in modules if name.endswith("pretrained")), None)
-    gentle = [each for each in pretrained.parameters() if each.requires_grad] if pretrained else []
-    taken = set(gentle)
-    own = [each for each in network.parameters() if each.requires_grad and each not in taken]
-    scale = min(1, (384 / pretrained.width) ** 2) if pretrained else 1
-    return [_AdamW(own, rate, decay), _AdamW(gentle, PRETRAINED_RATE * scale, decay)]
+def _rates(network: nn.Module, rate: float) -> list[tuple[float, list[nn.Parameter]]]:
+    """The weights that learn at each rate. A pretrained model's get a lower one."""
+    own = [each for name, each in network.named_parameters() if "pretrained." not in name]
+    return [(rate, own)] + [
+        (PRETRAINED_RATE * min(1, (384 / module.width) ** 2), list(module.parameters()))
+        for name, module in network.named_modules()
+        if name.endswith("pretrained")
+    ]
 
 
 def report(message: str, progress: bool) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from treevec._plumbing.parallel import single_threaded_blas
+from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import Stored, Tensors, pack_labels, unpack_labels
 from treevec.codecs.base import Codec
 from treevec.codecs.registry import codec_class
@@ -44,8 +45,6 @@ WEIGHTS, CODEC = "networks.", "codec."
 UNKNOWN = "the tag {} is unknown: use the tags of the training trees"
 UNDECODED = "its last vector does not decode: train with a larger dim, or the symbolic state"
 
-Advance = Callable[[int], None]
-
 
 @dataclass
 class Model:
@@ -60,18 +59,16 @@ class Model:
     """None if it reads tags."""
     networks: "Networks | None" = None
     """None if it was exported."""
-
-    @property
-    def pretrained(self) -> "Pretrained | None":
-        words = self.networks.words if self.networks else None
-        return words.encoder.pretrained if words else None
+    pretrained: "Pretrained | None" = None
 
     def use(self, networks: "Networks") -> None:
         self.networks, self.graphs = networks.eval(), networks.graphs()
-        self.reader = networks.words.encoder.reader if networks.words else None
+        if networks.words is not None:
+            self.reader = networks.words.encoder.reader
+            self.pretrained = networks.words.encoder.pretrained
 
     def parsed(
-        self, sentences: list[list[str]], threads: int | None, advance: Advance
+        self, sentences: list[list[str]], threads: int | None, progress: bool
     ) -> tuple[list[Parse], dict[int, Outcome]]:
         """From words or tags: parses with tags as their leaves, and what the search found."""
         parses, given = [Parse(NO_SENTENCE, 0.0)] * len(sentences), [*sentences]
@@ -81,7 +78,8 @@ class Model:
             if unknown := [tag for tag in given[row] if tag not in known]:
                 parses[row] = self._flat("", given[row], UNKNOWN.format(quoted(unknown[0])), None)
                 given[row] = []
-        outcomes, line = self.run(given, advance), self.calibration
+        with progress_bar("Parsing", sum(map(bool, given)), progress) as advance:
+            outcomes, line = self.run(given, advance), self.calibration
         for row, (tree, _, score) in outcomes.items():
             confidence = line.confidence(score) if line else UNCALIBRATED * math.exp(score)
             parses[row] = Parse(tree, confidence)
@@ -104,7 +102,7 @@ class Model:
         return Parse(tree, 0.0, reason, _row=vector)
 
     def run(
-        self, sentences: Sequence[Sequence[str]], advance: Advance = lambda _: None
+        self, sentences: Sequence[Sequence[str]], advance: Callable[[int], None] = lambda _: None
     ) -> dict[int, Outcome]:
         """From each sentence's words, or its tags, which must be known. Empty ones are left out."""
         lengths, outcomes = [len(each) for each in sentences], dict[int, Outcome]()

@@ -60,10 +60,8 @@ class WordReader(nn.Module):
         before, after = (torch.cat([each, states], -1) for each in (padded[:, :-2], padded[:, 2:]))
         first, last = self.ends(states).split(ITEM_WIDTH, -1)
         tags = self.tags(states).log_softmax(-1)
-        starts, ends = (
-            (self.spans[0](before), self.spans[1](after)) if self.spans else (first, last)
-        )
-        return WordFeatures(first, last, self.context(before), tags, starts, ends)
+        spans = (self.spans[0](before), self.spans[1](after)) if self.spans else (first, last)
+        return WordFeatures(first, last, self.context(before), tags, *spans)
 
 
 class RightToLeftDelimiter(nn.Module):

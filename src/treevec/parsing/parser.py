@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import Stored
 from treevec.codecs.base import Codec
 from treevec.errors import TreevecError, whole_number
@@ -16,7 +15,6 @@ from treevec.networks.base import TrainedModel
 from treevec.parsing.evalb import score_skeletons
 from treevec.parsing.model import WEIGHTS, Model
 from treevec.parsing.results import Evaluation, Parse
-from treevec.parsing.search import Outcome
 from treevec.parsing.sentences import checked_pairs, checked_words, tagged
 from treevec.parsing.states import STATES
 from treevec.parsing.treebank import leaves, sentences_of, with_words
@@ -171,7 +169,8 @@ class Parser(TrainedModel[Model]):
         else:
             pairs = [checked_pairs(*each) for each in enumerate(sentences)]
             words, seen = ([[pair[part] for pair in own] for own in pairs] for part in (0, 1))
-        parses, _ = self._parsed(seen, threads, progress)
+        with self._running(threads) as model:
+            parses, _ = model.parsed(seen, threads, progress)
         for reason, count in Counter(each.reason for each in parses if each.reason).most_common(5):
             message = f"{count} of {len(parses)} sentences got a flat tree, as {reason}"
             warnings.warn(message, stacklevel=2)
@@ -207,7 +206,8 @@ class Parser(TrainedModel[Model]):
             raise TreevecError("there are no sentences to score: give at least one tree with words")
         gold = [skeleton for skeleton, _ in sentences]
         seen = [words if self.words else leaves(skeleton) for skeleton, words in sentences]
-        parses, outcomes = self._parsed(seen, threads, progress)
+        with self._running(threads) as model:
+            parses, outcomes = model.parsed(seen, threads, progress)
         trees = [parse.tree for parse in parses]
         chosen = [outcomes[row].chosen if row in outcomes else t for row, t in enumerate(trees)]
         decoded = [not parses[row].fallback and trees[row] == chosen[row] for row in outcomes]
@@ -228,21 +228,10 @@ class Parser(TrainedModel[Model]):
 
     def _answers(self, samples: Sequence[Any]) -> list[Tree]:
         if not self.words:
-            samples = [
-                tagged(each, "a sample") if isinstance(each, str) else each for each in samples
-            ]
+            samples = [tagged(s, "a sample") if isinstance(s, str) else s for s in samples]
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             return [parse.tree for parse in self.parse(samples)]
 
     def _vocabulary(self) -> dict[Any, int]:
         tags = self._trained().database.tags
         return super()._vocabulary() if self.words else {("x", tag): 1 for tag in tags}
-
-    def _parsed(
-        self, sentences: list[list[str]], threads: int | None, progress: bool
-    ) -> tuple[list[Parse], dict[int, Outcome]]:
-        with (
-            self._running(threads) as model,
-            progress_bar("Parsing", len(sentences), progress) as advance,
-        ):
-            return model.parsed(sentences, threads, advance)
