@@ -11,7 +11,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from treevec.errors import CapacityWarning as CapacityWarning
 from treevec.errors import TreevecError
 from treevec.scoring import Score, score
 from treevec.tree import Origin, Tree

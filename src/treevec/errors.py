@@ -18,10 +18,6 @@ class TreevecError(ValueError):
     """
 
 
-class CapacityWarning(UserWarning):
-    """Nothing gives this any more."""
-
-
 class ItemError(TreevecError):
     """An error in one tree or row of a batch, which can be renumbered for the whole stream."""
 

@@ -30,7 +30,7 @@ class Node:
 @pytest.mark.parametrize("plain", [False, True], ids=["native", "plain"])
 def test_distances_are_those_of_apted(plain, monkeypatch):
     if plain:
-        monkeypatch.setattr(edits, "_kernel", lambda: edits.plain_edit_distance)
+        monkeypatch.setattr(edits, "native_module", lambda: None)
     for one, other in pairwise(TREES):
         wanted = APTED(Node(one), Node(other), Config()).compute_edit_distance()
         assert edit_distance(one, other) == edit_distance(other, one) == wanted
@@ -49,5 +49,6 @@ def test_depth_has_no_limit_but_work_has():
     with pytest.raises(TreevecError, match="20,000 and 20,001 nodes are too large"):
         edit_distance(long, longer)
     arrays = [np.array(part, np.int32) for part in ([0, 1, 2], [2, 0, 0])] * 2
-    for kernel in edits._kernel(), edits.plain_edit_distance:
+    native = edits.native_module()
+    for kernel in filter(None, [native and native.edit_distance, edits.plain_edit_distance]):
         assert (kernel(*arrays, 16), kernel(*arrays, 15)) == (0, -1)

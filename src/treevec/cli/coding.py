@@ -56,19 +56,11 @@ def roundtrip(
             outcome = corpus.roundtrip(codec, trees, workers, advance, method.snr)
     score = outcome.score
     if as_json:
-        print_json(
-            {
-                "method": method.method,
-                "dim": codec.dim,
-                **({} if method.snr is None else {"snr": method.snr}),
-                **reports.score_fields(score),
-                "exact": outcome.exact,
-                "skipped": reading.reader.skipped,
-                **reports.failure_fields(outcome),
-                "causes": reports.cause_fields(outcome, codec),
-                "bins": reports.bin_fields(score),
-            }
-        )
+        fields: dict[str, Any] = {"method": method.method, "dim": codec.dim}
+        fields |= {} if method.snr is None else {"snr": method.snr}
+        fields |= reports.score_fields(score) | {"exact": outcome.exact}
+        fields |= {"skipped": reading.reader.skipped} | reports.failure_fields(outcome, codec)
+        print_json(fields | {"bins": reports.bin_fields(score)})
         return
     never = ", as the codec is lossy" if is_lossy(codec) else ""
     if method.snr is not None:
@@ -173,18 +165,10 @@ def encode(
             notes=lambda: {"formats": sorted(reading.reader.formats), "reading": reading.shaping()},
         )
     if as_json:
-        fields: dict[str, Any] = {
-            "trees": outcome.trees,
-            "rows": outcome.rows,
-            "dim": codec.dim,
-            "skipped": reading.reader.skipped,
-        }
+        fields: dict[str, Any] = {"trees": outcome.trees, "rows": outcome.rows, "dim": codec.dim}
+        fields["skipped"] = reading.reader.skipped
         fields |= {"whole": outcome.score.whole, "exact": outcome.exact} if verify else {}
-        if verify or outcome.failed:
-            fields |= {
-                **reports.failure_fields(outcome),
-                "causes": reports.cause_fields(outcome, codec),
-            }
+        fields |= reports.failure_fields(outcome, codec) if verify or outcome.failed else {}
         print_json(fields)
     else:
         back = "; all come back" if verify and not outcome.failed else ""
@@ -239,10 +223,9 @@ def decode(
     guidance = {"labels": "known" if known_labels else None, "grammar": grammar}
     with running.workers(codec, effort, device=device, **guidance) as workers, naming(path):
         trees = corpus.decoded_trees(codec, file, workers, outcome)
-        total = len(file.starts()) - 1
-        writer.write(
-            trees if output == STANDARD_STREAM else tracked(trees, "Decoding", total), output
-        )
+        if output != STANDARD_STREAM:
+            trees = tracked(trees, "Decoding", len(file.starts()) - 1)
+        writer.write(trees, output)
     if as_json:
         fields = {"trees": outcome.trees, "exact": outcome.exact, "format": chosen.name}
         print_json(fields | reports.failure_fields(outcome) | {"unwritten": writer.skipped})

@@ -68,10 +68,8 @@ class _Commands(TyperGroup):
 
 
 def _command(name: str) -> Any:
-    module, holder = (
-        import_module(f"treevec.cli.{COMMANDS[name]}"),
-        typer.Typer(rich_markup_mode=None),
-    )
+    module = import_module(f"treevec.cli.{COMMANDS[name]}")
+    holder = typer.Typer(rich_markup_mode=None)
     if hasattr(module, "app"):
         holder.add_typer(module.app, name=name)
     else:

@@ -45,15 +45,16 @@ CodecPath = Annotated[
     str, typer.Option("--codec", metavar="CODEC", help="The file that `treevec fit` wrote.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for scripts.")]
+Threads = Annotated[
+    int | None, typer.Option(min=1, help="How many threads to use.  [default: all cores]")
+]
 Effort = Annotated[
     float | None,
     typer.Option(min=0, help="compact: how hard to try; 0 is the quick first try.  [default: 1]"),
 ]
 Device = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME", help="compact: decode on cuda, or such as cuda:1.  [default: cpu]"
-    ),
+    typer.Option(metavar="NAME", help="compact: decode on cuda, or on cuda:1.  [default: cpu]"),
 ]
 
 
@@ -84,9 +85,7 @@ class Reading:
     ] = False
     language: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="code: the language, where the extension does not tell it."
-        ),
+        typer.Option(metavar="NAME", help="code: the language, if no extension tells it."),
     ] = None
 
     @cached_property
@@ -194,9 +193,7 @@ def _flag(name: str) -> str:
 class Running:
     """Where the work is done."""
 
-    threads: Annotated[
-        int | None, typer.Option(min=1, help="How many threads to use.  [default: all cores]")
-    ] = None
+    threads: Threads = None
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster."),

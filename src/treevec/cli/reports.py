@@ -41,18 +41,14 @@ def bin_table(score: Score) -> Iterator[str]:
         yield f"{nodes:>11} {row['trees']:>9,} {row['whole']:>9,} {row['error']:>9.3%}"
 
 
-def failure_fields(outcome: "Outcome") -> dict[str, Any]:
-    """The trees that failed and their origins, for `--json`."""
+def failure_fields(outcome: "Outcome", codec: Codec | None = None) -> dict[str, Any]:
+    """The trees that failed and their origins, for `--json`; with a codec, the first few causes."""
     origins = [origin and origin._asdict() for origin in outcome.origins]
-    return {"failed": outcome.failed, "origins": origins}
-
-
-def cause_fields(outcome: "Outcome", codec: Codec) -> list[dict[str, Any]]:
-    """Why the first few trees failed, for `--json`."""
-    return [
-        {"tree": index, "cause": _cause(outcome, codec, tree)}
-        for index, tree, _ in outcome.examples
-    ]
+    fields: dict[str, Any] = {"failed": outcome.failed, "origins": origins}
+    if codec is not None:
+        examples = outcome.examples
+        fields["causes"] = [{"tree": n, "cause": _cause(outcome, codec, t)} for n, t, _ in examples]
+    return fields
 
 
 def say_failures(outcome: "Outcome", codec: Codec) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from treevec.cli.console import print_json, say
-from treevec.cli.options import AsJson
+from treevec.cli.options import AsJson, Threads
 from treevec.experiments import MODULES
 
 
@@ -42,9 +42,7 @@ def reproduce(
         Path | None, _data("A folder with NLTK's reuters, if not where NLTK looks.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Chooses every random draw.")] = 0,
-    threads: Annotated[
-        int | None, typer.Option(min=1, help="How many threads to use.  [default: all cores]")
-    ] = None,
+    threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """Rerun the papers' experiments, and set their claims beside the results.

@@ -12,7 +12,7 @@ import typer
 from treevec._plumbing.drawing import visible
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.groups import with_groups
-from treevec.cli.options import AsJson, CodecPath, Reading, check_output, one_of
+from treevec.cli.options import AsJson, CodecPath, Reading, Threads, check_output, one_of
 from treevec.codecs.base import Codec, is_lossy
 from treevec.codecs.registry import load_codec
 from treevec.errors import TreevecError, quoted
@@ -53,16 +53,11 @@ class Searching:
         from treevec.search import FragmentEmbedding
         from treevec.vectors.files import holds_extras
 
-        if self != Searching() and not holds_extras(output):
-            raise typer.BadParameter(
-                f"{output} cannot hold what search needs: use another extension, "
-                "or leave out --weights, --ignore and --fragment-dim"
-            )
-        if self != Searching() and codec._compares:
-            raise typer.BadParameter(
-                "search compares a space's vectors themselves: leave out --weights, --ignore and "
-                "--fragment-dim"
-            )
+        if self != Searching() and (codec._compares or not holds_extras(output)):
+            problem = f"{output} cannot hold what search needs: use another extension, or"
+            if codec._compares:
+                problem = "search compares a space's vectors themselves:"
+            raise typer.BadParameter(f"{problem} leave out --weights, --ignore and --fragment-dim")
         width = {} if self.fragment_dim is None else {"dim": self.fragment_dim}
         try:
             embedding = FragmentEmbedding(**width, weights=self.weights, ignore=self.ignore)
@@ -105,9 +100,7 @@ def search(
             min=1, metavar="N", help="Decode the N nearest, and rank them by tree edit distance."
         ),
     ] = None,
-    threads: Annotated[
-        int | None, typer.Option(min=1, help="How many threads to use.  [default: all cores]")
-    ] = None,
+    threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the stored trees that are most like a query. Exits 3 if any is not exact."""

@@ -91,9 +91,7 @@ def _as_array(vectors: Any, dim: int | None) -> tuple[NDArray[Any], float]:
     """An array, and its rounding error if NumPy has no type that tells it."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(vectors, torch.Tensor):
-        tensor, precision = vectors.detach().cpu(), FLOAT32_PRECISION
-        if tensor.is_floating_point() and tensor.itemsize < 4 and tensor.dtype != torch.float16:
-            tensor, precision = tensor.float(), torch.finfo(tensor.dtype).eps / 2
+        tensor, precision = in_common_type(vectors.cpu())
         return _converted(tensor), precision
     if hasattr(vectors, "as_py"):  # one cell of an Arrow column
         vectors = vectors.as_py()
@@ -113,6 +111,14 @@ def _as_array(vectors: Any, dim: int | None) -> tuple[NDArray[Any], float]:
     if array.dtype.kind == "V" and array.dtype.name == "bfloat16":  # as JAX has it
         return array.astype(np.float32), BFLOAT16_PRECISION
     return array, FLOAT32_PRECISION
+
+
+def in_common_type(tensor: Any) -> tuple[Any, float]:
+    """A tensor in a type that NumPy and CuPy have too, and its rounding error if that hides it."""
+    torch = sys.modules["torch"]
+    if tensor.is_floating_point() and tensor.itemsize < 4 and tensor.dtype != torch.float16:
+        return tensor.detach().float(), torch.finfo(tensor.dtype).eps / 2
+    return tensor.detach(), FLOAT32_PRECISION
 
 
 def _needs_reading(row: object) -> bool:

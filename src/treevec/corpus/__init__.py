@@ -1,6 +1,6 @@
 """Whole corpora through a codec, a batch at a time: the work behind the commands."""
 
-from treevec.corpus.coding import decoded, decoded_trees, encode_to_file, roundtrip
+from treevec.corpus.coding import decoded_trees, encode_to_file, roundtrip
 from treevec.corpus.files import decode_file, encode_file
 from treevec.corpus.outcome import Outcome
 from treevec.corpus.workers import Spool, Workers
@@ -10,7 +10,6 @@ __all__ = [
     "Spool",
     "Workers",
     "decode_file",
-    "decoded",
     "decoded_trees",
     "encode_file",
     "encode_to_file",

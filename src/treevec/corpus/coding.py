@@ -26,11 +26,7 @@ Advance = Callable[[int], None]
 
 
 def roundtrip(
-    codec: Codec,
-    trees: Iterable[Tree],
-    workers: Workers,
-    advance: Advance,
-    snr: float | None = None,
+    codec: Codec, trees: Iterable[Tree], workers: Workers, advance: Advance, snr: float | None
 ) -> Outcome:
     """Encode each tree, add noise at `snr` if given, decode, and keep nothing but the outcome."""
     outcome = Outcome(noisy=snr is not None, effort_was_set="effort" in workers.decoding)
@@ -62,9 +58,8 @@ def encode_to_file(
     from treevec.search.fragments import FragmentEmbedding
 
     outcome, header = Outcome(effort_was_set="effort" in workers.decoding), Header.of(codec)
-    embedding = (
-        (embedding or FragmentEmbedding()) if holds_extras(path) and not codec._compares else None
-    )
+    has_fragments = holds_extras(path) and not codec._compares
+    embedding = (embedding or FragmentEmbedding()) if has_fragments else None
     if embedding is not None and (choices := embedding._stored()):
         header.parameters[FRAGMENTS] = choices
     lossy, can_split = lossy or codec._always_lossy, hasattr(codec, "decode_parts")
@@ -103,23 +98,19 @@ def encode_to_file(
     return outcome
 
 
-def decoded(codec: Codec, file: VectorFile, workers: Workers) -> Iterator[Decoded]:
-    """The result for each tree of a file, with the origin that the file holds."""
-    return (result for result, _ in _with_rows(codec, file, workers))
-
-
 def decoded_trees(
     codec: Codec, file: VectorFile, workers: Workers, outcome: Outcome
 ) -> Iterator[Tree]:
-    """The best tree for each, counted in `outcome` as it goes by."""
-    for result, rows in _with_rows(codec, file, workers):
+    """The best tree for each of a file's, counted in `outcome` as it goes by."""
+    for result, rows in with_rows(codec, file, workers):
         outcome.add(result)
         if len(outcome.vectors) < len(outcome.examples):
             outcome.vectors.append(rows.copy())
         yield result.tree
 
 
-def _with_rows(codec: Codec, file: VectorFile, workers: Workers) -> Iterator[tuple[Decoded, Rows]]:
+def with_rows(codec: Codec, file: VectorFile, workers: Workers) -> Iterator[tuple[Decoded, Rows]]:
+    """The result for each tree of a file, with the origin that the file holds, and its rows."""
     work = partial(_decode, decoding=workers.decoding)
     for batch, results in workers.map(work, codec, file.batches(batch_rows(codec.dim))):
         spans = pairwise([*batch.starts(), len(batch)])

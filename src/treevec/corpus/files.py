@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from treevec._plumbing.atomic import FilePath
 from treevec.codecs.base import Codec, Decoded, as_codec
-from treevec.corpus.coding import decoded, encode_to_file
+from treevec.corpus.coding import encode_to_file, with_rows
 from treevec.corpus.workers import Workers
 from treevec.tree import Tree, each_tree
 from treevec.vectors.files import naming, open_vectors
@@ -65,6 +65,6 @@ def decode_file(path: FilePath, codec: Codec, *, threads: int | None = None) -> 
 
     def results() -> Iterator[Decoded]:
         with naming(path):
-            yield from decoded(codec, file, workers)
+            yield from (result for result, _ in with_rows(codec, file, workers))
 
     return results()

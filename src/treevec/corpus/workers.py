@@ -44,10 +44,11 @@ class Workers:
         # Only these are known to be safe on several threads, and quick to stop.
         on_cpus = thread_count(self.threads) > 1 and "device" not in self.decoding
         mapper = map_ahead if on_cpus and codec._kind in ("compact", "space") else map
-        return mapper(run, _with_starts(batches))
+        return mapper(run, with_starts(batches))
 
 
-def _with_starts(batches: Iterable[Items]) -> Iterator[tuple[int, Items]]:
+def with_starts(batches: Iterable[Items]) -> Iterator[tuple[int, Items]]:
+    """Each batch after the number of its first item."""
     start = 0
     for batch in batches:
         yield start, batch

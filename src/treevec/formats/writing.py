@@ -55,10 +55,8 @@ def write(
 ) -> None:
     """Write trees as UTF-8, all or nothing; a tree that the format cannot carry is refused.
 
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write(Tree("f", [Tree("a"), Tree("b")]), path := Path(folder, "one.terms"))
-    ...     print(path.read_text(), end="")
+    >>> write(Tree("f", [Tree("a"), Tree("b")]), path := folder / "one.terms")
+    >>> print(path.read_text(), end="")
     f(a, b)
 
     Args:

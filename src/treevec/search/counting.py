@@ -144,11 +144,8 @@ def fragments_for_edits(forest: KeyedForest) -> list[Kind]:
     The weights are from a regression on the edit distances between MASC's trees.
     """
     labels, sizes, is_inner = forest.labels, forest.sizes, forest.arities > 0
-    nodes, inner, leaves = (
-        np.arange(len(labels)),
-        np.flatnonzero(is_inner),
-        np.flatnonzero(~is_inner),
-    )
+    nodes = np.arange(len(labels))
+    inner, leaves = nodes[is_inner], nodes[~is_inner]
     half, third = (parts * forest.places // sizes[forest.owners] for parts in (2, 3))
     shape = (2 * forest.depths.clip(max=DEEPEST_SHAPE) + is_inner) * 3 + third
     nothing = np.full(len(nodes), forest.keys[""], np.uint64)

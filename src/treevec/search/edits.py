@@ -1,7 +1,8 @@
 """Tree edit distance, by Zhang and Shasha's dynamic programme."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +64,8 @@ def _between(first: Preorder, second: Preorder) -> int:
         for part in ([numbers.get(label, -1) for label in labels], arities)
     ]
     sizes = len(first[0]), len(second[0])
-    distance = _kernel()(*arrays, MOST_STEPS) if sizes[0] * sizes[1] <= MOST_PAIRS else -1
+    kernel: Any = core.edit_distance if (core := native_module()) else plain_edit_distance
+    distance: int = kernel(*arrays, MOST_STEPS) if sizes[0] * sizes[1] <= MOST_PAIRS else -1
     if distance < 0:
         raise TreevecError(
             f"trees of {sizes[0]:,} and {sizes[1]:,} nodes are too large for an edit distance: "
@@ -72,23 +74,14 @@ def _between(first: Preorder, second: Preorder) -> int:
     return distance
 
 
-def _kernel() -> Callable[..., int]:
-    core = native_module()
-    kernel: Callable[..., int] = core.edit_distance if core else plain_edit_distance
-    return kernel
-
-
 def plain_edit_distance(
     labels_a: Numbers, arities_a: Numbers, labels_b: Numbers, arities_b: Numbers, max_steps: float
 ) -> int:
     """The twin of native/edit_distance.h. Preorder backwards is the mirrored tree's postorder."""
     a, b = labels_a[::-1].tolist(), labels_b[::-1].tolist()
     (a_first, a_roots), (b_first, b_roots) = _mirrored(arities_a), _mirrored(arities_b)
-    steps = [
-        sum(root + 1 - first[root] for root in roots)
-        for first, roots in ((a_first, a_roots), (b_first, b_roots))
-    ]
-    if steps[0] * steps[1] > max_steps:
+    a_steps = sum(root + 1 - a_first[root] for root in a_roots)
+    if a_steps * sum(root + 1 - b_first[root] for root in b_roots) > max_steps:
         return -1
     trees = [[0] * len(b) for _ in a]
     for a_root in a_roots:

@@ -53,11 +53,8 @@ def without(tree: Tree, ignore: Collection[str]) -> Preorder:
     next(nodes)
     for label, arity, (parent, _), kind in nodes:
         is_ignored = kind in ignore
-        if (
-            places[parent] < 0
-            or (is_ignored and kind in DROPPED)
-            or ("leaves" in ignore and not arity)
-        ):
+        is_dropped = (is_ignored and kind in DROPPED) or ("leaves" in ignore and not arity)
+        if is_dropped or places[parent] < 0:
             places.append(-1)
             continue
         kept_arities[places[parent]] += 1

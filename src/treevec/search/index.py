@@ -112,17 +112,15 @@ class TreeIndex:
         if stored is None:
             fragments = self._fragments_by_decoding()
         else:
-            fragments = stored[
-                slice(None) if self._file.parts is None else self._starts[:-1].tolist()
-            ]
+            firsts = slice(None) if self._file.parts is None else self._starts[:-1].tolist()
+            fragments = stored[firsts]
         follows_edits = self._embedding is None or self._embedding._weights == "edits"
         self.metric = metric or ("euclidean" if follows_edits else "cosine")
         self._points = self._placed(fragments)
-        self._neighbours = (
-            exact_neighbours(self._points)
-            if faiss_path is None
-            else faiss_neighbours(self._points, faiss_path)
-        )
+        if faiss_path is None:
+            self._neighbours = exact_neighbours(self._points)
+        else:
+            self._neighbours = faiss_neighbours(self._points, faiss_path)
 
     def __len__(self) -> int:
         return len(self._points)
@@ -176,13 +174,9 @@ class TreeIndex:
         """
         if (recorded := self._file.header.parameters.get("reading")) is not None:
             return dict(recorded)
-        spread = np.unique(
-            self._starts.searchsorted(np.linspace(0, self._starts[-1], SAMPLE), "right")
-        )
-        numbers = [number for number in (spread - 1).tolist() if number < len(self)]
-        files = [
-            o.file for o in self._file.origins_of(self._starts[numbers].tolist()) if o and o.file
-        ]
+        numbers = list(range(0, len(self), 1 + len(self) // SAMPLE))
+        origins = self._file.origins_of(self._starts[numbers].tolist())
+        files = [origin.file for origin in origins if origin and origin.file]
         formats = self._formats or [kind.name for file in files for kind in by_extension(file)]
         like = options_like((result.tree for result in self._decoded(numbers).values()), formats)
         return {"columns": like.columns, "branch_lengths": like.branch_lengths}
@@ -238,9 +232,8 @@ class TreeIndex:
             raise TreevecError(f"{os.fspath(self._path)} has changed: open it in a new TreeIndex")
         runs = {number: range(*self._starts[number : number + 2]) for number in numbers}
         decoded: dict[int, Decoded] = {}
-        for batch in batches(
-            (n for n in numbers if len(runs[n]) == 1), batch_rows(self._codec.dim)
-        ):
+        in_one_row = (number for number in numbers if len(runs[number]) == 1)
+        for batch in batches(in_one_row, batch_rows(self._codec.dim)):
             rows = self._file.vectors[self._starts[batch].tolist()]
             with naming(self._path), _numbered(self._starts[batch]):
                 results = self._codec.decode(rows, threads=self._threads)

@@ -43,12 +43,11 @@ def save_vectors(
 ) -> None:
     """Write vectors with a checksum and their codec's fingerprint, all or nothing.
 
-    >>> import tempfile, treevec
+    >>> import treevec
     >>> trees = treevec.loads("(NP dogs) (NP cats)")
     >>> codec = treevec.TPRCodec().fit(trees)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_vectors(codec.encode(trees), f"{folder}/pets.vectors", codec, origins=trees)
-    ...     len(load_vectors(f"{folder}/pets.vectors", codec))
+    >>> save_vectors(codec.encode(trees), folder / "pets.vectors", codec, origins=trees)
+    >>> len(load_vectors(folder / "pets.vectors", codec))
     2
 
     Args:
@@ -108,10 +107,8 @@ def _as_origins(origins: Iterable[Tree | Origin | None], path: FilePath, count: 
 def load_vectors(path: FilePath, codec: Codec | None = None, lossy: bool = False) -> NDArray[Any]:
     """One row for each tree of a vector file.
 
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     np.save(f"{folder}/outputs.npy", np.ones((3, 8), np.float16))
-    ...     load_vectors(f"{folder}/outputs.npy").dtype
+    >>> np.save(folder / "outputs.npy", np.ones((3, 8), np.float16))
+    >>> load_vectors(folder / "outputs.npy").dtype
     dtype('float16')
 
     Args:
@@ -150,12 +147,11 @@ def load_vectors(path: FilePath, codec: Codec | None = None, lossy: bool = False
 def load_origins(path: FilePath) -> list[Origin | None]:
     """Where each tree of a vector file was read.
 
-    >>> import tempfile, treevec
+    >>> import treevec
     >>> trees = treevec.loads("(NP dogs)\\n(NP cats)")
     >>> codec = treevec.TPRCodec().fit(trees)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_vectors(codec.encode(trees), f"{folder}/pets.vectors", codec, origins=trees)
-    ...     [origin.line for origin in load_origins(f"{folder}/pets.vectors")]
+    >>> save_vectors(codec.encode(trees), folder / "pets.vectors", codec, origins=trees)
+    >>> [origin.line for origin in load_origins(folder / "pets.vectors")]
     [1, 2]
 
     Args:

@@ -211,6 +211,5 @@ def _width(path: Path, file: Any) -> int:
         raise TreevecError(f"{path} has no column {COLUMN!r} of lists of numbers: rename yours")
     if pa.types.is_fixed_size_list(kind := schema.field(COLUMN).type):
         return int(kind.list_size)
-    return next(
-        (len(batch[0][0].as_py() or ()) for batch in file.iter_batches(1, None, [COLUMN])), 0
-    )
+    firsts = (batch[0][0].as_py() or () for batch in file.iter_batches(1, None, [COLUMN]))
+    return len(next(firsts, ()))

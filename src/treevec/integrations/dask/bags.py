@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
+from operator import iadd
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,11 +12,12 @@ from treevec import corpus
 from treevec._plumbing.atomic import FilePath, new_folder
 from treevec._plumbing.parallel import batches
 from treevec.codecs.base import Codec, Decoded
+from treevec.codecs.compact import CompactCodec
+from treevec.corpus.coding import with_rows
 from treevec.errors import TreevecError, needs_extra, whole_number
 from treevec.formats import iter_trees
 from treevec.formats.base import Options
 from treevec.formats.reading import Reader
-from treevec.integrations.dask.fitting import Count, Merge, fit_divided
 from treevec.tree import Tree
 from treevec.vectors.files import naming, open_vectors
 
@@ -77,26 +79,28 @@ def fit(codec: _AnyCodec, trees: dask.bag.Bag) -> _AnyCodec:
         TreevecError: If `trees` is not a bag of trees, or is empty.
     """
     partitions = _partitions(trees)
-
-    def count_all(count: Count, merge: Merge) -> Any:
-        counts = [_dask.delayed(count)(partition) for partition in partitions]
-        while len(counts) > 1:
-            counts = [_dask.delayed(merge)(group) for group in batches(counts, _MERGED_AT_ONCE)]
-        return counts[0].compute()
-
-    if not fit_divided(codec, count_all):
-        codec.fit(chain.from_iterable(partition.compute() for partition in partitions))
+    if not hasattr(codec, "fit_summary"):
+        return codec.fit(chain.from_iterable(partition.compute() for partition in partitions))
+    counts = [_dask.delayed(CompactCodec.summarise)(partition) for partition in partitions]
+    while len(counts) > 1:
+        counts = [_dask.delayed(merged)(group) for group in batches(counts, _MERGED_AT_ONCE)]
+    codec.fit_summary(counts[0].compute())
     return codec
+
+
+def merged(summaries: Iterable[Any]) -> Any:
+    """The sum of some of `CompactCodec`'s summaries, which are not changed."""
+    return reduce(iadd, summaries, CompactCodec.summarise([]))
 
 
 def encode(codec: Codec, trees: dask.bag.Bag, path: FilePath, *, lossy: bool = False) -> None:
     """Write vectors and origins to a new folder, all or nothing, as a Parquet file a partition.
 
-    >>> import tempfile, treevec
+    >>> import treevec
     >>> trees = read("examples/treebank.mrg")
-    >>> with dask.config.set(scheduler="sync"), tempfile.TemporaryDirectory() as folder:
-    ...     encode(fit(treevec.TPRCodec(), trees), trees, f"{folder}/vectors")
-    ...     len(treevec.load_vectors(f"{folder}/vectors"))
+    >>> with dask.config.set(scheduler="sync"):
+    ...     encode(fit(treevec.TPRCodec(), trees), trees, folder / "vectors")
+    ...     len(treevec.load_vectors(folder / "vectors"))
     60
 
     Args:
@@ -117,11 +121,11 @@ def encode(codec: Codec, trees: dask.bag.Bag, path: FilePath, *, lossy: bool = F
 def decode(codec: Codec, path: FilePath, *, effort: float | None = None) -> dask.bag.Bag:
     """Decode a Parquet file or folder, with a partition for each file.
 
-    >>> import tempfile, treevec
+    >>> import treevec
     >>> trees = dask.bag.from_sequence(treevec.loads("(NP dogs) (NP cats)"))
-    >>> with dask.config.set(scheduler="sync"), tempfile.TemporaryDirectory() as folder:
-    ...     encode(codec := fit(treevec.TPRCodec(), trees), trees, f"{folder}/vectors")
-    ...     [result.exact for result in decode(codec, f"{folder}/vectors")]
+    >>> with dask.config.set(scheduler="sync"):
+    ...     encode(codec := fit(treevec.TPRCodec(), trees), trees, folder / "vectors")
+    ...     [result.exact for result in decode(codec, folder / "vectors")]
     [True, True]
 
     Args:
@@ -190,4 +194,4 @@ def _encode(codec: Codec, trees: Iterable[Tree], number: int, folder: Path, loss
 
 def _decode(codec: Codec, file: Path, workers: corpus.Workers) -> list[Decoded]:
     with naming(file):
-        return list(corpus.decoded(codec, open_vectors(file), workers))
+        return [result for result, _ in with_rows(codec, open_vectors(file), workers)]

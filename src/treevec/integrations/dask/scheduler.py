@@ -16,9 +16,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from treevec.codecs.base import Codec
-from treevec.corpus.workers import Items, Result, Workers, placing_errors, tree_batches
+from treevec.codecs.compact import CompactCodec
+from treevec.corpus.workers import Items, Result, Workers, placing_errors, tree_batches, with_starts
 from treevec.errors import TreevecError, needs_extra
-from treevec.integrations.dask.fitting import Count, Merge, fit_divided
+from treevec.integrations.dask.bags import merged
 from treevec.tree import Tree
 
 with needs_extra("dask"):
@@ -82,12 +83,12 @@ class ClusterWorkers(Workers):
 
     def fit(self, codec: Codec, trees: Iterable[Tree]) -> None:
         """Count on the workers; a codec whose fit does not divide is fitted here."""
-
-        def count_all(count: Count, merge: Merge) -> Any:
-            counted = self._in_order(partial(self._submit, count), tree_batches(trees))
-            return merge(counts for _, counts in counted)
-
-        if not fit_divided(codec, count_all):
+        if hasattr(codec, "fit_summary"):
+            count = partial(self._submit, CompactCodec.summarise)
+            codec.fit_summary(
+                merged(part for _, part in self._in_order(count, tree_batches(trees)))
+            )
+        else:
             super().fit(codec, trees)
 
     def map(
@@ -114,10 +115,8 @@ class ClusterWorkers(Workers):
             with placing_errors(batch, start):
                 return batch, future.result()
 
-        count = 0
-        for batch in batches:
-            running.append((count, batch, submit(batch)))
-            count += len(batch)
+        for start, batch in with_starts(batches):
+            running.append((start, batch, submit(batch)))
             if len(running) > BATCHES_A_THREAD * sum(self._client.nthreads().values()):
                 yield oldest()
         while running:

@@ -27,7 +27,7 @@ from treevec.codecs.compact.cores.interface import (
     request_for,
 )
 from treevec.codecs.compact.cores.native import Limits, NativeCore
-from treevec.codecs.rows import FLOAT16_PRECISION, FLOAT32_PRECISION, as_rows
+from treevec.codecs.rows import FLOAT16_PRECISION, FLOAT32_PRECISION, as_rows, in_common_type
 from treevec.errors import ItemError, TreevecError, counting_from
 from treevec.tree import Tree
 
@@ -46,6 +46,7 @@ DEEPEST = 48
 
 Array = Any
 """A CuPy array."""
+Arguments = tuple[Any, ...]
 
 
 class Gpu:
@@ -65,16 +66,8 @@ class Gpu:
         if card_holding(vectors) is None:
             return core_input(*as_rows(vectors, dim))
         precision = FLOAT32_PRECISION
-        if hasattr(vectors, "detach"):  # torch has float types that CuPy lacks
-            import torch
-
-            vectors = vectors.detach()
-            if (
-                vectors.is_floating_point()
-                and vectors.itemsize < 4
-                and vectors.dtype != torch.float16
-            ):
-                vectors, precision = vectors.float(), torch.finfo(vectors.dtype).eps / 2
+        if hasattr(vectors, "detach"):
+            vectors, precision = in_common_type(vectors)
         try:
             with self._current():
                 rows = self._cupy.from_dlpack(vectors)
@@ -96,9 +89,8 @@ class Gpu:
             if isinstance(rows, np.ndarray):
                 return np.asarray(rows[wanted])
             with self._current():
-                return np.asarray(
-                    self._cupy.asnumpy(self._in_float32(rows[self._cupy.asarray(wanted)]))
-                )
+                chosen = self._in_float32(rows[self._cupy.asarray(wanted)])
+                return np.asarray(self._cupy.asnumpy(chosen))
 
         return fetch
 
@@ -138,24 +130,16 @@ class Gpu:
             if trees:
                 held, levels = self._tables(core, decoding=False), np.int32(depth)
                 work = *map(cupy.asarray, written), np.int32(len(trees)), levels
-                self._launch(
-                    "encode",
-                    len(trees),
-                    self._size("encoder_bytes", held, levels),
-                    (held, *work),
-                    (vectors,),
-                )
+                size = self._size("encoder_bytes", held, levels)
+                self._launch("encode", len(trees), size, (held, *work), (vectors,))
         return vectors, strains
 
     @contextmanager
     def _current(self) -> Iterator[None]:
         cuda = self._cupy.cuda
         with cuda.Device(self._number):
-            stream = (
-                cuda.get_current_stream()
-                if self._torch_stream is None
-                else cuda.Stream.from_external(self._torch_stream)
-            )
+            torch = self._torch_stream
+            stream = cuda.Stream.from_external(torch) if torch else cuda.get_current_stream()
             try:
                 with stream:
                     yield
@@ -165,16 +149,12 @@ class Gpu:
                 ) from None
 
     def _free_bytes(self) -> int:
-        return int(
-            self._cupy.cuda.runtime.memGetInfo()[0]
-            + self._cupy.get_default_memory_pool().free_bytes()
-        )
+        pool = self._cupy.get_default_memory_pool()
+        return int(self._cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes())
 
     def _rows_a_launch(self, row_bytes: int) -> int:
-        with self._current():
-            room = min(
-                int(MEMORY_SHARE * self._free_bytes()), 2**32
-            )  # symbols are numbered in 32 bits
+        with self._current():  # symbols are numbered in 32 bits
+            room = min(int(MEMORY_SHARE * self._free_bytes()), 2**32)
         return max(1, min(MOST_ROWS, room // row_bytes))
 
     def _in_float32(self, rows: Array) -> Array:
@@ -194,35 +174,23 @@ class Gpu:
     def _attempt(self, core: NativeCore, rows: Array, request: Request, limits: Limits) -> Answers:
         cupy, guide, held = self._cupy, request.guide, self._tables(core, decoding=True)
         grammar, bits = core.hashed_grammar(guide.grammar)
-        arrays = [
-            None if a is None else cupy.asarray(a) for a in (guide.spans, guide.labels, grammar)
-        ]
+        given = guide.spans, guide.labels, grammar
+        arrays = [None if array is None else cupy.asarray(array) for array in given]
         first = request._replace(effort=0.0, stop=None)
         asked = self._uploaded(core.native_request(first, limits, rows, *arrays, bits))
-        figures, symbols = (
-            cupy.empty(len(rows) * ANSWER.itemsize, np.uint8),
-            cupy.empty(len(rows) * limits.positions, np.int32),
-        )
-        work = held, asked, np.int32(len(rows))
-        counters = self._launch(
-            "decode", len(rows), self._size("decoder_bytes", held, asked), work, (figures, symbols)
-        )
-        return Answers(
-            cupy.asnumpy(figures).view(ANSWER), cupy.asnumpy(symbols[: int(counters[1])])
-        )
+        figures = cupy.empty(len(rows) * ANSWER.itemsize, np.uint8)
+        symbols = cupy.empty(len(rows) * limits.positions, np.int32)
+        work, size = (held, asked, np.int32(len(rows))), self._size("decoder_bytes", held, asked)
+        written = int(self._launch("decode", len(rows), size, work, (figures, symbols))[1])
+        return Answers(cupy.asnumpy(figures).view(ANSWER), cupy.asnumpy(symbols[:written]))
 
     def _tables(self, core: NativeCore, decoding: bool) -> Array:
         """The card's copy of the tables, which lives as long as the core does."""
         if (key := (self._number, decoding)) not in core.on_cards:
-            named = native_tables.geometry_tables(
-                core.decoder_priors.alphabet, core.geometry, core.dim, LANES
-            )
-            if decoding:
-                named |= core.prior_tables(LANES)
-            moved = {
-                k: self._cupy.asarray(v) if isinstance(v, np.ndarray) else v
-                for k, v in named.items()
-            }
+            alphabet, move = core.decoder_priors.alphabet, self._cupy.asarray
+            named = native_tables.geometry_tables(alphabet, core.geometry, core.dim, LANES)
+            named |= core.prior_tables(LANES) if decoding else {}
+            moved = {k: move(v) if isinstance(v, np.ndarray) else v for k, v in named.items()}
             bound = built_module().Tables(moved)
             held = self._uploaded(bound)
             self._cupy.cuda.get_current_stream().synchronize()  # other streams will read them
@@ -238,19 +206,13 @@ class Gpu:
         return int(size[0])
 
     def _launch(
-        self,
-        kernel: str,
-        rows: int,
-        team_bytes: int,
-        inputs: tuple[Any, ...],
-        outputs: tuple[Any, ...],
+        self, kernel: str, rows: int, team_bytes: int, inputs: Arguments, outputs: Arguments
     ) -> Array:
         """Run as many teams as are of use and have memory. Returns the counters that they share."""
         cupy = self._cupy
-        resident = (
-            TEAMS_A_PROCESSOR * cupy.cuda.Device(self._number).attributes["MultiProcessorCount"]
-        )
-        teams = max(1, min(rows, resident, int(MEMORY_SHARE * self._free_bytes()) // team_bytes))
+        processors = cupy.cuda.Device(self._number).attributes["MultiProcessorCount"]
+        room = int(MEMORY_SHARE * self._free_bytes()) // team_bytes
+        teams = max(1, min(rows, TEAMS_A_PROCESSOR * processors, room))
         memory, counters = cupy.empty(teams * team_bytes, np.uint8), cupy.zeros(2, np.int32)
         arguments = *inputs, memory, np.int64(team_bytes), counters, *outputs
         self._kernels.get_function(kernel)((teams,), (LANES,), arguments)
