@@ -95,7 +95,9 @@ def cost(text, format):
 def scaling(arguments):
     gc.freeze()  # so that each collection is quick
     print(f"At {10 * arguments.size:,} items against {arguments.size:,}")
-    for (format, shape), text in TEXTS.items():
+    texts = dict(TEXTS.keys()).items() if arguments.quick else TEXTS
+    for format, shape in texts:
+        text = TEXTS[format, shape]
         small, large = (cost(text(arguments.size * times), format) for times in (1, 10))
         ratios = f"time {large[0] / small[0]:4.1f} x, memory {large[1] / small[1]:4.1f} x"
         print(f"{format:9}{shape:6}{ratios}  ({large[0]:.2f} s)", flush=True)
@@ -107,7 +109,7 @@ def time_reading(path):
     def read():
         return sum(tree.size for tree in treevec.iter_trees(path))
 
-    number = max(1, 100_000 // (nodes := read()))
+    number = max(1, (1 if "--quick" in sys.argv else 100_000) // (nodes := read()))
     return nodes, timeit.timeit(read, gc.enable, time.process_time, number=number) / number
 
 
@@ -156,7 +158,7 @@ def memory(arguments):
             ("fit", corpus, "-o", codec),
             ("encode", corpus, "--codec", codec, "-o", vectors),
             ("decode", vectors, "--codec", codec, "-o", back),
-        ]
+        ][: 1 if arguments.quick else None]
         costs = {}
         for count in (len(trees), 10 * len(trees)):
             treevec.write(islice(cycle(trees), count), corpus)

@@ -9,12 +9,14 @@ import warnings
 from collections import defaultdict
 
 import numpy as np
-from common import masc_parser
+from common import QUICK, masc_parser, scaled
+from sentences import sentences, treebank
 
-import treevec
 from treevec.analysis import RoleDecomposition
-from treevec.analysis.schemes import SCHEMES, TREE_SCHEMES
-from treevec.parsing.treebank import sentences_of
+
+SEQUENCE_SCHEMES = ["left-to-right", "right-to-left", "bidirectional", "wickel"]
+TREE_SCHEMES = ["path", "depth", "parent"]
+DIMS = {"filler_dim": 2, "role_dim": 2} if QUICK else {}
 
 
 def made_by(scheme, structures, width, rng, filler_dim=16, role_dim=8):
@@ -31,7 +33,8 @@ def made_by(scheme, structures, width, rng, filler_dim=16, role_dim=8):
 def held_out(scheme, structures, vectors):
     """R squared on every fifth row, and the share of its bindings that are unseen."""
     training = [row for row in range(len(structures)) if row % 5]
-    model = RoleDecomposition(scheme).fit([structures[row] for row in training], vectors[training])
+    model = RoleDecomposition(scheme, **DIMS)
+    model.fit([structures[row] for row in training], vectors[training])
     unseen = model.unseen(structures[::5])
     with warnings.catch_warnings(action="ignore"):
         score = model.score(structures[::5], vectors[::5])
@@ -39,12 +42,11 @@ def held_out(scheme, structures, vectors):
 
 
 def known(trees, rng):
-    digits = [rng.integers(10, size=rng.integers(1, 7)).tolist() for _ in range(5000)]
-    small = [tree for tree, _ in sentences_of(trees) if tree.size < 20]
-    small = [tree for tree in small if tree.depth < 5]
+    digits = [rng.integers(10, size=rng.integers(1, 7)).tolist() for _ in range(scaled(5000))]
+    small = [tree for tree, _ in sentences(trees) if tree.size < 20 and tree.depth < 5]
     print(f"{len(digits)} digit sequences and {len(small)} trees; R squared on held-out rows")
     print(f"{'made by':15}{'itself':>8}{'bag':>8}{'shuffled':>10}{'unseen':>8}")
-    for scheme in list(SCHEMES)[1:]:
+    for scheme in SEQUENCE_SCHEMES + TREE_SCHEMES:
         structures = small if scheme in TREE_SCHEMES else digits
         vectors = made_by(scheme, structures, 64, rng)
         (own, unseen), (bag, _) = (held_out(name, structures, vectors) for name in (scheme, "bag"))
@@ -54,16 +56,16 @@ def known(trees, rng):
 
 def scale(trees, rng, count=50_000, width=384):
     """MASC has too few sentences, so some are also taken backwards."""
-    sentences = [words for _, words in sentences_of(trees)]
-    sentences = [*sentences, *(words[::-1] for words in sentences)][:count]
-    vectors = made_by("left-to-right", sentences, width, rng)
+    texts = [words for _, words in sentences(trees)]
+    texts = [*texts, *(words[::-1] for words in texts)][:count]
+    vectors = made_by("left-to-right", texts, width, rng)
     start = time.process_time()
-    model = RoleDecomposition("left-to-right").fit(sentences, vectors)
+    model = RoleDecomposition("left-to-right", **DIMS).fit(texts, vectors)
     seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{len(sentences)} sentences of width {width}, with {len(model.fillers)} distinct words")
+    print(f"{len(texts)} sentences of width {width}, with {len(model.fillers)} distinct words")
     print(f"  fitted in {seconds:.0f} s of CPU; the process peaked at {peak:.2f} GB")
-    print(f"  R squared on the same rows: {model.score(sentences, vectors):.4f}")
+    print(f"  R squared on the same rows: {model.score(texts, vectors):.4f}")
 
 
 def main():
@@ -72,7 +74,7 @@ def main():
     parser.add_argument("part", nargs="?", choices=parts, help="by default, both")
     arguments = parser.parse_args()
     for name in [arguments.part] if arguments.part else parts:
-        parts[name](treevec.iter_trees(arguments.masc), np.random.default_rng(0))
+        parts[name](treebank(arguments.masc), np.random.default_rng(0))
 
 
 if __name__ == "__main__":

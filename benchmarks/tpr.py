@@ -1,17 +1,51 @@
 """TPRCodec beside a node-by-node loop, in CPU time on one thread.
 
-python benchmarks/tpr.py TREES
+python benchmarks/tpr.py MASC
 """
 
-import argparse
 import random
 import time
-from functools import partial
+from collections import deque
+from functools import cache, partial
 
+import numpy as np
+from common import QUICK, masc_parser, scaled
+from sentences import treebank
 from threadpoolctl import threadpool_limits
 
 import treevec
-from treevec.codecs.tpr.reference import NodeByNode
+from treevec.codecs.tpr import Fillers
+
+
+class NodeByNode:
+    """The paper's method as it is written. It remembers each role, as the codec does."""
+
+    def __init__(self, corpus, role):
+        names = (name for tree in corpus for name in self.flagged(tree).values())
+        self.fillers, self.role = Fillers.random(names, 150), role
+        self.table = self.fillers.vectors(self.fillers.labels)
+
+    def flagged(self, tree):
+        """Each node's label, after two digits: whether it is a leaf, and whether it is last."""
+        nodes = dict(tree.walk())
+        is_last = {path: not path or (*path[:-1], path[-1] + 1) not in nodes for path in nodes}
+        return {p: f"{not n.children:d}{is_last[p]:d}{n.label}" for p, n in nodes.items()}
+
+    def encode(self, tree):
+        nodes, matrix = self.flagged(tree), np.zeros((200, 150), np.float32)
+        for path, filler in zip(nodes, self.fillers.vectors(nodes.values()), strict=True):
+            matrix += np.outer(self.role(path), filler)
+        return matrix
+
+    def decode(self, matrix, most_nodes):
+        nodes, queue = {}, deque([()])
+        while queue and len(nodes) < most_nodes:
+            path = queue.popleft()
+            best = np.argmax(self.table @ (self.role(path) @ matrix))
+            leaf, last, *_ = nodes[path] = self.fillers.labels[best]
+            queue += [(*path[:-1], path[-1] + 1)] if last == "0" and path and path[-1] < 126 else []
+            queue += [(*path, 0)] if leaf == "0" else []
+        return nodes
 
 
 def timed(work):
@@ -22,29 +56,27 @@ def timed(work):
 def depth():
     print("Encoding one chain, in milliseconds")
     print(f"{'depth':>12}{'default':>10}{'chained':>10}")
-    for levels in 100, 1000, 10_000:
+    for levels in (10, 100) if QUICK else (100, 1000, 10_000):
         chain = treevec.Tree.from_preorder(["a"] * (levels + 1), [1] * levels + [0])
         codecs = [treevec.TPRCodec(chained=chained).fit([chain]) for chained in (False, True)]
-        times = [timed(partial(codec.encode, [chain], threads=1))[1] for codec in codecs]
+        times = [
+            timed(partial(codec.encode, [chain], lossy=True, threads=1))[1] for codec in codecs
+        ]
         print(f"{levels:12}", *(f"{1000 * seconds:9.1f}" for seconds in times))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("trees", help="a file or folder of trees")
-    parser.add_argument("--sample", type=int, default=300, help="how many trees to time")
-    arguments = parser.parse_args()
-
-    corpus = treevec.read(arguments.trees)
-    trees = random.Random(0).sample(corpus, min(arguments.sample, len(corpus)))
+    arguments = masc_parser(__doc__).parse_args()
+    corpus = treebank(arguments.masc)
+    trees = random.Random(0).sample(corpus, min(scaled(300), len(corpus)))
     codec = treevec.TPRCodec().fit(corpus)
     codec.encode(corpus[0], lossy=True)  # Makes the fillers, as the loop's constructor does.
-    loop = NodeByNode(corpus, role_dim=200, filler_dim=150, max_arity=127, seed=0)
+    loop = NodeByNode(corpus, cache(treevec.TPRCodec().role))
 
     with threadpool_limits(1):
         vectors, encoding = timed(lambda: codec.encode(trees, lossy=True, threads=1))
         results, decoding = timed(lambda: codec.decode(vectors, threads=1))
-        rows, loop_encoding = timed(lambda: [loop.encode(tree, lossy=True) for tree in trees])
+        rows, loop_encoding = timed(lambda: [loop.encode(tree) for tree in trees])
         limits = [2 * tree.size for tree in trees]
         returned, loop_decoding = timed(lambda: list(map(loop.decode, rows, limits)))
 
@@ -58,7 +90,8 @@ def main():
         each = 1000 / len(trees)
         print(f"{step:12}{ours * each:10.2f}{theirs * each:10.2f}{theirs / ours:8.1f}")
     whole = treevec.score(trees, [result.tree for result in results]).whole
-    print(f"{'whole trees':12}{whole:10}{treevec.score(trees, returned).whole:10}")
+    by_loop = sum(loop.flagged(tree) == nodes for tree, nodes in zip(trees, returned, strict=True))
+    print(f"{'whole trees':12}{whole:10}{by_loop:10}")
     depth()
 
 
