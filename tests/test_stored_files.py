@@ -151,3 +151,13 @@ def test_a_compact_codec_fitted_again_gives_the_same_bits():
     assert (codec.decay, codec.sibling, codec.filler_dim) == (0.89583, 0.92312, 16)
     assert codec.fingerprint[:16] == "ed31f026bce4b69a"
     assert sha256(codec.encode(trees).tobytes()).hexdigest()[:16] == "d1d4921632a68fde"
+
+
+def test_a_space_with_its_vectors_and_parts():
+    folder = V1.with_name("version-4")
+    space, trees = treevec.load(folder / "space.codec"), treevec.read(folder / "space.jsonl")
+    results = treevec.decode_file(folder / "space.vectors", space)
+    assert [(r.tree, r.exact) for r in results] == [(tree, True) for tree in trees]
+    stored = load_file(folder / "space.vectors")["vectors"]
+    assert len(stored) > len(trees)
+    assert space.encode(trees[:-1]).tobytes() == stored[: len(trees) - 1].tobytes()

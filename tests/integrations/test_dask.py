@@ -150,3 +150,9 @@ def test_a_space_is_the_same_as_in_one_process(client, corpus, tmp_path):
     assert space.fingerprint == treevec.TreeSpace().fit(TREES).fingerprint
     encode(space, trees, tmp_path / "v")
     assert [result.tree for result in decode(space, tmp_path / "v")] == TREES
+
+
+def test_origins_keep_the_named_folder_and_none_above(client, codec, corpus, tmp_path):
+    encode(codec, read(corpus, partition_bytes=3000), tmp_path / "v")
+    files = {origin.file for origin in treevec.load_origins(tmp_path / "v")}
+    assert files == {f"corpus/{path.name}" for path in corpus.iterdir()}
