@@ -9,7 +9,7 @@ from treevec._plumbing.plots import Figure, panels
 from treevec.experiments import verdicts
 from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.flackett.parsers import draw_f1, split, trial
-from treevec.parsing.treebank import split_words
+from treevec.parsing.treebank import EMPTY_ELEMENT
 from treevec.tree import Tree
 
 NEEDS = ("masc",)
@@ -41,8 +41,8 @@ def measure(run: Run) -> Numbers:
 
 
 def _is_short(tree: Tree) -> bool:
-    sentence = split_words(tree)
-    return sentence is not None and len(sentence[1]) <= LONGEST
+    labels, arities = tree.preorder()
+    return 0 < arities.count(0) - labels.count(EMPTY_ELEMENT) <= LONGEST
 
 
 def _width(trials: Table) -> str:

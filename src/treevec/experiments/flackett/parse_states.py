@@ -18,7 +18,7 @@ PAPER_SENTENCES = 654
 def measure(run: Run) -> Numbers:
     training, test = split(run)
     test = test[:: run.pick(tiny=1, quick=25, full=1)]
-    wanted = run.pick(tiny=[24], quick=[100, 400], full=[PAPER_SENTENCES, len(training)])
+    wanted = run.pick(tiny=[24], quick=[200], full=[PAPER_SENTENCES, len(training)])
     sizes = sorted({min(size, len(training)) for size in wanted})
     seeds = range(run.seed, run.seed + run.pick(tiny=1, quick=1, full=3))
     options: Numbers = run.pick(tiny={"epochs": 2, "dim": 128}, quick={"epochs": 5}, full={})

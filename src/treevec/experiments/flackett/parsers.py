@@ -2,12 +2,11 @@
 
 import time
 import warnings
+from itertools import groupby
 from typing import Any
 
 from treevec._plumbing.plots import Axes, paired_bars
 from treevec.experiments.base import Numbers, Run, Table
-from treevec.formats import read
-from treevec.formats.folders import tree_files
 from treevec.parsing import Parser
 from treevec.tree import Tree
 
@@ -16,9 +15,11 @@ BARS = {"the reductions chosen": "reductions_f1", "the tree read from the last s
 
 def split(run: Run) -> tuple[list[Tree], list[Tree]]:
     """Training and test trees. The test has every tenth file or, of few files, tree."""
-    path = run.data.locate("masc")
-    files = list(tree_files(path, None, None)) if path.is_dir() else []
-    parts = [read(file) for file in files] if len(files) >= 10 else [[t] for t in run.data.trees]
+    trees = run.data.trees
+    files = [
+        list(part) for _, part in groupby(trees, lambda tree: tree.origin and tree.origin.file)
+    ]
+    parts = files if len(files) >= 10 else [[tree] for tree in trees]
     training = [tree for index, part in enumerate(parts) if index % 10 for tree in part]
     return training, [tree for part in parts[::10] for tree in part]
 

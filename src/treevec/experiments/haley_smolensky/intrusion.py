@@ -36,7 +36,7 @@ def count_errors(
 def measure(run: Run) -> Numbers:
     counts = run.pick(tiny=[10], quick=[10, 50], full=[10, 50])
     ratios: list[float] = run.pick(tiny=[1, 4], quick=RATIOS, full=RATIOS)
-    batches = run.pick(tiny=4, quick=10, full=160)
+    batches = run.pick(tiny=4, quick=4, full=160)
     fillers = Fillers.random(map(str, range(VOCABULARY)), FILLER_DIM, seed=run.seed)
 
     def rates(point: tuple[int, float], rng: np.random.Generator) -> Numbers:

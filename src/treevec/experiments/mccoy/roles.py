@@ -35,7 +35,7 @@ def distinct_sequences(count: int, rng: np.random.Generator) -> list[Digits]:
 
 
 def measure(run: Run) -> Numbers:
-    count, steps = run.pick(tiny=(300, 20), quick=(4500, 700), full=(45_000, 4000))
+    count, steps = run.pick(tiny=(300, 20), quick=(2700, 600), full=(45_000, 4000))
     sequences = distinct_sequences(count, run.rng("sequences"))
     test, training = sequences[: count // 9], sequences[count // 9 :]
 
