@@ -3,20 +3,18 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Annotated, Any, BinaryIO, cast
+from typing import Annotated, Any
 
 import typer
 
 from treevec._plumbing.progress import progress_bar
 from treevec.cli.options import check_output
 from treevec.errors import TreevecError
-from treevec.formats.limits import Malformed
-from treevec.formats.source import STANDARD_STREAM, Source, source_name
-from treevec.formats.unpacking import unpacked
+from treevec.formats.lines import line_batches
+from treevec.formats.source import STANDARD_STREAM, source_name
 
 ModelPath = Annotated[
     str, typer.Option("--model", metavar="MODEL", help="The file that train or export wrote.")
@@ -68,43 +66,16 @@ def check_model_output(output: str, inputs: Iterable[str | None] = ()) -> None:
 
 
 def arriving(path: str, encoding: str | None) -> Iterator[list[tuple[int, str]]]:
-    """Every line's number and text, in batches of what has come, up to 64 KB.
-
-    Standard output is flushed before each wait, so a program on a pipe gets each answer at once.
-    """
-    number, is_over = 1, False
-
-    def chunks(file: Any) -> Iterator[bytes]:
-        nonlocal is_over
-        yield from unpacked(cast(BinaryIO, SimpleNamespace(read=file.read1)))
-        is_over = True
-
+    """Batches of numbered lines. Output is flushed before each wait, for a program on a pipe."""
+    lines = []
     # A bar would draw over lines that are typed, or written to the terminal.
-    bar = progress_bar("Lines", show=path != STANDARD_STREAM and not sys.stdout.isatty())
-    try:
-        with _opened(path) as file, bar as advance:
-            for lines in Source(source_name(path), chunks(file), encoding).line_blocks():
-                if is_over and not lines[-1]:
-                    lines.pop()  # what follows the last line end is no line
-                if lines:
-                    yield list(enumerate(lines, number))
-                number += len(lines)
-                sys.stdout.flush()
-                advance(len(lines))
-        if number == 1:
-            raise Malformed("it is empty: give one input a line")
-    except Malformed as error:
-        place = f", line {error.line}" if error.line else ""
-        raise TreevecError(f"{source_name(path)}{place}: {error}") from None
-
-
-def _opened(path: str) -> Any:
-    if path == STANDARD_STREAM and sys.stdin is None:
-        raise Malformed("it is closed: give a file instead")
-    try:
-        return nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else Path(path).open("rb")
-    except OSError as error:
-        raise Malformed(f"{error.strerror}. Check the path") from None
+    with progress_bar("Lines", show=path != STANDARD_STREAM and not sys.stdout.isatty()) as advance:
+        for lines in line_batches(path, encoding):
+            yield lines
+            sys.stdout.flush()
+            advance(len(lines))
+    if not lines:
+        raise TreevecError(f"{source_name(path)}: it is empty: give one input a line")
 
 
 def as_stream(output: str) -> str:

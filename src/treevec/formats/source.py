@@ -42,6 +42,8 @@ class Source:
         """The kinds of content that the reader skipped, such as comments. They are logged."""
         self.warnings: list[Malformed] = []
         """Likely faults in text that was read all the same. They are logged as warnings."""
+        self.is_over = False
+        """Whether the block that was given last is the final one."""
         first = next(chunks, b"")
         self._is_short = len(first) < CHUNK_BYTES
         mark = next((mark for mark in _MARKS if first.startswith(mark)), b"")
@@ -103,6 +105,7 @@ class Source:
             held.append(text[end:])
             size += len(text) - end
             check_limits(text=size)
+        self.is_over = True
         yield "".join([*held, "\n"])
 
     def lines(self, size_check: SizeCheck | None = None) -> Iterator[tuple[int, str]]:
@@ -158,8 +161,8 @@ def source_name(path: FilePath) -> str:
 
 
 @contextmanager
-def open_source(path: FilePath, encoding: str | None) -> Iterator[Source]:
-    """A file, compressed or not, or standard input for "-"."""
+def open_source(path: FilePath, encoding: str | None, *, waits: bool = True) -> Iterator[Source]:
+    """A file, compressed or not, or standard input for "-". It `waits` for a pipe's full chunks."""
     with ExitStack() as stack:
         try:
             standard = path == STANDARD_STREAM
@@ -168,4 +171,5 @@ def open_source(path: FilePath, encoding: str | None) -> Iterator[Source]:
             file = sys.stdin.buffer if standard else stack.enter_context(Path(path).open("rb"))
         except OSError as error:
             raise Malformed(f"{error.strerror}. Check the path") from None
-        yield Source(source_name(path), unpacked(file), encoding)
+        read = file.read if waits else file.read1  # type: ignore[union-attr]
+        yield Source(source_name(path), unpacked(read), encoding)

@@ -11,7 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import Any
 
 from treevec.formats import limits
 from treevec.formats.limits import Malformed
@@ -49,11 +49,11 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
 }
 
 
-def unpacked(file: BinaryIO) -> Iterator[bytes]:
-    """A file's bytes, unpacked if need be, in full chunks but for the last."""
+def unpacked(read: Callable[[int], bytes]) -> Iterator[bytes]:
+    """A file's bytes, unpacked if need be, in chunks as full as `read` gives them."""
     try:
-        first = file.read(CHUNK_BYTES)
-        chunks = chain([first], iter(lambda: file.read(CHUNK_BYTES), b""))
+        first = read(CHUNK_BYTES)
+        chunks = chain([first], iter(lambda: read(CHUNK_BYTES), b""))
         new = next((new for magic, new in _DECOMPRESSORS.items() if re.match(magic, first)), None)
         yield from _within_ratio(_streams(chunks, new)) if new else chunks
     except (Malformed, MemoryError):
