@@ -25,7 +25,11 @@ def built_module() -> Any:
 
 def native_kernels() -> Any:
     """The native core's kernels for this processor, or None if the reference is to be used."""
-    asked, module = os.environ.get(VARIABLE, "").strip().lower(), built_module()
+    return _kernels(os.environ.get(VARIABLE, "").strip().lower(), built_module())
+
+
+@cache  # choosing takes longer than writing a tree
+def _kernels(asked: str, module: Any) -> Any:
     if asked == "numpy" or (module is None and not asked):
         return None
     if module is None:

@@ -8,10 +8,10 @@ rare notations to `_Parser`, so the trees, origins and messages are the same eit
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from treevec._plumbing.cores import native_module
 from treevec.formats import limits
 from treevec.formats.base import LIST, Found, Options
 from treevec.formats.brackets.between import CLOSING_TAGS, NUMBERED, WITH_METADATA, Between, stray
-from treevec.formats.brackets.native import native_function
 from treevec.formats.brackets.tokens import (
     CUT_STRING,
     WORD,
@@ -65,7 +65,7 @@ class _Parser:
 
     def __init__(self, source: Source, keep_metadata: bool) -> None:
         self.source, self.between = source, Between(source, keep_metadata)
-        self.read_natively = native_function("read_brackets")
+        self.read_natively = (core := native_module()) and core.read_brackets
         self.line = 1
         self.found: list[Tree | Malformed] = []
         self.held: list[Tree] = []  # a stray ")" may yet show these to be parts of one tree

@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
+from treevec._plumbing.cores import native_module
 from treevec.errors import quoted
 from treevec.formats.base import LIST, Unwritable, checked, refuse_labels, steps
 from treevec.formats.brackets.between import WITH_METADATA
-from treevec.formats.brackets.native import native_function
 from treevec.formats.brackets.reader import read
 from treevec.formats.brackets.tokens import STRING, has_ccg_categories, tokens
 from treevec.tree import Tree
@@ -20,8 +20,7 @@ def write(tree: Tree) -> str:
         *lines, below = tree.children
         above = "".join(f"{WITH_METADATA}{line.label}\n" for line in lines)
         return checked(f"{above}{_text(below)}\n\n", tree, read)
-    write_natively = native_function("write_brackets")
-    text = write_natively(*tree.preorder()) if write_natively else None
+    text = core.write_brackets(*tree.preorder()) if (core := native_module()) else None
     return (text or _text(tree)) + "\n"
 
 
