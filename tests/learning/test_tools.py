@@ -4,7 +4,7 @@ from typing import Literal
 import pytest
 
 from treevec import TreevecError, loads
-from treevec.learning.calls.shape import UNSAID, calls_in, calls_of_short, short_tree
+from treevec.learning.calls.shape import calls_in, calls_of_short, short_tree
 from treevec.learning.calls.tools import Tools, checked_tools
 
 pytest.importorskip("jsonschema")
@@ -35,7 +35,6 @@ TOOLS = Tools(checked_tools([ORDER]))
         ({"tip": 0.3, "to": {"city": "Graz"}}, {"tip": 0.3, "to": {"city": "Graz"}}, None),
         ({"size": "Extra large"}, {"size": "extra_large"}, None),
         ({"tip": 7}, {}, "'7' is left out, as 'tip' must be under 5"),
-        ({"tip": UNSAID}, {}, "no words give a value for 'tip'"),
         ({"code": "ab"}, {}, "'ab' is left out"),
         ({"toppings": ["ham", "tar", "egg"]}, {"toppings": ["ham", "egg"]}, "one of ham, egg"),
         ({"toppings": ["tar"]}, {}, "'tar' is left out"),

@@ -249,7 +249,7 @@ class _Answers:
         format = self.source_format or transducer.formats.get("source")
         sources = [read_source(text, format) if text.strip() else "" for text in texts]
         if self.top is None:
-            return [[result] for result in transducer.predict(sources, progress=True, **options)]
+            return [[result] for result in transducer.predict(sources, **options)]
         return [transducer.candidates(source, self.top, **options) for source in sources]
 
     def _lost(self, line: int, problem: str) -> None:

@@ -36,8 +36,8 @@ def in_source_order(source: Utterance, tree: Tree, copier: Copier) -> Tree:
     return _sorted(tree, places)
 
 
-def keys_keep_their_order(trees: Iterable[Tree]) -> bool:
-    """Whether, of two keys that stand side by side in JSON, the same one is always first."""
+def keys_are_shuffled(trees: Sequence[Tree]) -> bool:
+    """Whether they are JSON in which two keys stand side by side in both orders."""
     pairs = set[tuple[str, str]]()
     for labels, arities in map(Tree.preorder, trees):
         latest: dict[int, str] = {}
@@ -45,7 +45,7 @@ def keys_keep_their_order(trees: Iterable[Tree]) -> bool:
             if index and labels[parent] == OBJECT and latest[parent] != label:
                 pairs.add((latest[parent], label))
             latest[parent] = label
-    return not any((second, first) in pairs for first, second in pairs)
+    return all(map(is_json, trees)) and any((second, first) in pairs for first, second in pairs)
 
 
 def node_f1(pairs: Iterable[tuple[Tree, Tree]]) -> float:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from treevec.errors import TreevecError, quoted
 from treevec.learning.calls.shape import calls_in, holds_children, name_in, short_tree, without
 from treevec.learning.calls.variations import variations
-from treevec.learning.comparing import in_source_order, is_json, keys_keep_their_order
+from treevec.learning.comparing import in_source_order, keys_are_shuffled
 from treevec.learning.grammar.alignment import Aligner
 from treevec.learning.grammar.conversions import with_conversions
 from treevec.learning.grammar.copying import Copier
@@ -21,9 +21,6 @@ from treevec.tree import links
 
 HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_HELD_OUT = 0.1, 10, 500
 MOST_MADE, LEAST_VARIATIONS = 10_000, 3000
-
-ORDERED_ALREADY = 0.8
-"""Trees are left as they are if this share has its keys in the order of the source."""
 
 
 class Lessons:
@@ -44,7 +41,7 @@ class Lessons:
         )
         shaped = self._shaped(held_out + kept)
         self._copier = with_conversions(Copier.of(shaped, leaves_only=are_calls), shaped)
-        self._reorders = are_calls or unordered or self._keys_are_shuffled(shaped)
+        self._reorders = are_calls or unordered or keys_are_shuffled([tree for _, tree in pairs])
         everything = self._ordered(shaped)
         held_out, kept = everything[: len(held_out)], everything[len(held_out) :]
 
@@ -110,15 +107,6 @@ class Lessons:
         if not self._reorders:
             return pairs
         return [(source, in_source_order(source, tree, self._copier)) for source, tree in pairs]
-
-    def _keys_are_shuffled(self, pairs: list[Pair]) -> bool:
-        """Whether JSON's keys come in no order that could be learned."""
-        if not all(is_json(tree) for _, tree in pairs) or keys_keep_their_order(
-            t for _, t in pairs
-        ):
-            return False
-        same = [tree == in_source_order(source, tree, self._copier) for source, tree in pairs[:500]]
-        return sum(same) < ORDERED_ALREADY * len(same)
 
     def _derived(self, pairs: Iterable[Pair]) -> Iterator[Derivation]:
         """A value that no words give is left out of its call. Any other tree is left out whole."""

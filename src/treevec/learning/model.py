@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
-from treevec.errors import ItemError
+from treevec.errors import ItemError, quoted
 from treevec.formats import dumps
-from treevec.learning.calls.shape import calls_of_short, json_tree
+from treevec.learning.calls.shape import calls_of_short, json_tree, name_in, without
 from treevec.learning.calls.tools import Tools
 from treevec.learning.comparing import canonical
 from treevec.learning.confidence.experience import Experience
@@ -117,9 +117,11 @@ class Model:
         """The tree for the user, and what its calls lack. No value is put in place of another."""
         if not self.are_calls:
             return written.tree, []
-        calls = calls_of_short(written.tree, self.search.experience.unsaid(written))
+        unsaid = self.search.experience.unsaid(written)
+        calls = calls_of_short(without(written.tree, unsaid))
         calls, reasons = self.tools.conformed(calls, written.source.text)
-        return json_tree(calls), reasons
+        keys = dict.fromkeys(quoted(name_in(key)) for key in unsaid.values())
+        return json_tree(calls), [f"no words give a value for {key}" for key in keys] + reasons
 
     def _judged(self, ranked: list[Candidate]) -> Prediction:
         if not ranked:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, int64, nn
@@ -13,7 +12,7 @@ from torch.nn import functional
 from treevec.networks.features import HIDING, UNKNOWN, Features
 from treevec.networks.graphs import Arrays, Graph
 from treevec.networks.reading import Input, Reader, joined
-from treevec.networks.words import OFFSETS, TREE_NEIGHBOURS, Words
+from treevec.networks.words import OFFSETS, TREE_NEIGHBOURS
 
 if TYPE_CHECKING:
     from treevec.networks.pretrained import Pretrained
@@ -93,9 +92,6 @@ class WordEncoder(nn.Module):
         self.widen = nn.Linear(2 * local, width)
         self.recurrent = nn.ModuleList(BothWays(width) for _ in range(sizes.recurrent_layers))
         self.norm, self.dropout = nn.LayerNorm(width), QuickDropout(sizes.dropout)
-
-    def prepare(self, source: Words, read_as: Sequence[str] | None = None) -> Input:
-        return self.reader.prepare(source, read_as)
 
     def graphs(self, network: nn.Module, heads: Heads) -> dict[str, Graph]:
         """For `Reader.read`. `network` holds this encoder and the weights of the `heads`."""
@@ -188,13 +184,6 @@ class QuickDropout(nn.Dropout):
         draws = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
         kept = draws.view(torch.int16)[: input.numel()] >= round(self.p * 2**16) - 2**15
         return input * (kept.view(input.shape).to(input.dtype) / (1 - self.p))
-
-
-def padded(tables: Sequence[NDArray[np.int64]], mask: Tensor, value: int) -> Tensor:
-    """Tables with a row for each true place of `mask`, as one tensor."""
-    rows = torch.from_numpy(np.concatenate(tables)).to(mask.device)
-    table = torch.full((*mask.shape, rows.shape[1]), value, device=mask.device)
-    return table.masked_scatter(mask[..., None], rows)
 
 
 def picked(states: Tensor, places: Tensor) -> Tensor:

@@ -45,10 +45,6 @@ def described_encoder(sizes: dict[str, Any], tensors: Tensors, file: str) -> Wor
     return WordEncoder(EncoderSizes(**sizes), features, stored_pretrained(tensors, file))
 
 
-def stored_word_counts(tensors: Tensors) -> dict[str, int]:
-    return dict(zip(unpack_labels("words", tensors), tensors["counts"].tolist(), strict=True))
-
-
 def stored_pretrained(tensors: Tensors, file: str) -> "Pretrained | None":
     """A file's pretrained model, if it has one, without its weights."""
     if not (description := unpack_labels("pretrained", tensors)):

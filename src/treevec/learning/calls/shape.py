@@ -7,7 +7,7 @@ of its own in the grammar.
 """
 
 import json
-import math
+import re
 from collections.abc import Container
 from typing import Any
 
@@ -22,8 +22,8 @@ Call = dict[str, Any]
 ROOT, TOOL, KEY = "<calls>", "()", ":"
 MOST_DEPTH = 30
 
-UNSAID = object()
-"""Stands for a value that the words do not give."""
+SCALAR = re.compile(r'(?sa)".*"|true|false|null|-?(0|[1-9]\d{0,99})(\.\d+)?(e[-+]?\d\d?)?')
+"""A copy may give a label that is no JSON."""
 
 _SHAPE = 'write a list of {"name": ..., "arguments": {...}}, or [] for no call'
 
@@ -89,10 +89,9 @@ def short_tree(calls: list[Call]) -> Tree:
     return Tree(ROOT, [Tree(TOOL + call["name"], keys(call["arguments"], 0)) for call in calls])
 
 
-def calls_of_short(tree: Tree, unsaid: Container[int] = ()) -> list[Call]:
-    """The leaves with these numbers, and any that is not JSON, give UNSAID."""
+def calls_of_short(tree: Tree) -> list[Call]:
     built: list[Any] = []
-    for number, (label, arity) in reversed(list(enumerate(zip(*tree.preorder(), strict=True)))):
+    for label, arity in reversed(list(zip(*tree.preorder(), strict=True))):
         children = [built.pop() for _ in range(arity)]
         if label == ROOT or label.startswith(ARRAY):
             built.append(children)
@@ -103,7 +102,7 @@ def calls_of_short(tree: Tree, unsaid: Container[int] = ()) -> list[Call]:
         elif label.startswith(OBJECT):
             built.append(dict(children))
         else:
-            built.append(UNSAID if number in unsaid else _scalar(label))
+            built.append(label[1:-1] if label.startswith('"') else json.loads(label))
     calls: list[Call] = built[0]
     return calls
 
@@ -117,16 +116,6 @@ def without(tree: Tree, leaves: Container[int]) -> Tree:
         built.append(None if number in leaves or is_emptied else Tree(label, children))
     assert built[0] is not None
     return built[0]
-
-
-def _scalar(label: str) -> object:
-    if len(label) > 1 and label[0] == label[-1] == '"':
-        return label[1:-1]
-    try:
-        value = json.loads(label)
-    except ValueError:
-        return UNSAID
-    return UNSAID if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:

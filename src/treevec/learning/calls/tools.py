@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, needs_extra, quoted
-from treevec.learning.calls.shape import UNSAID, Call
+from treevec.learning.calls.shape import Call
 
 Schema = dict[str, Any]
 GivenTools = list[Any] | dict[str, Any] | FilePath
@@ -93,12 +93,9 @@ class Tools:
             )
 
     def conformed(self, calls: list[Call], request: str = "") -> tuple[list[Call], list[str]]:
-        """The calls without the values that are unsaid or not allowed, and what is amiss."""
+        """The calls without the values that are not allowed, and what is amiss."""
         kept, reasons = [], list[str]()
         for call in calls:
-            for path in list(_unsaid(call["arguments"]))[::-1]:
-                _remove(call["arguments"], path)
-                reasons.append(f"no words give a value for {_named(path)}")
             respelled = []  # once each: two enums may spell a value differently
             while (fault := self._fault(call)) and (path := list(fault.absolute_path)):
                 if path not in respelled and _respelled(call["arguments"], path, fault, request):
@@ -200,15 +197,6 @@ def _parts(schema: Schema, place: str) -> Iterator[tuple[str, Schema]]:
         if isinstance(part, dict):
             yield f"{place}/{step}", part
             yield from _parts(part, f"{place}/{step}")
-
-
-def _unsaid(value: Any) -> Iterator[list[Any]]:
-    """The paths to the values that are UNSAID, in order."""
-    if value is UNSAID:
-        yield []
-    elif isinstance(value, dict | list):
-        for step, below in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from ([step, *path] for path in _unsaid(below))
 
 
 def _holder(arguments: Any, path: list[Any]) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 from zlib import crc32
 
 from treevec._plumbing.hashing import utf8
-from treevec.learning.calls.shape import ROOT, tools_called
+from treevec.learning.calls.shape import ROOT, SCALAR, tools_called
 from treevec.learning.calls.variations import CONJUNCTIONS, COURTESIES
 from treevec.learning.confidence.opposites import ASKS, Cue, cues
 from treevec.learning.grammar.alignment import Aligner
@@ -123,13 +123,15 @@ class Experience:
         """In calls, the values that are not copied and have no word: by node, each one's key."""
         return _guesses(tree, self.labels_for)
 
-    def unsaid(self, tree: Written) -> set[int]:
-        """The guesses to leave out. A new word may be a way to say true, but not a legal value."""
-        flags = {"true", "false"}.difference(self.made_up(tree))
-        guesses = (
-            number for number, key in self.guesses(tree).items() if key in self.said_outright
-        )
-        return {number for number in guesses if tree.nodes[number].label not in flags}
+    def unsaid(self, tree: Written) -> dict[int, str]:
+        """Likewise, the values to leave out. A new word may mean true, but never a legal choice."""
+        flags, guesses = {"true", "false"}.difference(self.made_up(tree)), self.guesses(tree)
+        return {
+            number: key
+            for number, key, _ in _values(tree)
+            if not SCALAR.fullmatch(label := tree.nodes[number].label)
+            or (number in guesses and key in self.said_outright and label not in flags)
+        }
 
     def new_families(self, tree: Written) -> list[Family]:
         return [family for family in _families(tree) if family not in self.families]

@@ -141,7 +141,7 @@ class Training:
     def _losses(self, trainer: Trainer, pairs: list[Derivation]) -> Iterator[Tensor]:
         """Pass after pass over the pairs, each time with another sample of the made ones."""
         network, grammar = self._network.train(), self._lessons.grammar
-        everything = pairs + self._lessons.made
+        everything, reader = pairs + self._lessons.made, network.encoder.reader
         lengths, inputs = [len(pair.source) for pair in everything], dict[int, Input]()
         share = MADE_SHARE_IN_CALLS if grammar.are_calls else MADE_SHARE
         extra = int(len(pairs) * share / (1 - share))
@@ -152,7 +152,7 @@ class Training:
             for batch in shuffled_batches(rows, lengths, *sizes, self._chance):
                 for row in set(batch) - inputs.keys():
                     source = everything[row].source
-                    inputs[row] = network.encoder.prepare(source, grammar.copier.disguised(source))
+                    inputs[row] = reader.prepare(source, grammar.copier.disguised(source))
                 is_early = trainer.done < 0.5  # later, nodes have settled on their sub-trees
                 wanted = [everything[row] for row in batch]
                 yield network.loss([inputs[row] for row in batch], wanted, is_early)

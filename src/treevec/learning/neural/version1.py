@@ -20,10 +20,10 @@ from treevec._plumbing.storage import Tensors, unpack_labels
 from treevec.learning.confidence.judge import HAZARD
 from treevec.learning.results import Prediction, prediction
 from treevec.networks import weights
-from treevec.networks.encoder import BothWays, LocalLayers, padded
+from treevec.networks.encoder import BothWays, LocalLayers
 from treevec.networks.pointer.head import PointerHead
 from treevec.networks.pointer.offers import Offers
-from treevec.networks.reading import batches_by_length
+from treevec.networks.reading import batches_by_length, stacked
 from treevec.networks.words import TREE_LINKS, Words
 
 if TYPE_CHECKING:
@@ -91,9 +91,9 @@ class Version1Model:
         stems = zip(*(unpack_labels(name, tensors) for name in ("stemmed", "stems")), strict=True)
         self._lexicon = _Lexicon(dict(stems), parameters["patterns"])
         self._labels = unpack_labels("labels", tensors)
-        self._words = weights.stored_word_counts(tensors)
+        self._words = set(words := unpack_labels("words", tensors))
         counts = Counter[str]()
-        for word, count in self._words.items():
+        for word, count in zip(words, tensors["counts"].tolist(), strict=True):
             counts.update(dict.fromkeys(_features(word), count))
         common = sorted(feature for feature, count in counts.items() if count > 1)
         self._numbers = {feature: number for number, feature in enumerate(common, 1)}
@@ -129,12 +129,12 @@ class Version1Model:
         network = self._network
         lengths = torch.tensor([len(each) for each in sources], device=network.embed.weight.device)
         mask = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
-        links = padded([source.links for source in sources], mask, -1)
+        links = lengths.new_tensor(stacked([source.links for source in sources], -1))
         features = [
             np.array([[self._numbers.get(f, 0) for f in _features(word)] for word in source.words])
             for source in sources
         ]
-        hidden = network.embed(padded(features, mask, 0)).sum(-2)
+        hidden = network.embed(lengths.new_tensor(stacked(features, 0))).sum(-2)
         if self.pretrained and network.project:
             states = [_pretrained_states(self.pretrained, source) for source in sources]
             hidden = hidden + 0.1 * network.project(pad_sequence(states, batch_first=True))
