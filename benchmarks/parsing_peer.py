@@ -7,7 +7,8 @@
 Its model, loss, batches and decoding are supar's. Its own `train` counts epochs and needs an
 optimiser that transformers has dropped, so the schedule is here: as ours, the rate falls to zero
 as the minutes end, token embeddings stay fixed, and the encoder trains in bfloat16 where that is
-fast. With no encoder, it scores only the trees as supar gets them, which must lose nothing.
+fast. Its minutes start once its trees are prepared, where ours include that. With no encoder,
+this scores only the trees as supar gets them, which must lose nothing.
 """
 
 import itertools
@@ -40,7 +41,7 @@ def as_lines(trees):
     return "".join(tree.pformat(margin=10**9) + "\n" for tree in trees)
 
 
-def train(parser, path, end):
+def train(parser, path, minutes):
     from supar.utils import Dataset
 
     model = parser.model
@@ -51,6 +52,7 @@ def train(parser, path, end):
     groups = [{"params": list(gentle), "lr": ENCODER_RATE}, {"params": own, "lr": OWN_RATE}]
     parser.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     start = time.process_time()
+    end = start + 60 * minutes
 
     def share_of_rate(_):
         done = (time.process_time() - start) / (end - start)
@@ -70,7 +72,7 @@ def parsed_by_supar(training, test, encoder, minutes, folder):
 
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    end, path = time.process_time() + 60 * minutes, str(folder / "cleaned.mrg")
+    began, path = time.process_time(), str(folder / "cleaned.mrg")
     # It would cut a word at a no-break space.
     Path(path).write_text(as_lines(training).replace("\xa0", "_"))
     settings = {"encoder": "bert", "bert": encoder, "feat": [], "build": True, "finetune": True}
@@ -80,9 +82,9 @@ def parsed_by_supar(training, test, encoder, minutes, folder):
     )
     field = parser.transform.WORD[0]
     field.tokenize = lambda word, tokenize=field.tokenize: tokenize(typed(word))
-    train(parser, path, end)
+    train(parser, path, minutes)
     start = time.process_time()
-    show("training", [("minutes", minutes + (start - end) / 60)])
+    show("training", [("minutes, with preparing the trees", (start - began) / 60)])
     options = {"lang": None, "verbose": False, "buckets": 32, "batch_size": 2000}
     parsed = parser.predict([tree.leaves() for tree in test], **options).trees
     show("supar", [("sentences a second", len(test) / (time.process_time() - start))])
