@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,13 @@ def test_nothing_is_lost_but_blanks(text):
         return regex.sub(r"[\s\p{Cf}]", "", text)
 
     assert seen("".join(tokenize(text))) == seen(text)
+
+
+def test_without_the_extras_it_imports_and_names_the_one_to_install():
+    hidden = "import sys; sys.modules.update(regex=None, torch=None)"
+    program = f"{hidden}; import treevec.cli.parse; treevec.parsing.tokenize('a')"
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert 'regex is not installed: run pip install ".[text]"' in ended.stderr
 
 
 @pytest.mark.skipif(not CASES.exists(), reason="needs the shared inputs")

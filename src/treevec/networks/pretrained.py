@@ -17,7 +17,6 @@ from torch.utils.checkpoint import checkpoint
 from treevec.errors import TreevecError, needs_extra, quoted
 from treevec.networks.encoder import QuickDropout
 from treevec.networks.reading import NO_TOKEN, Input, token_batches
-from treevec.networks.torch_state import has_fast_bfloat16
 
 with needs_extra("transformers"):
     transformers, tokenizers = import_module("transformers"), import_module("tokenizers")
@@ -110,7 +109,8 @@ class Pretrained(nn.Module):
 
     def train_in_bfloat16_if_fast(self) -> None:
         """Use mixed precision in training, if the processor and the model both can."""
-        self._trains_in_bfloat16 = has_fast_bfloat16()
+        capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions cannot say
+        self._trains_in_bfloat16 = bool(capabilities.get("avx512_bf16"))
         self._trains_in_bfloat16 &= self.train()._runs()
         self.eval()
 

@@ -23,12 +23,6 @@ def usable_device(name: str | None) -> torch.device:
         raise TreevecError(f"cannot use the device {name!r} ({cause}): try cpu") from None
 
 
-def has_fast_bfloat16() -> bool:
-    """Whether the processor has instructions for it. Older versions of torch cannot say."""
-    can_say = hasattr(torch.cpu, "get_capabilities")
-    return can_say and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 _TURN, _NEXT_TURN = threading.Lock(), threading.Lock()
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
+from treevec.errors import needs_extra
 from treevec.tree import Tree, links
 
 Span = tuple[int, int]
@@ -23,7 +24,7 @@ TREE_LINKS = 9
 # Scripts that put no blanks between words. Each of their characters counts as a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=Complex_Context}"
 _NUMBER = r"\d+(?:[.,]\d+)*"
-_WORD = regex.compile(rf"{_NUMBER}|[\w--[{_UNSPACED}]]+|(?=\S)\X", regex.VERSION1)
+_WORD = rf"{_NUMBER}|[\w--[{_UNSPACED}]]+|(?=\S)\X"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ class Words:
         >>> Words.split("It's $9.50 at 5pm, 東京").words
         ('It', "'", 's', '$', '9.50', 'at', '5', 'pm', ',', '東', '京')
         """
-        found = list(_WORD.finditer(text))
+        found = list(compiled(_WORD).finditer(text))
         return cls(tuple(word[0] for word in found), text, tuple(word.start() for word in found))
 
     @classmethod
@@ -91,6 +92,14 @@ class Words:
     def links(self) -> NDArray[np.int64]:
         """For each word, the places of its neighbours, or -1."""
         return _sentence_links(len(self)) if self.arities is None else _tree_links(self.arities)
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    """By the `regex` package, which knows Unicode's scripts and properties."""
+    with needs_extra("text"):
+        import regex
+    return regex.compile(pattern, regex.VERSION1)
 
 
 @lru_cache(maxsize=1000)
