@@ -40,7 +40,7 @@ def plain(trees):
 
 def figures(answer, pairs, now, schemas, most):
     """`answer` gives each request's calls and their confidence."""
-    found = answer(pairs.sources[:most], pairs.now[0] if pairs.now else now)
+    found = answer(pairs.sources[:most], (pairs.now or [now] * len(pairs.sources))[:most])
     (calls, confidences), wanted = zip(*found, strict=True), plain(pairs.trees[:most])
     right = np.array([one == other for one, other in zip(calls, wanted, strict=True)])
     sizes, sure = np.array([*map(len, wanted)]), np.array(confidences) > SURE
@@ -71,7 +71,8 @@ def report(name, answer, seconds, options, schemas):
             if not np.isnan(value):
                 print(f"{value:9.1f}  {path.stem}: {what}", flush=True)
     opposites = (HERE / "opposites.txt").read_text(encoding="utf-8").splitlines()[:most]
-    acted = [bool(calls) and sure > SURE for calls, sure in answer(opposites, options.now)]
+    times = [options.now] * len(opposites)
+    acted = [bool(calls) and sure > SURE for calls, sure in answer(opposites, times)]
     print(f"{sum(acted):9}  of {len(acted)} opposites get a confident call")
 
 
@@ -84,6 +85,7 @@ def main(arguments=None):
     parser.add_argument("--tests", nargs="+", default=["dev"], help="the files to score")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", type=Path, help="where to keep the transducer, or to find it")
+    parser.add_argument("--alone", action="store_true", help="leave out the baseline")
     parser.add_argument("--quick", action="store_true", help="a few steps on the guide's example")
     options = parser.parse_args(arguments)
     if options.quick:
@@ -107,6 +109,8 @@ def main(arguments=None):
         return [(each.calls, each.confidence) for each in model.predict(requests, now=now)]
 
     report("Transducer", answer, seconds, options, schemas)
+    if options.alone:
+        return
     peer = IntentsAndSlots(schemas, options.encoder)
     _, seconds = timed(lambda: peer.fit(sources, plain(trees), options.now), 1, time.process_time)
     report("Intent classifier and CRF", peer.predict, seconds, options, schemas)

@@ -66,10 +66,10 @@ class IntentsAndSlots:
                     classifier = self._classifier([text for text, _ in own], answers, "balanced")
                     self.choices[name][key] = classifier, values
 
-    def predict(self, texts, now):
+    def predict(self, texts, times):
         """Each text's calls, and the product of the probabilities behind them."""
         answers, classes = [], self.intents.classes_
-        for text, chances in zip(texts, self._chances(texts), strict=True):
+        for text, now, chances in zip(texts, times, self._chances(texts), strict=True):
             name, confidence = classes[chances.argmax()], chances.max()
             parts = [] if name == NONE else self._halves(text) if name == TWO else [(text, name)]
             found = [self._call(*part, now) for part in parts]

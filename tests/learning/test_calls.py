@@ -44,6 +44,7 @@ def answer(model, request):
             [("play", {"song": "yellow submarine"}), ("unlock", {"door": "back"})],
         ),
         ("tell me a story", []),
+        ("my neighbour owns a blue van", []),
     ],
 )
 def test_new_values_several_calls_and_none(model, request_, calls):
@@ -73,7 +74,7 @@ def test_no_value_is_invented_or_swapped(model, request_, arguments, reason):
         ("cancel the timer for 5 minutes", "'cancel' may ask to undo"),
         ("tell me whether you unlocked the front door", "'whether' may ask about"),
         ("try cancelling the timer for 5 minutes", "'cancelling' may ask to undo"),
-        ("start a timer for 5 minutes, 3 times", "leaves out the number '3'"),
+        ("start a timer for 5 minutes, 3 times", "leaves out '3'"),
     ],
 )
 def test_it_does_not_act_on_the_opposite(model, request_, reason):

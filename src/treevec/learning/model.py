@@ -15,7 +15,7 @@ from treevec.learning.calls.shape import calls_of_short, json_tree, name_in, wit
 from treevec.learning.calls.tools import Tools
 from treevec.learning.comparing import canonical
 from treevec.learning.confidence.experience import Experience
-from treevec.learning.confidence.judge import Judge
+from treevec.learning.confidence.judge import HAZARD, UNFAMILIAR, Judge
 from treevec.learning.grammar.derivation import Written
 from treevec.learning.grammar.rules import Grammar
 from treevec.learning.results import NO_TREE, Prediction, no_tree, prediction
@@ -71,14 +71,14 @@ class Model:
     ) -> list[Prediction]:
         results = {}
         for row, reading in self.readings(sources):
-            results[row] = self._judged(self.ranked(self.search.thorough(reading)))
+            results[row] = self._answer(reading)
             advance(1)
         return [results[row] for row in range(len(sources))]
 
     def candidates(self, source: Utterance, k: int) -> list[Prediction]:
         """The prediction, then the other trees of a wider search, which share its doubt."""
         [(_, reading)] = self.readings([source])
-        results = [self._judged(self.ranked(self.search.thorough(reading)))]
+        results = [self._answer(reading)]
         seen, doubt = {canonical(results[0].tree, self.unordered)}, results[0].residual
         others = self.search.candidates(reading, 2 * k, WIDE_MARGIN) if k > 1 else []
         for each in self.ranked(others):
@@ -123,9 +123,15 @@ class Model:
         keys = dict.fromkeys(quoted(name_in(key)) for key in unsaid.values())
         return json_tree(calls), [f"no words give a value for {key}" for key in keys] + reasons
 
-    def _judged(self, ranked: list[Candidate]) -> Prediction:
-        if not ranked:
+    def _answer(self, reading: Reading) -> Prediction:
+        if not (ranked := self.ranked(self.search.thorough(reading))):
             return no_tree(self.are_calls, NO_TREE)
+        calls = self.are_calls and ranked[0].written.tree.children
+        if calls and (chance := self.judge.off_topic(ranked[0], reading, self.search)) > 0.5:
+            return prediction(json_tree([]), HAZARD * chance, UNFAMILIAR)
+        return self._judged(ranked)
+
+    def _judged(self, ranked: list[Candidate]) -> Prediction:
         tree, lacking = self.finished(ranked[0].written)
         confidence, reasons = self.judge.verdict(ranked, self.search, lacking)
         return prediction(tree, confidence, *reasons)

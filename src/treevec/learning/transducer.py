@@ -211,7 +211,8 @@ class Transducer(TrainedModel[AnyModel]):
     ) -> list[Prediction]:
         """The likeliest trees for one source, best first.
 
-        >>> transducer = Transducer(steps=20).fit(["up", "down"], [Tree("+"), Tree("-")])
+        >>> sources = ["up", "down", "go up", "go down"]
+        >>> transducer = Transducer(steps=20).fit(sources, [Tree("+"), Tree("-")] * 2)
         >>> [result.tree for result in transducer.candidates("down")]
         [Tree('-'), Tree('+')]
 

@@ -156,10 +156,26 @@ class Experience:
             if not self._has(tools, *cue.phrase) and not self._has(tools, COPY, cue.habit or "")
         ]
 
-    def is_idle(self, tree: Written, span: Span) -> bool:
-        """Whether a word such as `one` is there as training showed it, with no number meant."""
-        words = ["", *_wording(tree), ""][span[0] : span[1] + 3]
-        return words[1].isalpha() and all(_hashed(two) in self.phrases for two in pairwise(words))
+    def unused_values(self, tree: Written, conversions: tuple[str, ...]) -> list[str]:
+        """The numbers in a request, and the times and dates, that its calls do not use."""
+        if not tools_called(tree.tree) or tree.source.is_tree:
+            return []
+        used = {at for node in tree.nodes for a, b in node.spans for at in range(a, b + 1)}
+        source, labels = tree.source, {node.label.strip('"') for node in tree.nodes}
+        words, unused = ["", *_wording(tree), ""], []
+        values = source.values(self.language, conversions)
+        for first, last, _, text in values + source.values(self.language, ("number", "item")):
+            # A word such as `one` may stand as training showed it, with no value meant.
+            around = map(_hashed, pairwise(words[first : last + 3]))
+            is_idle = words[first + 1].isalpha() and self.phrases.issuperset(around)
+            if (
+                used.isdisjoint(span := range(first, last + 1))
+                and text not in labels
+                and not is_idle
+            ):
+                unused.append(source.typed(first, last))
+                used.update(span)
+        return unused
 
     def _has(self, tools: list[str], *words: str) -> bool:
         return any(_hashed((COPY + tool, *words)) in self.phrases for tool in tools)

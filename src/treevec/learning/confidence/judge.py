@@ -15,11 +15,13 @@ from typing import Any
 import numpy as np
 
 from treevec.errors import quoted
-from treevec.learning.calls.shape import ROOT, name_in, tools_called
+from treevec.learning.calls.shape import ROOT, name_in
 from treevec.learning.confidence.experience import COPY, Experience
 from treevec.learning.confidence.opposites import ASKS, NEGATES, UNDOES
-from treevec.learning.grammar.derivation import Written
-from treevec.learning.search.candidates import Candidate, HeadScores, Search
+from treevec.learning.grammar.derivation import Derivation, Written
+from treevec.learning.search.beam import Beam
+from treevec.learning.search.candidates import Candidate, HeadScores, Reading, Search
+from treevec.tree import Tree
 
 PRIORS = {
     "constant": (-0.5, 0.5),
@@ -42,6 +44,7 @@ HAZARD, OPPOSITE = 0.5, 0.2
 """What the confidence is multiplied by."""
 
 SURE = 0.9
+UNFAMILIAR = "the wording is unlike that of the examples"
 UNCLEAR = "the words can be read in more than one way"
 
 LEAST_VALIDATION = 10
@@ -49,6 +52,9 @@ UNCALIBRATED = "there were too few examples to tell how far to trust it"
 
 USUAL_SHARE, LEAST_NOVELTY, NOVELTY_WITHOUT_VALIDATION = 0.97, 0.3, 0.75
 """A source is unfamiliar if it is more novel than this share of the validation sources."""
+
+NOVELTY_COST = 12.0
+"""In nats, what a call loses against no call, times the request's novelty beyond the usual."""
 
 _OPPOSITES = {
     NEGATES: "{} may mean that this should not be done",
@@ -104,13 +110,21 @@ class Judge:
         inputs, signs = _inputs(ranked, self.weights, search.experience)
         odds = sum(self.line[name] * value for name, value in inputs.items())
         # However well validation went, a small one cannot show that errors are rare.
-        confidence = (1 + math.tanh(odds / 2)) / 2 * (self.validated + 1.5) / (self.validated + 2)
+        confidence = _logistic(odds) * (self.validated + 1.5) / (self.validated + 2)
         hazards = {reason: factor for factor, reason in self._hazards(ranked[0].written, search)}
         confidence *= math.prod(hazards.values()) * (HAZARD if lacking else 1)
         if lacking:  # the other signs would say that again
             signs = {name: signs[name] for name in ("left out", "new words") if name in signs}
-        reasons = [*lacking, *hazards, *signs.values()] or [UNCLEAR]
+        reasons = [*dict.fromkeys([*lacking, *hazards, *signs.values()])] or [UNCLEAR]
         return confidence, reasons if confidence <= SURE else []
+
+    def off_topic(self, best: Candidate, reading: Reading, search: Search) -> float:
+        """The chance that there is no call, where the request is too novel to trust the network."""
+        if (excess := search.experience.novelty(best.written) - self.most_novelty) <= 0:
+            return 0
+        no_call = Derivation.of(search.grammar, reading.source, Tree(ROOT))
+        chance = Beam(search.grammar, search.stepper, *reading[:4]).log_probability(no_call)
+        return _logistic(chance + NOVELTY_COST * excess - best.score(self.weights))
 
     def _hazards(self, tree: Written, search: Search) -> Iterator[tuple[float, str]]:
         experience = search.experience
@@ -118,10 +132,10 @@ class Judge:
             yield OPPOSITE, _OPPOSITES[cue.kind].format(quoted(cue.word))
         for number in _cut_numbers(tree, search):
             yield HAZARD, f"it uses only a part of the number {quoted(number)}"
-        if numbers := _unused_numbers(tree, experience):
-            yield HAZARD, f"it leaves out the number {_listed(numbers)}"
+        if values := experience.unused_values(tree, search.grammar.copier.conversions):
+            yield HAZARD, f"it leaves out {_listed(values)}"
         if not _is_no_call(tree) and experience.novelty(tree) > self.most_novelty:
-            yield HAZARD, "the wording is unlike that of the examples"
+            yield HAZARD, UNFAMILIAR
         if self.validated < LEAST_VALIDATION:
             yield HAZARD, UNCALIBRATED
 
@@ -171,6 +185,10 @@ def _inputs(
     return inputs, signs
 
 
+def _logistic(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
+
+
 def _is_no_call(tree: Written) -> bool:
     return tree.tree.label == ROOT and tree.tree.size == 1
 
@@ -189,22 +207,6 @@ def _cut_numbers(tree: Written, search: Search) -> Iterator[str]:
         needed = {at for at in range(*number.span()) if source.text[at] not in ",:/"}
         if needed & copied and needed - copied - converted:
             yield number[0]
-
-
-def _unused_numbers(tree: Written, experience: Experience) -> list[str]:
-    """The numbers in a request that its calls do not use."""
-    if not tools_called(tree.tree) or tree.source.is_tree:
-        return []
-    used = {at for node in tree.nodes for a, b in node.spans for at in range(a, b + 1)}
-    source, labels = tree.source, {node.label.strip('"') for node in tree.nodes}
-    unused = {
-        first: source.typed(first, last)
-        for first, last, _, text in source.values(experience.language, ("item", "number"))
-        if used.isdisjoint(range(first, last + 1))
-        and text not in labels
-        and not experience.is_idle(tree, (first, last))
-    }
-    return list(unused.values())
 
 
 def _listed(labels: Iterable[str]) -> str:

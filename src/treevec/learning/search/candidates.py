@@ -95,8 +95,11 @@ class Search:
         for each, stepwise in found:
             tagger = float(reading.tags[np.arange(len(source)), each.tags(self.grammar)].sum())
             scores = HeadScores(self._pointer_score(reading, each), stepwise, tagger)
-            faults = self.experience.left_out(each), self.experience.made_up(each)
-            candidates.append(Candidate(each, scores, *faults))
+            left_out = self.experience.left_out(each)
+            if self.grammar.are_calls:
+                values = self.experience.unused_values(each, self.grammar.copier.conversions)
+                left_out += [value for value in values if value not in left_out]
+            candidates.append(Candidate(each, scores, left_out, self.experience.made_up(each)))
         return candidates
 
     def _label(self, reading: Reading, place: int, choice: int) -> str:
