@@ -2,6 +2,7 @@ import logging
 import random
 import re
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -158,7 +159,7 @@ def test_stored_transducers_still_write_the_same_trees(model, tmp_path):
     rows = [line.split("\t") for line in lines]
     Transducer.load(model).save(tmp_path / "again")
     for path in model, tmp_path / "again":
-        results = Transducer.load(path).predict([row[0] for row in rows])
+        results = Transducer.load(path).predict([row[0] for row in rows], now=date(2027, 6, 10))
         assert [[result.tree] for result in results] == [treevec.loads(row[1]) for row in rows]
 
 
