@@ -8,7 +8,6 @@ Each part fits on training trees, and scores others.
 
 import sysconfig
 import time
-from collections import Counter
 from functools import cache, partial
 from pathlib import Path
 
@@ -24,7 +23,6 @@ from common import (
     timed,
     with_noise,
 )
-from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeCV
@@ -57,8 +55,8 @@ def small():
 
 
 def features(training, trees, codecs):
-    bag = DictVectorizer().fit(Counter(tree.preorder()[0]) for tree in training + trees)
-    yield "bag", *(bag.transform(Counter(t.preorder()[0]) for t in ts) for ts in (training, trees))
+    bag = CountVectorizer(analyzer=lambda tree: tree.preorder()[0], dtype=float)
+    yield "bag", *map(bag.fit(training + trees).transform, (training, trees))
     for name, codec in codecs.items():
         yield name, codec.encode(training, lossy=True), codec.encode(trees, lossy=True)
 
