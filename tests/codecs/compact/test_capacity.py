@@ -1,4 +1,4 @@
-"""No tree is lost without a word: warnings, diagnoses, `dim="auto"`, and parts."""
+"""No tree is lost without a word: refusals, diagnoses, `dim="auto"`, and parts."""
 
 import random
 import re
@@ -7,6 +7,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 from strategies import chain, fan, noisy
+from synthetic import treebank
 
 import treevec
 from treevec import CompactCodec, Origin, Tree, TreevecError
@@ -170,3 +171,14 @@ def test_the_widest_codec_has_room_for_more_than_its_cache_of_roles(monkeypatch,
     codec, tree = CompactCodec(4096).fit(treebank), Tree("DOC", treebank[:12])
     assert codec._model.core.limits[1] < tree.size
     assert codec.will_return([tree]).all()
+
+
+def test_a_tree_that_defies_the_priors_is_decoded_to_be_sure():
+    corpus = [tree for tree in treebank(600) if tree.size < 60]
+    codec, chance = CompactCodec().fit(corpus), random.Random(0)
+    tree = max(corpus, key=lambda tree: tree.size)
+    nodes = [node for other in corpus for node in zip(*other.preorder(), strict=True)]
+    arities = tree.preorder()[1]
+    labels = [chance.choice([label for label, a in nodes if a == arity]) for arity in arities]
+    _, risks = codec._encode_warily([tree, Tree.from_preorder(labels, arities)], 1)
+    assert risks.doubted.tolist() == [False, True]

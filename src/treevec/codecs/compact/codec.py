@@ -263,7 +263,7 @@ class CompactCodec(Codec):
         model, batch, count = self._model, list(each_tree(trees)), thread_count(threads)
         vectors, strains = gpu.encode(model.core, batch, risk.checked_crowding(model))
         if not lossy:
-            risks, rows_at = risk.risks_of(model, strains), gpu.fetcher(vectors)
+            risks, rows_at = risk.risks_of(model, batch, strains), gpu.fetcher(vectors)
             self._refuse_lost(batch, self._come_back(batch, rows_at, risks, count))
         return cast("NDArray[np.float32]", vectors)
 
@@ -691,7 +691,7 @@ class CompactCodec(Codec):
 
     def _encode_warily(self, trees: list[Tree], threads: int) -> tuple[NDArray[np.float32], Risks]:
         vectors, strains = self._model.encode(trees, threads, risk.checked_crowding(self._model))
-        return vectors, risk.risks_of(self._model, strains)
+        return vectors, risk.risks_of(self._model, trees, strains)
 
     def _split(self, tree: Tree) -> NDArray[np.float32]:
         from treevec.codecs.compact.decoding.parts import split

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.forest import Forest
 from treevec.codecs.base import Risks
 from treevec.codecs.compact.encoding.alphabet import TEXT
 from treevec.codecs.compact.encoding.separation import least_checkable_share
@@ -17,8 +18,9 @@ RISKY_CROWDING, RISKY_IN_LARGE_TREES = 0.09, 0.07
 LARGE_TREE = 0.32
 """Symbols for each dimension, up to 1,024. A larger tree gives the decoder many places to stall."""
 
-CROWDING_MARGIN = 2
-"""`encode` decodes the trees that would be at risk if they were this much more crowded."""
+CROWDING_MARGIN, UNSEEN_EDGE = 1.5, 1.5
+"""`encode` decodes the trees that would be at risk if they were this much more crowded. An edge
+that `fit` never saw misleads the decoder, and so counts as this much more crowding."""
 
 SHARE_MARGIN = 3.0
 """The lightest node must be this much heavier than the certificate needs at best: it needs more
@@ -50,20 +52,32 @@ def is_at_risk(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def checked_crowding(model: Model) -> float:
-    """The `safe_crowding` at which to measure strains for `risks_of`."""
-    return safe_crowding(model) / CROWDING_MARGIN**2
+    """The `safe_crowding` for `risks_of`: even the strangest trees are lost only well above it."""
+    return safe_crowding(model) / 4
 
 
-def risks_of(model: Model, strains: NDArray[Any]) -> Risks:
+def risks_of(model: Model, trees: list[Tree], strains: NDArray[Any]) -> Risks:
     """`encode` decodes the trees that are anywhere near being at risk.
 
     With 16 rows or fewer, two paths of any tree may share a role, so all trees are doubted.
     """
     feared = strains.copy()
+    if rows := np.flatnonzero(strains["crowding"] > checked_crowding(model)).tolist():
+        feared["crowding"][rows] += UNSEEN_EDGE * _unseen_edges(model, [trees[n] for n in rows])
     feared["crowding"] *= CROWDING_MARGIN
     feared["share"] /= 10
     doubted = is_at_risk(model, feared) | (model.geometry.shape[0] <= 16)
     return Risks(doubted, is_hopeless(model, strains))
+
+
+def _unseen_edges(model: Model, trees: list[Tree]) -> NDArray[np.intp]:
+    """How many each tree has. The bytes of a spelled label surprise the decoder little."""
+    symbols, starts = model.core.symbols_of(trees)
+    slots = model.alphabet.end_slot - model.alphabet.first_slot
+    parents = Forest(slots[symbols].astype(np.int64), starts).parents
+    keys = symbols[parents].astype(np.int64) << 32 | symbols
+    unseen = model.seen_edges[model.seen_edges[:-1].searchsorted(keys)] != keys
+    return np.add.reduceat(unseen & (symbols >= TEXT) & (parents >= 0), starts[:-1], dtype=np.intp)
 
 
 def is_hopeless(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:

@@ -55,6 +55,11 @@ class Model:
         return ReferenceCore(*parts)
 
     @cached_property
+    def seen_edges(self) -> NDArray[np.int64]:
+        """The symbols of each parent and child that `fit` saw, as one number; sorted."""
+        return np.sort(self.counts.edges[:, 0] << 32 | self.counts.edges[:, 2])
+
+    @cached_property
     def grammar(self) -> Grammar:
         return Grammar.of(self.alphabet, self.counts)
 
