@@ -18,6 +18,7 @@ PAPER_SENTENCES = 654
 def measure(run: Run) -> Numbers:
     training, test = split(run)
     test = test[:: run.pick(tiny=1, quick=25, full=1)]
+    few = test[::10]  # for taught vectors, which are slow to give up on
     wanted = run.pick(tiny=[24], quick=[200], full=[PAPER_SENTENCES, len(training)])
     sizes = sorted({min(size, len(training)) for size in wanted})
     seeds = range(run.seed, run.seed + run.pick(tiny=1, quick=1, full=3))
@@ -28,12 +29,14 @@ def measure(run: Run) -> Numbers:
         # Each seed draws its own sentences, and every state gets the same ones.
         chosen = np.sort(run.rng(f"sentences {seed}").permutation(len(training))[:size])
         settings = options | {"state": state, "seed": seed, "predict_vectors": taught}
-        return trial(run, [training[i] for i in chosen], {"test": test}, **settings)
+        return trial(
+            run, [training[i] for i in chosen], {"test": few if taught else test}, **settings
+        )
 
     trials = run.sweep("parser", product(NAMES, sizes, seeds), lambda p, _: scored(p, False))
     points = product(list(NAMES)[1:], sizes[:1], seeds[:1])
     taught = run.sweep("taught", points, lambda point, _: scored(point, True))
-    return {"test": len(test), "sizes": sizes, "trials": trials, "taught": taught}
+    return {"test": len(test), "few": len(few), "sizes": sizes, "trials": trials, "taught": taught}
 
 
 def _stacks(numbers: Numbers, size: int) -> dict[str, Table]:
@@ -69,7 +72,7 @@ def claims(numbers: Numbers) -> list[Claim]:
                 tree_gain.above(-1),
             ),
         ]
-    taught, count = Table(numbers["taught"]), numbers["test"]
+    taught, count = Table(numbers["taught"]), numbers["few"]
     most = verdicts.share(taught.column("test", "decoded").max() * count / 100, count).above(0.5)
     template = "{state}: reductions F1 {test[reductions_f1]:.1f}, {test[decoded]:.0f}% decode"
     last = Claim(
