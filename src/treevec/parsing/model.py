@@ -91,7 +91,8 @@ class Model:
                 tree = result.tree if chosen.size > 1 else chosen
                 parses[row] = Parse(tree, confidence * (tree == chosen), _row=vector)
                 if leaves(tree) != given[row]:
-                    parses[row] = self._flat(tree.label, given[row], UNDECODED, vector)
+                    label = tree.label if tree.size > 1 else ""  # a lone leaf is no phrase
+                    parses[row] = self._flat(label, given[row], UNDECODED, vector)
         return parses, outcomes
 
     def _flat(self, label: str, tags: list[str], reason: str, vector: Vector | None) -> Parse:
@@ -157,7 +158,7 @@ class Model:
         codec, own = (None, {}) if self.codec is None else self.codec._state()
         parameters |= {"codec": codec, "calibration": self.calibration}
         parameters |= {"span_weight": self.span_weight, "sees_vectors": self.state is not None}
-        return parameters, tensors | {CODEC + name: value for name, value in own.items()}
+        return parameters, tensors | {CODEC + n: v for n, v in _counts_as(np.int32, own).items()}
 
     @classmethod
     def restored(cls, stored: Stored, file: str, device: "torch.device | None") -> "Model":
@@ -168,7 +169,9 @@ class Model:
         codec, state = None, None
         if options["state"] != "symbolic":
             own = {n.removeprefix(CODEC): v for n, v in tensors.items() if n.startswith(CODEC)}
-            codec = codec_class(options["state"])._restore(parameters["codec"], own)
+            codec = codec_class(options["state"])._restore(
+                parameters["codec"], _counts_as(np.int64, own)
+            )
             codec._fitted = True
             if parameters.get("sees_vectors", True):
                 is_tagged = not options.get("words")
@@ -185,3 +188,8 @@ class Model:
 
             model.use(Networks.restored(model, stored, WEIGHTS, file).to(device))
         return model
+
+
+def _counts_as(width: type, codec: Tensors) -> Tensors:
+    """The compact codec's counts are stored narrow: they would be a fifth of an exported file."""
+    return codec | {n: codec[n].astype(width) for n in ("counts", "neighbour_counts") if n in codec}
