@@ -61,8 +61,8 @@ def encoding_time(codec, trees, size=256):
     batches = [trees[start : start + size] for start in range(0, len(trees), size)]
     encoders = {
         "NumPy": lambda batch: codec.encode(batch, lossy=True, threads=1),
-        "Encode": Encode(codec),
-        "Encode, learning fillers": Encode(Codebook(codec, learn=True)),
+        "Encode": Encode(codec, lossy=True),
+        "Encode, learning fillers": Encode(Codebook(codec, learn=True), lossy=True),
     }
     seconds = {
         name: min(timeit.repeat(lambda f=f: list(map(f, batches)), "", time.process_time, 5, 1))
