@@ -53,7 +53,7 @@ UNCALIBRATED = "there were too few examples to tell how far to trust it"
 USUAL_SHARE, LEAST_NOVELTY, NOVELTY_WITHOUT_VALIDATION = 0.97, 0.3, 0.75
 """A source is unfamiliar if it is more novel than this share of the validation sources."""
 
-NOVELTY_COST = 12.0
+NOVELTY_COST = 16.0
 """In nats, what a call loses against no call, times the request's novelty beyond the usual."""
 
 _OPPOSITES = {
