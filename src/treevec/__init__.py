@@ -15,7 +15,7 @@ from treevec.errors import TreevecError
 from treevec.scoring import Score, score
 from treevec.tree import Origin, Tree
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "RAAM",
