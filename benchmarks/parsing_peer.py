@@ -37,8 +37,9 @@ def cleaned(tree):
     return nltk.Tree(re.sub(r"(?<=[^-=])[-=].*", "", tree.label), children) if children else None
 
 
-def as_lines(trees):
-    return "".join(tree.pformat(margin=10**9) + "\n" for tree in trees)
+def as_ours(tree):
+    is_word = isinstance(tree, str)
+    return treevec.Tree(tree) if is_word else treevec.Tree(tree.label(), map(as_ours, tree))
 
 
 def train(parser, path, minutes):
@@ -73,8 +74,9 @@ def parsed_by_supar(training, test, encoder, minutes, folder):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     began, path = time.process_time(), str(folder / "cleaned.mrg")
-    # It would cut a word at a no-break space.
-    Path(path).write_text(as_lines(training).replace("\xa0", "_"))
+    # Its reader would cut a word at a no-break space, and take a backslash for an escape.
+    lines = "".join(tree.pformat(margin=10**9) + "\n" for tree in training)
+    Path(path).write_text(lines.replace("\xa0", "_").replace("\\", "/"))
     settings = {"encoder": "bert", "bert": encoder, "feat": [], "build": True, "finetune": True}
     settings |= {"train": path, "update_steps": 1, "clip": 5.0, "mbr": True}
     parser = CRFConstituencyParser.build(
@@ -85,8 +87,9 @@ def parsed_by_supar(training, test, encoder, minutes, folder):
     train(parser, path, minutes)
     start = time.process_time()
     show("training", [("minutes, with preparing the trees", (start - began) / 60)])
+    sentences = [[word.replace("\\", "/") for word in tree.leaves()] for tree in test]
     options = {"lang": None, "verbose": False, "buckets": 32, "batch_size": 2000}
-    parsed = parser.predict([tree.leaves() for tree in test], **options).trees
+    parsed = parser.predict(sentences, **options).trees
     show("supar", [("sentences a second", len(test) / (time.process_time() - start))])
     for wanted, tree in zip(test, parsed, strict=True):  # it gives no tags, and scoring needs them
         for place, (word, tag) in zip(tree.treepositions("leaves"), wanted.pos(), strict=True):
@@ -102,7 +105,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             minutes = options.minutes or (0.2 if options.quick else 29)
             parsed = parsed_by_supar(training, parsed, options.encoder, minutes, Path(folder))
-    score = score_brackets(gold, treevec.loads(as_lines(parsed)))
+    score = score_brackets(gold, map(as_ours, parsed))
     title = "supar" if options.encoder else "the trees as supar gets them"
     show(title, [("F1", score.f1), ("exact, %", score.exact)])
 
