@@ -17,6 +17,7 @@ import treevec
 from treevec import TreevecError
 from treevec._plumbing.storage import read_stored, write_stored
 from treevec.cli.main import app
+from treevec.learning import Transducer
 from treevec.parsing import Parser
 
 onnx = pytest.importorskip("onnx")
@@ -58,6 +59,7 @@ def test_another_default_type_changes_nothing_and_is_put_back(plain):
     torch.set_default_dtype(torch.float64)
     try:
         assert results(pickle.loads(pickle.dumps(fitted()))) == plain
+        assert Transducer(steps=1).fit(["a"], [treevec.Tree("a")]).predict(["a"])[0].tree
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)

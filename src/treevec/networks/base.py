@@ -30,7 +30,6 @@ from treevec._plumbing.storage import (
     too_new,
     write_stored,
 )
-from treevec._plumbing.torch_threads import torch_threads
 from treevec.errors import TreevecError, needs_extra, whole_number
 from treevec.networks.graphs import PREFIX, onnx_threads
 
@@ -243,7 +242,7 @@ class TrainedModel(ABC, Generic[Model]):
     def _running(self, threads: int | None) -> Iterator[Model]:
         """The trained model, to use on so many threads."""
         model = self._trained()
-        with onnx_threads(threads) if self._exported else torch_threads(threads):
+        with onnx_threads(threads) if self._exported else _torch_state().running(threads):
             yield model
 
     def __reduce__(self) -> tuple[Any, ...]:

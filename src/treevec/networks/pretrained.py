@@ -109,7 +109,7 @@ class Pretrained(nn.Module):
 
     def train_in_bfloat16_if_fast(self) -> None:
         """Use mixed precision in training, if the processor and the model both can."""
-        capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions cannot say
+        capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # old ones cannot say
         self._trains_in_bfloat16 = bool(capabilities.get("avx512_bf16"))
         self._trains_in_bfloat16 &= self.train()._runs()
         self.eval()

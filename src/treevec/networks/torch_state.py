@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -74,6 +74,12 @@ def seeded(seed: int, threads: int | None, device: torch.device = CPU) -> Iterat
     finally:
         _DRAWS.give()
         _DRAWS.generators = ()
+
+
+def running(threads: int | None) -> AbstractContextManager[None]:
+    """Run a network on so many threads. It takes a turn only to change the default type."""
+    is_usual = torch.get_default_dtype() == torch.float32
+    return torch_threads(threads) if is_usual else seeded(0, threads)
 
 
 def give_way() -> None:
