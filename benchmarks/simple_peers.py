@@ -143,14 +143,17 @@ class NearestPair:
 
     def fit(self, sources, trees):
         self.pairs, copied, kinds = list(zip(map(Words, sources), trees, strict=True)), {}, {}
+        recased = []
         for words, tree in self.pairs:
             places = set()
             for _, path, (first, last) in copies(words, tree):
                 places.update(range(first, last + 1))
+                recased.append(words.typed(first, last) not in tree.at(path).label)
                 for word in words.words[first : last + 1]:
                     kinds.setdefault(word.lower(), Counter())[named_ancestor(tree, path)] += 1
             for place, word in enumerate(words.words):
                 copied.setdefault(word.lower(), []).append(place in places)
+        self.cased = str.lower if np.mean(recased or [0]) > 0.1 else str
         self.is_value = {word: np.mean(uses) >= 0.5 for word, uses in copied.items()}
         once = [(word[0].isdigit(), uses[0]) for word, uses in copied.items() if len(uses) == 1]
         self.new_is_value = {
@@ -211,6 +214,6 @@ class NearestPair:
             for old, new in runs:
                 if old[0] <= span[0] <= old[1]:
                     moved = tuple(min(at - old[0] + new[0], new[1]) for at in span)
-                    value = words.typed(*(new if span == old else moved))
+                    value = self.cased(words.typed(*(new if span == old else moved)))
                     labels[node] = labels[node].replace(labels[node].strip("\"'"), value)
         return Tree.from_preorder(labels, arities)

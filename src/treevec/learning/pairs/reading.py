@@ -25,6 +25,9 @@ _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|count):?(?: [\d,.]+)?", re.I
 class Pairs:
     """A file's pairs, and how they were read.
 
+    >>> read_pairs("examples/requests.csv").described
+    "columns 'request' and 'call'"
+
     Attributes:
         sources: Each a text, a list of words or a tree.
         trees: The tree for each source.
@@ -35,6 +38,9 @@ class Pairs:
         tools: The file's own tools, as plain JSON, if it has any.
         are_calls: Whether each tree is a JSON list of function calls.
         described: What was read from where, in words.
+        source_format: "sentence", or the format of sources that are trees.
+        tree_format: The format of the trees.
+        layout: Which column held what, for `remembered`.
     """
 
     sources: list[Source]
@@ -51,7 +57,11 @@ class Pairs:
     layout: Layout
 
     def remembered(self) -> dict[str, Any]:
-        """What a model keeps, to read further files in the same way."""
+        """What a model keeps, to read further files in the same way.
+
+        >>> read_pairs("examples/requests.csv").remembered()["tree"]
+        'json'
+        """
         formats = {"source": self.source_format, "tree": self.tree_format}
         return formats | {"columns": vars(self.layout), "calls": self.are_calls}
 
