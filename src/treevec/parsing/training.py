@@ -78,7 +78,8 @@ def trained(
 
     tables = [table_of(skeleton, database) for skeleton, _ in taught]
     vectors = torch.from_numpy(phrase_vectors(taught, tables, model.state)).to(fitting.device)
-    lengths = [each.cost for each in inputs] or [len(words) for _, words in taught]
+    # Tags need no padding, and learn better in batches of mixed lengths.
+    lengths = [each.cost for each in inputs] or [1] * len(taught)
     rate, size, epochs = _recipe(len(taught), reads_words, bool(fitting.pretrained))
 
     def one_pass() -> list[list[int]]:
