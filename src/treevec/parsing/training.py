@@ -82,6 +82,9 @@ def trained(
     lengths = [each.cost for each in inputs] or [1] * len(taught)
     rate, size, epochs = _recipe(len(taught), reads_words, bool(fitting.pretrained))
 
+    # A mean over each batch would give the nodes of short sentences too much weight.
+    usual_nodes = size * sum(map(len, tables)) / len(tables)
+
     def one_pass() -> list[list[int]]:
         rows = range(len(taught))
         return shuffled_batches(rows, lengths, size, size * WORDS_PER_SENTENCE, chance)
@@ -91,7 +94,7 @@ def trained(
             for rows in one_pass():
                 batch = [tables[row] for row in rows]
                 total = loss(networks, batch, [inputs[row] for row in rows if inputs], vectors)
-                yield total / sum(map(len, batch))
+                yield total / usual_nodes
 
     steps = (options["epochs"] or epochs) * len(one_pass())
     seconds = TRAINING_TIME * (fitting.deadline - time.monotonic())
