@@ -143,3 +143,8 @@ def test_a_number_that_no_word_gives_cannot_be_written(pairs_of):
 def test_runs_of_equal_letters_are_found_word_by_word():
     index = Copier([], {}).index(said(" ".join(["a" * 9999] * 10)))
     assert index.like("a" * 2 * 9999) == [(at, at + 1) for at in range(9)]
+
+
+def test_one_odd_pair_does_not_make_numbers_into_items_of_a_list(pairs_of):
+    pairs = pairs_of([*(f"pay {n} => pay({n})" for n in range(60)), "pay 61,72 => pay(61)"])
+    assert with_conversions(Copier.of(pairs), pairs).conversions == ("number",)

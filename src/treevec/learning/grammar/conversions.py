@@ -75,6 +75,8 @@ def _cover(copier: Copier, uses: list[_Use], are_usual: bool) -> tuple[list[Patt
 
     chosen, left = list[Pattern](), list(zip(uses, ways, strict=True))
     while gains := Counter(pattern for _, each in left for pattern in each):
+        # `item` reads no number in words and cuts 1,250 in two, so it must win clearly.
+        gains.subtract({p: int(LEAST_GAIN * len(uses)) for p in gains if p.form == "item"})
         most = max(gains.values())
         if most < max(min(2, len(uses)), LEAST_GAIN * len(uses)):
             break
