@@ -22,7 +22,7 @@ def test_every_public_callable_has_an_example_and_describes_its_arguments():
         arguments = (
             ()
             if is_error or parts[-1] in NOT_MADE
-            else inspect.signature(thing).parameters.keys() - {"self"}
+            else [a for a in inspect.signature(thing).parameters if a != "self" and a[0] != "_"]
         )
         lacking += [f"{name}: {a}" for a in arguments if not re.search(rf"^ +\**{a}:", text, re.M)]
         if ".torch." in name and not inspect.isclass(thing):  # a module's example is its class's

@@ -97,6 +97,10 @@ class TrainedModel(ABC, Generic[Model]):
     def save(self, path: FilePath) -> None:
         """Write the model, with any pretrained encoder, to one file for `treevec.load`.
 
+        >>> from treevec import loads, parsing
+        >>> model = parsing.Parser("symbolic", epochs=1).fit(loads("(NP (NNS dogs))"))
+        >>> model.save(folder / "dogs.model")
+
         Args:
             path: The file, which is replaced whole or not at all.
 
@@ -107,6 +111,11 @@ class TrainedModel(ABC, Generic[Model]):
 
     def export(self, path: FilePath, samples: Iterable[Any] | None = None) -> float:
         """Write a small, quick copy with 8-bit weights, which runs without torch.
+
+        >>> from treevec import loads, parsing
+        >>> model = parsing.Parser("symbolic", epochs=1).fit(loads("(NP (NNS dogs))"))
+        >>> model.export(folder / "dogs.small", samples=["cats/NNS"])
+        1.0
 
         Args:
             path: The file, which `treevec.load` and the commands open like any other.
@@ -146,6 +155,12 @@ class TrainedModel(ABC, Generic[Model]):
     @classmethod
     def load(cls, path: Source, *, device: "str | torch.device | None" = None) -> Self:
         """Open a file that `save` or a command wrote. It fetches and runs no code.
+
+        >>> from treevec import loads, parsing
+        >>> model = parsing.Parser("symbolic", epochs=1).fit(loads("(NP (NNS dogs))"))
+        >>> model.save(folder / "dogs.model")
+        >>> parsing.Parser.load(folder / "dogs.model", device="cpu").words
+        False
 
         Args:
             path: The file, or its bytes.
