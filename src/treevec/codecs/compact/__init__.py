@@ -1,7 +1,7 @@
 """The compact codec: whole trees, exactly, from a few hundred dimensions.
 
 A tree becomes a tree of symbols, and each symbol adds one outer product to the vector.
-docs/how-it-works.md has the method, and docs/glossary.md the terms. Each part below imports only
+docs/how-it-works.md has the method and its terms. Each part below imports only
 from those under it, and each folder's docstring lists its modules and says what may be changed.
 
     codec       `CompactCodec`, with all its methods
