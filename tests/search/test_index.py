@@ -171,3 +171,16 @@ def test_a_split_tree_is_one_hit(search):
     hits = [hit for [hit] in index.search(trees, k=1, rerank=3)]
     assert len(index) == 3 and [hit.row for hit in hits] == [0, 1, 2]
     assert [(hit.tree, hit.origin.line) for hit in hits] == list(zip(trees, [1, 2, 3], strict=True))
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_query_is_read_as_the_file_s_trees_were(tmp_path, monkeypatch, recorded):
+    monkeypatch.chdir(tmp_path)
+    Path("a.nwk").write_text("((A:1,B:2):3,C:4);\n((A:1,D:2):3,E:4);\n")
+    lean = treevec.read("a.nwk", branch_lengths=False)
+    (codec := treevec.CompactCodec().fit(lean)).save("c")
+    treevec.encode_file(lean, "v", codec)
+    if recorded:
+        CliRunner().invoke(app, "encode a.nwk --no-branch-lengths --codec c -o v")
+    report = json.loads(CliRunner().invoke(app, "search a.nwk --in v --codec c --json").stdout)
+    assert [hits[0]["distance"] for hits in report["hits"]] == pytest.approx([0, 0], abs=1e-6)

@@ -50,7 +50,7 @@ Threads = Annotated[
 ]
 Effort = Annotated[
     float | None,
-    typer.Option(min=0, help="compact: how hard to try; 0 is the quick first try.  [default: 1]"),
+    typer.Option(min=0, help="compact, space: how hard to try; 0 is the quickest.  [default: 1]"),
 ]
 Device = Annotated[
     str | None,
@@ -210,7 +210,7 @@ class Running:
         for name in [*given, *["effort"] * (effort is not None)]:
             if name not in inspect.signature(codec.decode).parameters:
                 flag = "--known-labels" if name == "labels" else _flag(name)
-                raise typer.BadParameter(f"{flag} applies only to the compact codec")
+                raise typer.BadParameter(f"{flag} does not apply to this codec: leave it out")
         with ExitStack() as stack:
             if self.scheduler is None:
                 workers = Workers(self.threads, effort)
