@@ -210,7 +210,8 @@ class Running:
         for name in [*given, *["effort"] * (effort is not None)]:
             if name not in inspect.signature(codec.decode).parameters:
                 flag = "--known-labels" if name == "labels" else _flag(name)
-                raise typer.BadParameter(f"{flag} does not apply to this codec: leave it out")
+                also = " and to a space" * (name == "effort")
+                raise typer.BadParameter(f"{flag} applies only to the compact codec{also}")
         with ExitStack() as stack:
             if self.scheduler is None:
                 workers = Workers(self.threads, effort)
