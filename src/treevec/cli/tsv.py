@@ -6,7 +6,8 @@ from pathlib import Path
 
 from treevec._plumbing.atomic import replacing
 from treevec._plumbing.drawing import visible
-from treevec.formats.source import COMPRESSIONS, STANDARD_STREAM
+from treevec.formats.source import STANDARD_STREAM
+from treevec.formats.writing import open_to_write
 
 
 def write_lines(lines: Iterable[str], output: str) -> None:
@@ -15,14 +16,8 @@ def write_lines(lines: Iterable[str], output: str) -> None:
     if output == STANDARD_STREAM:
         sys.stdout.writelines(texts)
         return
-    from xopen import xopen  # slow to import
-
-    suffix = Path(output).suffix.lower()
-    compression = suffix[1:] if suffix in COMPRESSIONS else None
-    with replacing(output) as draft:
-        opened = xopen(draft, "wb", threads=0, format=compression) if compression else None
-        with opened or draft.open("wb") as file:
-            file.writelines(text.encode() for text in texts)
+    with replacing(output) as draft, open_to_write(draft, Path(output).suffix.lower()) as file:
+        file.writelines(text.encode() for text in texts)
 
 
 def write_rows(rows: Iterable[Sequence[str]], output: str) -> None:

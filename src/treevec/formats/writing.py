@@ -105,7 +105,7 @@ class Writer:
             with new_folder(path) as draft:
                 _fill(draft, self._writable(trees, self._by_origin))
         else:
-            with replacing(path) as draft, _opened(draft, Path(path).suffix.lower()) as file:
+            with replacing(path) as draft, open_to_write(draft, Path(path).suffix.lower()) as file:
                 texts = self.texts(trees, extension_of(path))
                 is_shown = draft.is_char_device() and file.isatty()
                 file.writelines(map(str.encode, map(_harmless, texts) if is_shown else texts))
@@ -181,7 +181,7 @@ def _fill(folder: Path, written: Iterator[_Written]) -> None:
         write_file, run = first.format.write_file, chain([first], rest)
         if write_file or key not in begun:
             begun[key] = _new_file(folder, str(key[0]), first)
-        with _opened(begun[key], begun[key].suffix.lower(), "ab") as file:
+        with open_to_write(begun[key], begun[key].suffix.lower(), "ab") as file:
             texts = write_file(each.tree for each in run) if write_file else (e.text for e in run)
             file.writelines(map(str.encode, texts))
 
@@ -215,7 +215,7 @@ def _new_file(folder: Path, name: str, first: _Written) -> Path:
     raise OSError(f"no file can be made for {quoted(name)}")
 
 
-def _opened(path: FilePath, suffix: str, mode: Literal["wb", "ab"] = "wb") -> IO[bytes]:
+def open_to_write(path: FilePath, suffix: str, mode: Literal["wb", "ab"] = "wb") -> IO[bytes]:
     """A file to write to, which is compressed if `suffix` is that of a compression."""
     if suffix not in COMPRESSIONS:
         return Path(path).open(mode)
