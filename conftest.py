@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
+
+import treevec
 
 
 @pytest.fixture(autouse=True)
-def _folder_for_doctests(request, doctest_namespace):
-    """Examples in docstrings write their files to `folder`."""
+def _names_for_doctests(request, doctest_namespace):
+    """What docs/reference.md says that the examples in docstrings assume."""
     if isinstance(request.node, pytest.DoctestItem):
-        doctest_namespace["folder"] = request.getfixturevalue("tmp_path")
+        folder = request.getfixturevalue("tmp_path")
+        doctest_namespace.update(treevec=treevec, Tree=treevec.Tree, np=np, folder=folder)

@@ -9,7 +9,10 @@ from numbers import Integral
 class TreevecError(ValueError):
     """Something is wrong with the input; the message says what, where, and what to do.
 
-    >>> import treevec
+    Any call raises it for an argument of the wrong type, shape or range, for NaN, for an object
+    that is not fitted yet, and for a file that is missing, damaged, foreign or cannot be written.
+    A docstring's `Raises` lists only the causes beyond those.
+
     >>> try:
     ...     treevec.CompactCodec(dim=8)
     ... except treevec.TreevecError as error:

@@ -16,21 +16,14 @@ CLASSES = {
 
 
 def load(path: Source) -> Any:
-    """Open any file that treevec stored.
+    """The codec, embedding, transducer, parser or vectors in any file that treevec stored.
 
-    >>> import treevec
     >>> treevec.CompactCodec(dim=64).fit([treevec.Tree("fox")]).save(folder / "fox.codec")
     >>> load(folder / "fox.codec").dim, load((folder / "fox.codec").read_bytes()).dim
     (64, 64)
 
     Args:
         path: The file's path. But for vectors, also its bytes, or the file opened in binary mode.
-
-    Returns:
-        The codec, embedding, transducer or parser, ready to use; or what `load_vectors` gives.
-
-    Raises:
-        TreevecError: If the file is missing, damaged, or from a newer treevec.
     """
     if kind_of(path) == "vectors":
         from treevec.vectors import load_vectors

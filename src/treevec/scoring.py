@@ -60,13 +60,10 @@ class Score:
         return 1 - 2 * self._shared.total() / self._pairs.total() if self.trees else 0.0
 
     def by_size(self) -> dict[int, "Score"]:
-        """The score of each bin of ten sizes, by the bin's first size: 0, 10, 20, ...
+        """The score of each bin of ten sizes that holds a tree, by its first size: 0, 10, 20, ...
 
         >>> score([Tree("fox")], [Tree("fox")]).by_size()
         {0: Score(trees=1, whole=1, error=0)}
-
-        Returns:
-            The bins that hold a tree, smallest first.
         """
         bins = {start: Score() for start in sorted(self._trees)}
         for start, part in bins.items():
@@ -79,7 +76,7 @@ class Score:
 
 
 def score(originals: Iterable[Tree], returned: Iterable[Tree]) -> Score:
-    """Compare trees with what came back for them.
+    """Compare trees with what came back for them: the counts, and the error over all nodes.
 
     >>> score([Tree("A", [Tree("b")])], [Tree("A", [Tree("c")])])
     Score(trees=1, whole=0, error=0.5)
@@ -87,12 +84,6 @@ def score(originals: Iterable[Tree], returned: Iterable[Tree]) -> Score:
     Args:
         originals: The trees that were encoded.
         returned: What came back for each.
-
-    Returns:
-        The counts, and the error over all nodes.
-
-    Raises:
-        TreevecError: If the lists differ in length.
     """
     total = Score()
     for original, tree in zip_longest(each_tree(originals), each_tree(returned)):

@@ -88,9 +88,6 @@ class Tree:
     Args:
         label: Any string.
         children: The sub-trees, in order; none for a leaf.
-
-    Raises:
-        TreevecError: If the label is not a string, or a child is not a tree.
     """
 
     # A tree holds its children or its preorder layout. Readers and decoders give the layout and
@@ -125,9 +122,6 @@ class Tree:
         Args:
             labels: Each node's label.
             arities: Each node's number of children.
-
-        Returns:
-            The tree whose `preorder` gives them back.
 
         Raises:
             TreevecError: If they do not make exactly one tree.
@@ -166,19 +160,13 @@ class Tree:
         return self._origin
 
     def with_origin(self, origin: Origin | None) -> Tree:
-        """An equal tree that has another origin.
+        """A new, equal tree that has another origin.
 
         >>> Tree("fox").with_origin(Origin(id="row 7")).origin.id
         'row 7'
 
         Args:
             origin: The new origin, or None for none.
-
-        Returns:
-            A new tree; this one is not changed.
-
-        Raises:
-            TreevecError: If `origin` is not an `Origin`.
         """
         return from_layout(*self.preorder(), as_origin(origin))
 
@@ -193,13 +181,10 @@ class Tree:
         return max(depths(self.preorder()[1]))
 
     def preorder(self) -> Preorder:
-        """Every node's label, and every node's number of children, parents first.
+        """Every node's label, and every node's number of children, as `from_preorder` takes them.
 
         >>> Tree("NP", [Tree("red"), Tree("fox")]).preorder()
         (('NP', 'red', 'fox'), (2, 0, 0))
-
-        Returns:
-            The labels and the arities, as `from_preorder` takes them.
         """
         if self._layout is not None:
             return self._layout
@@ -218,13 +203,10 @@ class Tree:
         return tuple(labels), tuple(arities)
 
     def walk(self) -> Iterator[tuple[Path, Tree]]:
-        """Every path and the sub-tree at it, parents first.
+        """Every path, as `at` takes it, and the sub-tree there, parents first.
 
         >>> [(path, node.label) for path, node in Tree("NP", [Tree("fox")]).walk()]
         [((), 'NP'), ((0,), 'fox')]
-
-        Yields:
-            A path, as `at` takes it, and the sub-tree there.
         """
         waiting: list[tuple[Path, Tree]] = [((), self)]
         while waiting:
@@ -240,9 +222,6 @@ class Tree:
 
         Args:
             path: Child indices, from 0; `()` is the root.
-
-        Returns:
-            The sub-tree.
 
         Raises:
             TreevecError: If there is no node at that path.

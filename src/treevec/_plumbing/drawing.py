@@ -43,7 +43,6 @@ def visible(text: str) -> str:
 def outline(tree: Drawable) -> Iterator[str]:
     """The tree as lines of text; a leaf that is an only child shares its parent's line.
 
-    >>> from treevec import Tree
     >>> print(*outline(Tree("S", [Tree("NP", [Tree("dogs")]), Tree("bark")])), sep="\\n")
     S
     ├─ NP ─ dogs

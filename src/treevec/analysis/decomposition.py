@@ -44,9 +44,6 @@ class RoleDecomposition:
         filler_dim: The width of a filler's vector.
         role_dim: The width of a role's vector.
         seed: Chooses the first fillers and roles, and the validation rows.
-
-    Raises:
-        TreevecError: If there is no such scheme, or a width is not a positive whole number.
     """
 
     def __init__(
@@ -77,9 +74,6 @@ class RoleDecomposition:
             structures: Trees, or sequences of tokens.
             vectors: An array or tensor of any width, with a row for each structure.
             progress: Draw a bar on the terminal.
-
-        Returns:
-            This decomposition.
 
         Raises:
             TreevecError: If there are under four rows, they are all equal, or their number is
@@ -115,9 +109,6 @@ class RoleDecomposition:
         Returns:
             One row for each structure. They are float32, unless the fitted vectors were too large,
             too small or too far from 0 for that.
-
-        Raises:
-            TreevecError: If the decomposition is not fitted, or a structure does not suit it.
         """
         return self._predict(self._known_table(structures, warn=True))
 
@@ -153,29 +144,17 @@ class RoleDecomposition:
 
         Args:
             structures: Trees, or sequences of tokens.
-
-        Returns:
-            The counts.
-
-        Raises:
-            TreevecError: If the decomposition is not fitted, or a structure does not suit it.
         """
         return unseen_in(self._known_table(structures, warn=False))
 
     def bindings(self, structure: Structure) -> list[Binding]:
-        """A structure's (filler, role) pairs under this scheme. It needs no fit.
+        """A structure's (filler, role) pairs in order, as `replace` takes them. It needs no fit.
 
         >>> RoleDecomposition("wickel").bindings(["dogs", "bark"])
         [('dogs', (None, 'bark')), ('bark', ('dogs', None))]
 
         Args:
             structure: A tree, or a sequence of tokens.
-
-        Returns:
-            The pairs, in order, as `replace` takes them.
-
-        Raises:
-            TreevecError: If the structure does not suit the scheme.
         """
         return next(each_bindings(self._scheme, [structure]))
 
@@ -194,9 +173,6 @@ class RoleDecomposition:
             vectors: One vector, or one a row.
             old: The (filler, role) to take out, or None.
             new: The (filler, role) to put in, or None.
-
-        Returns:
-            An array of the same shape.
 
         Raises:
             TreevecError: If `fit` did not see a filler or role, or the width is not the fitted one.

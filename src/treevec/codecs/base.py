@@ -31,7 +31,6 @@ DEFINED_KINDS: dict[str, type["Codec"]] = {}
 class Decoded:
     """What one vector decoded to.
 
-    >>> import treevec
     >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
     >>> codec.decode(codec.encode([Tree("fox")]))
     [Decoded(tree=Tree('fox'), exact=True, residual=0.0, confidence=1.0)]
@@ -60,7 +59,6 @@ class Risks(NamedTuple):
 class Codec(ABC):
     """Trees into vectors and back: `fit` once, then `encode` and `decode`.
 
-    >>> import treevec
     >>> isinstance(treevec.CompactCodec(), Codec)
     True
 
@@ -93,18 +91,14 @@ class Codec(ABC):
         """The width of the vectors."""
 
     def fit(self, trees: Iterable[Tree], *, progress: bool = False) -> Self:
-        """Learn from trees, forgetting any earlier fit.
+        """Learn from trees, forgetting any earlier fit, and return the codec.
 
-        >>> import treevec
         >>> treevec.CompactCodec(dim="auto").fit([Tree("fox")]).dim
         64
 
         Args:
             trees: They are read once, so a generator will do.
             progress: Whether a slow fit draws a bar on the terminal.
-
-        Returns:
-            The codec itself.
 
         Raises:
             TreevecError: If there are no trees, or this kind of codec cannot hold them.
@@ -120,9 +114,8 @@ class Codec(ABC):
     def encode(
         self, trees: Iterable[Tree], *, lossy: bool = False, threads: int | None = None
     ) -> NDArray[np.float32]:
-        """Turn trees into vectors from which they will come back.
+        """A float32 row for each tree, from which it will come back.
 
-        >>> import treevec
         >>> treevec.TPRCodec(20, 10).fit([Tree("fox")]).encode([Tree("fox")] * 3).shape
         (3, 200)
 
@@ -131,9 +124,6 @@ class Codec(ABC):
             lossy: Give a row for every tree, whatever becomes of it, and check none. A tree that
                 the codec cannot write at all gets zeros.
             threads: By default, one for each core.
-
-        Returns:
-            One float32 row for each tree.
 
         Raises:
             TreevecError: If the codec is not fitted, or some trees would not come back. It names
@@ -149,9 +139,8 @@ class Codec(ABC):
         return vectors
 
     def decode(self, vectors: ArrayLike, *, threads: int | None = None) -> list[Decoded]:
-        """Turn vectors back into trees.
+        """Turn vectors back into trees, with one `Decoded` for each row.
 
-        >>> import treevec
         >>> codec = treevec.TPRCodec(20, 10).fit([Tree("fox")])
         >>> codec.decode(3 * codec.encode([Tree("fox")]))[0].tree
         Tree('fox')
@@ -159,12 +148,6 @@ class Codec(ABC):
         Args:
             vectors: Rows of an array, list or tensor, or one row, at any positive scale.
             threads: By default, one for each core.
-
-        Returns:
-            One result for each row.
-
-        Raises:
-            TreevecError: If the codec is not fitted, or a row has another width or is not finite.
         """
         self._require_fit()
         return self._decode(*as_rows(vectors, self.dim), thread_count(threads))
@@ -172,7 +155,6 @@ class Codec(ABC):
     def will_return(self, trees: Iterable[Tree]) -> NDArray[np.bool_]:
         """Whether each tree would come back from its vector, found by trying it.
 
-        >>> import treevec
         >>> codec = treevec.TPRCodec(20, 10).fit([Tree("fox")])
         >>> codec.will_return([Tree("fox"), Tree("unseen")]).tolist()
         [True, False]
@@ -183,9 +165,6 @@ class Codec(ABC):
         Returns:
             True for each that comes back `exact`, or for a lossy codec, equal. A tree that the
             codec refuses to encode is False.
-
-        Raises:
-            TreevecError: If the codec is not fitted.
         """
         self._require_fit()
         answers, threads = [np.zeros(0, bool)], thread_count(None)
@@ -194,20 +173,13 @@ class Codec(ABC):
         return np.concatenate(answers)
 
     def diagnose(self, tree: Tree) -> str:
-        """Say whether a tree comes back and, if not, why and what to change.
+        """Say in a sentence or two whether a tree comes back and, if not, why and what to change.
 
-        >>> import treevec
         >>> treevec.CompactCodec(dim=64).fit([Tree("fox")]).diagnose(Tree("fox"))
         'none: it comes back exactly'
 
         Args:
             tree: The original, not what a vector decoded to.
-
-        Returns:
-            A sentence or two for a person to read.
-
-        Raises:
-            TreevecError: If the codec is not fitted.
         """
         if self.will_return([tree])[0]:
             return "none: it comes back"
@@ -230,14 +202,10 @@ class Codec(ABC):
     def save(self, path: FilePath) -> None:
         """Write the codec to a file, all or nothing, for `treevec.load`.
 
-        >>> import treevec
         >>> treevec.CompactCodec(dim=64).fit([Tree("fox")]).save(folder / "fox.codec")
 
         Args:
             path: The file to write or replace.
-
-        Raises:
-            TreevecError: If the codec is not fitted, or the file cannot be written.
         """
         write_stored(path, self._as_stored())
 

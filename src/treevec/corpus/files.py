@@ -20,7 +20,6 @@ def encode_file(
 ) -> None:
     """Write trees of any size to a vector file, all or nothing, each with its origin.
 
-    >>> import treevec
     >>> trees = [Tree("fox"), Tree("list", [Tree(str(number)) for number in range(300)])]
     >>> codec = treevec.CompactCodec(dim=256).fit(trees)
     >>> encode_file(trees, folder / "trees.vectors", codec)
@@ -41,9 +40,8 @@ def encode_file(
 
 
 def decode_file(path: FilePath, codec: Codec, *, threads: int | None = None) -> Iterator[Decoded]:
-    """Decode a vector file a batch at a time, and join the trees that are in parts.
+    """A `Decoded` for each tree of a vector file, with its origin, read a batch at a time.
 
-    >>> import treevec
     >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
     >>> encode_file(treevec.loads("(NP fox)"), folder / "fox.vectors", codec)
     >>> [result] = decode_file(folder / "fox.vectors", codec)
@@ -54,12 +52,6 @@ def decode_file(path: FilePath, codec: Codec, *, threads: int | None = None) -> 
         path: A vector file of any kind, or a folder of Parquet files.
         codec: The one that made it.
         threads: By default, one for each core.
-
-    Returns:
-        One result for each tree, in order. Each tree has its origin again.
-
-    Raises:
-        TreevecError: If the file is missing, damaged, or from another codec.
     """
     file, workers = open_vectors(path, as_codec(codec)), Workers(threads)
 

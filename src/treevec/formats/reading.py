@@ -29,7 +29,7 @@ def read(
     functions: bool = False,
     language: str | None = None,
 ) -> list[Tree]:
-    """The trees in a file, compressed or not, in a folder, or on standard input for "-".
+    """The trees in a file, compressed or not, or in a folder: in order, each with its `origin`.
 
     >>> trees = read("examples/treebank.mrg")
     >>> len(trees), str(trees[2].origin)
@@ -47,9 +47,6 @@ def read(
             the lengths. By default annotations and the other blocks of NEXUS are kept too.
         functions: For python and code, give one tree for each function, not one for each file.
         language: For code, if the extension does not show it. In a folder, it selects the files.
-
-    Returns:
-        The trees in order, each with its `origin`.
 
     Raises:
         TreevecError: If there is no such file, its format is ambiguous, or a tree is malformed.
@@ -71,26 +68,10 @@ def iter_trees(
     functions: bool = False,
     language: str | None = None,
 ) -> Iterator[Tree]:
-    """The trees that `read` lists, one at a time, so that memory does not grow with the corpus.
+    """As `read`, with its arguments, but a tree at a time, so that memory stays flat.
 
     >>> max(tree.depth for tree in iter_trees("examples/treebank.mrg")) > 3
     True
-
-    Args:
-        path: As for `read`.
-        format: Likewise.
-        encoding: Likewise.
-        skip_bad: Likewise.
-        columns: Likewise.
-        branch_lengths: Likewise.
-        functions: Likewise.
-        language: Likewise.
-
-    Returns:
-        An iterator, which opens nothing until the first tree is requested.
-
-    Raises:
-        TreevecError: As `read` does, but only when the fault is reached.
     """
     reader = Reader(
         format, encoding, skip_bad, options(columns, branch_lengths, functions, language)
@@ -108,25 +89,10 @@ def loads(
     functions: bool = False,
     language: str | None = None,
 ) -> list[Tree]:
-    """The trees in a string.
+    """The trees in a string, `text`. The options and the errors are those of `read`.
 
     >>> loads("(NP (DT the) fox)")
     [Tree('NP', [Tree('DT', [Tree('the')]), Tree('fox')])]
-
-    Args:
-        text: What a file would hold.
-        format: As for `read`.
-        skip_bad: Likewise.
-        columns: Likewise.
-        branch_lengths: Likewise.
-        functions: Likewise.
-        language: Likewise.
-
-    Returns:
-        The trees in order.
-
-    Raises:
-        TreevecError: If the format is ambiguous, or a tree is malformed.
     """
     if not isinstance(text, str):
         raise TreevecError(f"loads takes a str, not {type(text).__name__}: for a file, use read")

@@ -28,7 +28,7 @@ class _Written(NamedTuple):
 
 
 def dumps(trees: Tree | Iterable[Tree], *, format: str = DEFAULT_FORMAT) -> str:
-    """The text of a file that holds these trees.
+    """The text of a file that holds these trees, which `loads` reads as the same trees.
 
     >>> print(dumps(Tree("NP", [Tree("red"), Tree("fox")])), end="")
     (NP red fox)
@@ -36,9 +36,6 @@ def dumps(trees: Tree | Iterable[Tree], *, format: str = DEFAULT_FORMAT) -> str:
     Args:
         trees: One tree, or several.
         format: Any that `read` takes.
-
-    Returns:
-        The text, which `loads` reads as the same trees.
 
     Raises:
         TreevecError: If the format cannot carry a tree. `jsonl` carries any.
@@ -66,9 +63,6 @@ def write(
             file that its origin names.
         format: By default that of the extension, in a folder each origin's, and else brackets.
         skip_bad: Log each refused tree as a warning, and write the others.
-
-    Raises:
-        TreevecError: If the format cannot carry a tree, or the file cannot be written.
     """
     if not isinstance(path, str | os.PathLike):
         raise TreevecError(f"expected a path, not {type(path).__name__}: call write(trees, path)")

@@ -23,9 +23,6 @@ def from_nltk(tree: Any) -> Tree:
     Args:
         tree: An `nltk.Tree`, or one of its subclasses.
 
-    Returns:
-        The tree.
-
     Raises:
         TreevecError: If it is no `nltk.Tree`, or a label or a leaf is not a string.
     """
@@ -62,12 +59,6 @@ def to_nltk(tree: Tree) -> Any:
 
     Args:
         tree: The tree.
-
-    Returns:
-        An `nltk.Tree`.
-
-    Raises:
-        TreevecError: If `tree` is not one tree.
     """
     if not isinstance(tree, Tree):
         raise TreevecError(

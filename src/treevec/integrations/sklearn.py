@@ -24,8 +24,7 @@ __all__ = ["TreeVectorizer"]
 class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A transformer from a list of trees to a matrix, and back.
 
-    >>> from treevec import loads
-    >>> trees = loads("(S (NP dogs) (VP bark)) (NP (DT the) (NN fox))")
+    >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (NP (DT the) (NN fox))")
     >>> vectorizer = TreeVectorizer(dim=256).fit(trees)
     >>> vectorizer.inverse_transform(vectorizer.transform(trees)) == trees
     True
@@ -55,7 +54,7 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.lossy = lossy
 
     def fit(self, X: Iterable[Tree], y: object = None) -> Self:
-        """Fit the codec.
+        """Fit the codec, and return the vectorizer.
 
         >>> TreeVectorizer("fragments", dim=64).fit([Tree("fox")]).codec_.dim
         64
@@ -63,28 +62,19 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         Args:
             X: The trees: a list, a stream, or a pandas column.
             y: Ignored.
-
-        Returns:
-            This vectorizer.
-
-        Raises:
-            TreevecError: If a parameter is wrong, or `X` does not hold trees.
         """
         self.codec_ = self._new_codec().fit(_trees(X))
         self._n_features_out = self.codec_.dim
         return self
 
     def transform(self, X: Iterable[Tree]) -> NDArray[np.float32]:
-        """Encode trees.
+        """A row for each tree: after `set_output(transform="pandas")`, under `X`'s own index.
 
         >>> TreeVectorizer("fragments", dim=64).fit([Tree("fox")]).transform([Tree("dog")]).shape
         (1, 64)
 
         Args:
             X: The trees, as for `fit`.
-
-        Returns:
-            A row for each tree. After `set_output(transform="pandas")`, under `X`'s own index.
 
         Raises:
             NotFittedError: Before `fit`.
@@ -94,27 +84,17 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return self._encoded(_trees(X))
 
     def fit_transform(self, X: Iterable[Tree], y: object = None) -> NDArray[np.float32]:
-        """`fit`, then `transform`.
+        """`fit`, then `transform`. It takes the arguments of `fit`, and reads a stream once.
 
         >>> TreeVectorizer("fragments", dim=64).fit_transform(iter([Tree("fox")])).shape
         (1, 64)
-
-        Args:
-            X: The trees, as for `fit`. A stream is read only once.
-            y: Ignored.
-
-        Returns:
-            As `transform` does.
-
-        Raises:
-            TreevecError: As `fit` and `transform` do.
         """
         trees = list(each_tree(_trees(X)))
         # Not through `transform`, which scikit-learn would give a frame with a new index.
         return self.fit(trees)._encoded(trees)
 
     def inverse_transform(self, X: ArrayLike) -> list[Tree]:
-        """Decode rows: a tree's own, or any other, such as a regressor's output.
+        """The best tree for any row, even a regressor's. `codec_.decode` says how sure each is.
 
         >>> vectorizer = TreeVectorizer("tpr")
         >>> vectorizer.inverse_transform(vectorizer.fit_transform([Tree("fox")]))
@@ -122,9 +102,6 @@ class TreeVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
         Args:
             X: One vector a row.
-
-        Returns:
-            The best tree for each row. `codec_.decode` also says how sure each is.
 
         Raises:
             NotFittedError: Before `fit`.

@@ -43,7 +43,6 @@ MOST_CANDIDATES = 100
 class Transducer(TrainedModel[AnyModel]):
     """Learns from pairs to write a tree, or function calls, for a text or for another tree.
 
-    >>> import treevec
     >>> sentences = ["dogs bark", "cats purr", "owls hoot"]
     >>> trees = treevec.loads("bark(dogs)\\npurr(cats)\\nhoot(owls)")
     >>> transducer = Transducer(steps=40).fit(sentences, trees)
@@ -114,7 +113,7 @@ class Transducer(TrainedModel[AnyModel]):
         threads: int | None = 1,
         progress: bool = True,
     ) -> Self:
-        """Learn from pairs, forgetting any earlier fit, and report the share of validation right.
+        """Learn from pairs, forgetting any earlier fit. It reports validation, and returns itself.
 
         >>> Transducer(steps=1).fit(["red fox"], [Tree("fox", [Tree("red")])]).predict([])
         []
@@ -133,9 +132,6 @@ class Transducer(TrainedModel[AnyModel]):
                 format can carry, and the commands read and write as that file did.
             threads: How many to train on; None is all cores.
             progress: Whether to show progress and the report on standard error.
-
-        Returns:
-            The transducer.
 
         Raises:
             TreevecError: If there are no pairs, their halves differ in number, a source is empty,
@@ -178,7 +174,7 @@ class Transducer(TrainedModel[AnyModel]):
         threads: int | None = 1,
         progress: bool = False,
     ) -> list[Prediction]:
-        """Write a tree for each source.
+        """For each source a tree, with its `calls`, its `confidence` and any `reasons` for doubt.
 
         >>> transducer = Transducer(steps=20).fit(["fox", "hen"], [Tree("fox"), Tree("hen")])
         >>> [result.tree for result in transducer.predict(["owl", ""])]
@@ -189,9 +185,6 @@ class Transducer(TrainedModel[AnyModel]):
             now: When they were said, as in `fit`.
             threads: How many to run on; None is all cores.
             progress: Whether to draw a bar, if standard error is a terminal.
-
-        Returns:
-            For each source a tree, its `calls`, its `confidence`, and any `reasons` to doubt it.
 
         Raises:
             TreevecError: If it is not trained, or a source is too long or of the wrong kind.
@@ -209,7 +202,7 @@ class Transducer(TrainedModel[AnyModel]):
     def candidates(
         self, source: Source, k: int = 5, *, now: date | None = None, threads: int | None = 1
     ) -> list[Prediction]:
-        """The likeliest trees for one source, best first.
+        """The likeliest distinct trees for one source. The first is what `predict` gives.
 
         >>> sources = ["up", "down", "go up", "go down"]
         >>> transducer = Transducer(steps=20).fit(sources, [Tree("+"), Tree("-")] * 2)
@@ -221,12 +214,6 @@ class Transducer(TrainedModel[AnyModel]):
             k: The most trees to give. It never gives over 100.
             now: When it was said. By default the present.
             threads: How many to run on; None is all cores.
-
-        Returns:
-            Different trees, of which the first is what `predict` gives.
-
-        Raises:
-            TreevecError: As for `predict`.
         """
         k = min(whole_number("k", k, 1), MOST_CANDIDATES)
         with self._running(threads) as model:
@@ -243,7 +230,7 @@ class Transducer(TrainedModel[AnyModel]):
         threads: int | None = 1,
         progress: bool = False,
     ) -> Evaluation:
-        """Compare the trees that it writes with the right ones.
+        """Scores against the right trees, and for each pair its prediction and whether it is right.
 
         >>> transducer = Transducer(steps=20).fit(["fox", "hen"], [Tree("fox"), Tree("hen")])
         >>> transducer.evaluate(["owl", "cat"], [Tree("owl"), Tree("dog")])
@@ -256,12 +243,6 @@ class Transducer(TrainedModel[AnyModel]):
             unordered: Ignore the order of siblings, even if training did not.
             threads: As for `predict`.
             progress: As for `predict`.
-
-        Returns:
-            The scores, and for each pair the prediction and whether it is right.
-
-        Raises:
-            TreevecError: As for `predict`, or if the sources and the trees differ in number.
         """
         results = self.predict(sources, now=now, threads=threads, progress=progress)
         wanted = checked_trees(trees, len(results))

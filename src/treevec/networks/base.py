@@ -97,23 +97,20 @@ class TrainedModel(ABC, Generic[Model]):
     def save(self, path: FilePath) -> None:
         """Write the model, with any pretrained encoder, to one file for `treevec.load`.
 
-        >>> from treevec import loads, parsing
-        >>> model = parsing.Parser("symbolic", epochs=1).fit(loads("(NP (NNS dogs))"))
+        >>> from treevec import parsing
+        >>> model = parsing.Parser("symbolic", epochs=1).fit(treevec.loads("(NP (NNS dogs))"))
         >>> model.save(folder / "dogs.model")
 
         Args:
             path: The file, which is replaced whole or not at all.
-
-        Raises:
-            TreevecError: If the model is not trained, or the file cannot be written.
         """
         write_stored(path, self._stored())
 
     def export(self, path: FilePath, samples: Iterable[Any] | None = None) -> float:
         """Write a small, quick copy with 8-bit weights, which runs without torch.
 
-        >>> from treevec import loads, parsing
-        >>> model = parsing.Parser("symbolic", epochs=1).fit(loads("(NP (NNS dogs))"))
+        >>> from treevec import parsing
+        >>> model = parsing.Parser("symbolic", epochs=1).fit(treevec.loads("(NP (NNS dogs))"))
         >>> model.export(folder / "dogs.small", samples=["cats/NNS"])
         1.0
 
@@ -154,10 +151,10 @@ class TrainedModel(ABC, Generic[Model]):
 
     @classmethod
     def load(cls, path: Source, *, device: "str | torch.device | None" = None) -> Self:
-        """Open a file that `save` or a command wrote. It fetches and runs no code.
+        """The model in a file that `save` or a command wrote. It fetches and runs no code.
 
-        >>> from treevec import loads, parsing
-        >>> model = parsing.Parser("symbolic", epochs=1).fit(loads("(NP (NNS dogs))"))
+        >>> from treevec import parsing
+        >>> model = parsing.Parser("symbolic", epochs=1).fit(treevec.loads("(NP (NNS dogs))"))
         >>> model.save(folder / "dogs.model")
         >>> parsing.Parser.load(folder / "dogs.model", device="cpu").words
         False
@@ -165,12 +162,6 @@ class TrainedModel(ABC, Generic[Model]):
         Args:
             path: The file, or its bytes.
             device: Where to run. By default a GPU, if there is one.
-
-        Returns:
-            The trained model.
-
-        Raises:
-            TreevecError: If the file is missing or damaged, or holds something else.
         """
         return cls._from_stored(read_stored(path), name_of(path), device)
 

@@ -61,9 +61,8 @@ class BracketScore:
 
 
 def score_brackets(gold: Iterable[Tree], parsed: Iterable[Tree]) -> BracketScore:
-    """Score parses against a treebank's trees over the same words.
+    """The counts and scores of parses, against a treebank's trees over the same words.
 
-    >>> import treevec
     >>> gold = treevec.loads("(S (NP-SBJ (NNS dogs)) (VP (VBP bark)) (. .))")
     >>> score_brackets(gold, treevec.loads("(S (NNS dogs) (VP (VBP bark) (. .)))")).f1
     80.0
@@ -76,9 +75,6 @@ def score_brackets(gold: Iterable[Tree], parsed: Iterable[Tree]) -> BracketScore
     Args:
         gold: The right trees.
         parsed: A parse for each.
-
-    Returns:
-        The counts and scores, over all the sentences.
 
     Raises:
         TreevecError: If the lists differ in length, or a parse has other words than its gold tree.

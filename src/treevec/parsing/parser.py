@@ -30,7 +30,6 @@ DEFAULT_MINUTES = 29
 class Parser(TrainedModel[Model]):
     """A deterministic shift-reduce parser that reads tags, or words, from right to left.
 
-    >>> import treevec
     >>> trees = treevec.loads("(S (NP (DT the) (NN dog)) (VP (VBZ barks)))" * 8)
     >>> parser = Parser(epochs=10).fit(trees)
     >>> [parse] = parser.parse([[("a", "DT"), ("cat", "NN"), ("purrs", "VBZ")]])
@@ -51,9 +50,6 @@ class Parser(TrainedModel[Model]):
         minutes: A ceiling on the time of `fit`. With `words` and no `epochs`, just under 30.
         seed: Decides the first weights, the order of training and the held-out part.
         device: Such as "cpu" or "cuda:1". By default a GPU, if there is one.
-
-    Raises:
-        TreevecError: If there is no such state, or an argument does not suit it.
     """
 
     _kind, _format_version, _command, _in_graphs = "parser", 4, "parse train", (WEIGHTS,)
@@ -106,9 +102,8 @@ class Parser(TrainedModel[Model]):
     def fit(
         self, trees: Iterable[Tree], *, threads: int | None = 1, progress: bool = False
     ) -> Self:
-        """Learn from a treebank, holding out up to one sentence in twenty for calibration.
+        """Learn from a treebank, and return the parser. Up to one sentence in twenty calibrates it.
 
-        >>> import treevec
         >>> Parser("symbolic").fit(treevec.loads("(NP (NNS dogs))")).codec is None
         True
 
@@ -118,9 +113,6 @@ class Parser(TrainedModel[Model]):
             trees: With a tag over each word.
             threads: How many to train on; None for all cores.
             progress: Show progress on standard error.
-
-        Returns:
-            This parser.
 
         Raises:
             TreevecError: If the trees have no phrases, the encoder cannot be loaded, or torch is
@@ -141,9 +133,8 @@ class Parser(TrainedModel[Model]):
         threads: int | None = 1,
         progress: bool = False,
     ) -> list[Parse]:
-        """Parse sentences. Every one gets a tree, and an empty one gets `(-NONE- *)`.
+        """A `Parse` for each sentence. Every one gets a tree, and an empty one gets `(-NONE- *)`.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
         >>> parser = Parser("symbolic", epochs=10).fit(trees)
         >>> parser.parse([[("cats", "NNS"), ("purr", "VBP")]])[0].tree.at((1,))
@@ -155,12 +146,6 @@ class Parser(TrainedModel[Model]):
             lossy: Give every parse a vector, even one from which its tree will not come back.
             threads: How many to run on; None for all cores.
             progress: Draw a bar on the terminal.
-
-        Returns:
-            A parse for each sentence.
-
-        Raises:
-            TreevecError: If the parser is not trained, or a sentence is of the wrong kind.
         """
         if isinstance(sentences, str):
             raise TreevecError("expected a list of sentences, not one str: put it in a list")
@@ -182,9 +167,8 @@ class Parser(TrainedModel[Model]):
     def evaluate(
         self, trees: Iterable[Tree], *, threads: int | None = 1, progress: bool = False
     ) -> Evaluation:
-        """Parse a treebank's sentences, from their words or their tags, and score the result.
+        """The scores of its parses of a treebank's sentences, from their words or their tags.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S (NP (NNS dogs)) (VP (VBP bark)))" * 8)
         >>> parser = Parser("symbolic", epochs=10).fit(trees)
         >>> parser.evaluate(trees).trees.f1
@@ -194,12 +178,6 @@ class Parser(TrainedModel[Model]):
             trees: With a tag over each word.
             threads: How many to run on; None for all cores.
             progress: Draw a bar on the terminal.
-
-        Returns:
-            The scores.
-
-        Raises:
-            TreevecError: If the parser is not trained, or no tree has words.
         """
         sentences = list(sentences_of(trees))
         if not sentences:

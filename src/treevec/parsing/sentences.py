@@ -32,9 +32,6 @@ def iter_tagged(path: FilePath, *, encoding: str | None = None) -> Iterator[Tagg
         path: The file, with a sentence on each line.
         encoding: For text that is not UTF-8 and has no byte order mark.
 
-    Returns:
-        The sentences, one at a time.
-
     Raises:
         TreevecError: If the file cannot be read, or a token has no tag.
     """

@@ -49,16 +49,13 @@ _WORD = r"""(?x)
 
 
 def tokenize(text: str) -> list[str]:
-    """Split English text as treebanks do, and as the parser does with a str.
+    """English text as words and marks, each as typed, split as treebanks and the parser do.
 
     >>> tokenize('"It isn\\'t Ana\\'s." See www.example.org/a :)')
     ['"', 'It', 'is', "n't", 'Ana', "'s", '.', '"', 'See', 'www.example.org/a', ':)']
 
     Args:
         text: A sentence, or several.
-
-    Returns:
-        Its words and marks, each as it was typed. Blanks and zero-width spaces are left out.
     """
     return list(each_word(text))
 

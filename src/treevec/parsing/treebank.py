@@ -24,7 +24,6 @@ def split_words(tree: Tree) -> Example | None:
 
     Function tags, indices and empty elements go, and so do phrases that held nothing else.
 
-    >>> import treevec
     >>> split_words(treevec.loads("(S (NP-SBJ-1 (-NONE- *)) (VP-TPC=2 (VB Go)))")[0])
     Example(skeleton=Tree('S', [Tree('VP', [Tree('VB')])]), words=['Go'])
     """

@@ -21,7 +21,6 @@ Numbers = NDArray[np.int32]
 def edit_distance(first: Tree, second: Tree) -> int:
     """The fewest insertions, deletions and relabellings of single nodes between two trees.
 
-    >>> import treevec
     >>> edit_distance(*treevec.loads("(S (NP dogs) (VP bark)) (S dogs (VP growl))"))
     2
 

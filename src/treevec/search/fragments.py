@@ -39,8 +39,7 @@ TREES_PER_CHUNK = 128
 class FragmentEmbedding:
     """Vectors that lie close when trees share labels, parent-child edges and sibling pairs.
 
-    >>> from treevec import loads
-    >>> trees = loads("(S (NP dogs) (VP bark)) (Q so (S (NP dogs) (VP bark))) (PP in (N May))")
+    >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (Q so (S (NP dogs) (VP bark))) (PP in (N May))")
     >>> plain, wrapped, other = FragmentEmbedding(dim=256).fit(trees).encode(trees)
     >>> bool(plain @ wrapped > 5 * abs(plain @ other))
     True
@@ -57,9 +56,6 @@ class FragmentEmbedding:
             tree edit distance.
         ignore: What should not count: "leaves" or, in code, any of "names", "literals" and
             "docstrings", which include comments.
-
-    Raises:
-        TreevecError: If an argument is none of these.
     """
 
     def __init__(
@@ -82,7 +78,7 @@ class FragmentEmbedding:
         return self._dim
 
     def fit(self, trees: Iterable[Tree]) -> Self:
-        """Learn how common each fragment is. Without `weights` there is nothing to learn.
+        """Learn how common each fragment is, if there are `weights`, and return the embedding.
 
         >>> trees = [Tree("the"), Tree("the"), Tree("the"), Tree("yak")]
         >>> vectors = FragmentEmbedding(weights="idf").fit(trees).encode(trees)
@@ -91,9 +87,6 @@ class FragmentEmbedding:
 
         Args:
             trees: Those to be searched, or a sample of them. They are read once.
-
-        Returns:
-            This embedding.
 
         Raises:
             TreevecError: If there are no trees, or `ignore` is for code and a tree is not code.
@@ -107,7 +100,7 @@ class FragmentEmbedding:
         return self
 
     def encode(self, trees: Iterable[Tree], *, threads: int | None = None) -> NDArray[np.float32]:
-        """Each tree's vector, which depends on the embedding and that tree alone.
+        """A float32 row for each tree, which depends on the embedding and that tree alone.
 
         >>> one, other = FragmentEmbedding(ignore="leaves").encode(
         ...     [Tree("NP", [Tree("dogs")]), Tree("NP", [Tree("cats")])]
@@ -118,9 +111,6 @@ class FragmentEmbedding:
         Args:
             trees: With any labels.
             threads: How many to use; by default, all cores.
-
-        Returns:
-            One float32 row for each tree.
 
         Raises:
             TreevecError: If `weights` still need `fit`, or `ignore` is for code and a tree is not.
@@ -136,15 +126,12 @@ class FragmentEmbedding:
 
         Args:
             path: The file, for `FragmentEmbedding.load`.
-
-        Raises:
-            TreevecError: If `weights` still need `fit`, or the file cannot be written.
         """
         write_stored(path, self._as_stored())
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Open a file that `save` wrote.
+        """The embedding in a file that `save` wrote.
 
         >>> FragmentEmbedding(ignore="leaves").save(folder / "trees.embedding")
         >>> FragmentEmbedding.load(folder / "trees.embedding")
@@ -152,12 +139,6 @@ class FragmentEmbedding:
 
         Args:
             path: The file.
-
-        Returns:
-            An embedding that gives the same vectors.
-
-        Raises:
-            TreevecError: If the file is damaged, or holds something else.
         """
         return cls._from_stored(read_stored(path), path)
 

@@ -63,7 +63,6 @@ class TreeIndex:
 
     A `TreeSpace`'s vectors are compared themselves, and other codecs' by their fragment vectors.
 
-    >>> import treevec
     >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (PP in (N May))")
     >>> codec, fragments = treevec.TPRCodec().fit(trees), FragmentEmbedding().encode(trees)
     >>> path = folder / "trees.vectors"
@@ -83,9 +82,6 @@ class TreeIndex:
 
     Attributes:
         metric: The one in use.
-
-    Raises:
-        TreevecError: If the file is damaged or from another codec, or there is no such metric.
     """
 
     def __init__(
@@ -128,9 +124,8 @@ class TreeIndex:
     def search(
         self, queries: Iterable[Tree], *, k: int = 10, rerank: int | None = None
     ) -> list[list[Hit]]:
-        """Find the stored trees that are nearest to each query.
+        """For each query, the stored trees that are most like it, nearest first.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (PP in (N May))")
         >>> codec, fragments = treevec.TPRCodec().fit(trees), FragmentEmbedding().encode(trees)
         >>> path = folder / "trees.vectors"
@@ -144,9 +139,6 @@ class TreeIndex:
             k: How many hits to give for each.
             rerank: Decode this many candidates, or `k` if that is more, and rank them again by
                 tree edit distance. What the file's embedding ignores does not count there either.
-
-        Returns:
-            For each query, its hits, nearest first.
 
         Raises:
             TreevecError: If the file has changed or does not agree with itself, or if a query and

@@ -35,7 +35,6 @@ class TreeSpace(Codec):
     Any other gives the nearest well-formed tree: one whose root, edges and numbers of children all
     occurred in `fit`.
 
-    >>> import treevec
     >>> trees = treevec.loads("(S (N dogs) (V bark)) (S (N cats) (V purr)) (S (N dogs) (V purr))")
     >>> space = TreeSpace().fit(trees)
     >>> first, second, third = space.encode(trees)
@@ -46,9 +45,6 @@ class TreeSpace(Codec):
     Args:
         dim: The width of the vectors, from 128 up. Three eighths of it hold the tree itself.
         seed: Chooses the hashes.
-
-    Raises:
-        TreevecError: If a setting is out of its range.
     """
 
     _kind = "space"
@@ -76,12 +72,6 @@ class TreeSpace(Codec):
         Args:
             summary: What `CompactCodec.summarise` gave.
             progress: Whether a slow fit draws a bar on the terminal.
-
-        Returns:
-            The space itself.
-
-        Raises:
-            TreevecError: If it is not a summary of at least one tree.
         """
         compact = CompactCodec(self._dim - self._compact_start, self._seed)
         compact.fit_summary(summary, progress=progress)
@@ -103,12 +93,6 @@ class TreeSpace(Codec):
                 how large a tree is.
             threads: By default, one for each core.
             effort: Scales the budget of counted work for each vector.
-
-        Returns:
-            One result for each row.
-
-        Raises:
-            TreevecError: If the space is not fitted, or a row has another width or is not finite.
         """
         self._require_fit()
         rows, precision = as_rows(vectors, self._dim)
@@ -125,9 +109,6 @@ class TreeSpace(Codec):
 
         Returns:
             Shape (parts, dim). Each row compares as the whole tree does.
-
-        Raises:
-            TreevecError: If the space is not fitted.
         """
         self._require_fit()
         vectors, returns = self._tried(list(each_tree([tree])), 1)
@@ -149,9 +130,6 @@ class TreeSpace(Codec):
 
         Returns:
             The result, which is never exact if a part is missing, repeated, moved or foreign.
-
-        Raises:
-            TreevecError: If there is no row, or a row has another width or is not finite.
         """
         self._require_fit()
         rows, _ = as_rows(vectors, self._dim)

@@ -43,7 +43,6 @@ def save_vectors(
 ) -> None:
     """Write vectors with a checksum and their codec's fingerprint, all or nothing.
 
-    >>> import treevec
     >>> trees = treevec.loads("(NP dogs) (NP cats)")
     >>> codec = treevec.TPRCodec().fit(trees)
     >>> save_vectors(codec.encode(trees), folder / "pets.vectors", codec, origins=trees)
@@ -145,9 +144,8 @@ def load_vectors(path: FilePath, codec: Codec | None = None, lossy: bool = False
 
 
 def load_origins(path: FilePath) -> list[Origin | None]:
-    """Where each tree of a vector file was read.
+    """Where each tree of a vector file was read, or None if the file does not say.
 
-    >>> import treevec
     >>> trees = treevec.loads("(NP dogs)\\n(NP cats)")
     >>> codec = treevec.TPRCodec().fit(trees)
     >>> save_vectors(codec.encode(trees), folder / "pets.vectors", codec, origins=trees)
@@ -156,12 +154,6 @@ def load_origins(path: FilePath) -> list[Origin | None]:
 
     Args:
         path: As for `load_vectors`.
-
-    Returns:
-        For each tree, its origin, or None if the file has none for it.
-
-    Raises:
-        TreevecError: If the file is missing or damaged.
     """
     file = open_vectors(path)
     origins = [None] * len(file.vectors) if file.origins is None else file.origins[:]

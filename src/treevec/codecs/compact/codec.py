@@ -38,7 +38,6 @@ from treevec.tree import Path, Tree, each_tree
 class CompactCodec(Codec):
     """Whole trees, exactly, from a few hundred dimensions. Any label, branching or depth encodes.
 
-    >>> import treevec
     >>> codec = CompactCodec(dim=256).fit(treevec.loads("(S (NP dogs) (VP bark))"))
     >>> [result] = codec.decode(codec.encode(treevec.loads("(S (NP 猫) (VP bark))")))
     >>> result.tree.at((0, 0)), result.exact
@@ -53,9 +52,6 @@ class CompactCodec(Codec):
         filler_dim: The length of a label's vector. By default `fit` chooses.
         snr: The noise to expect, as a signal-to-noise ratio in decibels. `fit` then makes its
             choices for that noise, not for clean vectors.
-
-    Raises:
-        TreevecError: If a setting is out of its range.
     """
 
     _kind = "compact"
@@ -121,12 +117,6 @@ class CompactCodec(Codec):
 
         Args:
             trees: More trees. On a codec that is not fitted yet, this is `fit`.
-
-        Returns:
-            The codec itself.
-
-        Raises:
-            TreevecError: If something among them is not a tree.
         """
         from treevec.codecs.compact.fitting.growth import with_more_counts
 
@@ -149,12 +139,6 @@ class CompactCodec(Codec):
 
         Args:
             trees: They are read once.
-
-        Returns:
-            The new codec; this one is not changed.
-
-        Raises:
-            TreevecError: If this codec is not fitted.
         """
         from treevec.codecs.compact.fitting.growth import extended
 
@@ -173,9 +157,6 @@ class CompactCodec(Codec):
         Args:
             fillers: A row of unit length for each symbol, as in `geometry.fillers`.
 
-        Returns:
-            The new codec; this one is not changed.
-
         Raises:
             TreevecError: If they have another shape or length, or two are too near to tell apart.
         """
@@ -183,7 +164,7 @@ class CompactCodec(Codec):
 
     @staticmethod
     def summarise(trees: Iterable[Tree]) -> Any:
-        """All that `fit` needs of some trees, so that a corpus can be counted in many places.
+        """A summary of all that `fit` needs of some trees. Summaries pickle, and add up with `+=`.
 
         >>> summary = CompactCodec.summarise([Tree("fox")])
         >>> summary += CompactCodec.summarise([Tree("dog")])
@@ -192,12 +173,6 @@ class CompactCodec(Codec):
 
         Args:
             trees: Any number, read once.
-
-        Returns:
-            A summary, which pickles, and takes in another with `+=`.
-
-        Raises:
-            TreevecError: If something among them is not a tree.
         """
         from treevec.codecs.compact.fitting.summary import Summary
 
@@ -212,12 +187,6 @@ class CompactCodec(Codec):
         Args:
             summary: What `summarise` gave.
             progress: Whether a slow fit draws a bar on the terminal.
-
-        Returns:
-            The codec itself.
-
-        Raises:
-            TreevecError: If it is not a summary of at least one tree.
         """
         from treevec.codecs.compact.capacity.auto_width import narrowest_model
         from treevec.codecs.compact.fitting.builder import fit_model
@@ -241,7 +210,7 @@ class CompactCodec(Codec):
         threads: int | None = None,
         device: str | None = None,
     ) -> NDArray[np.float32]:
-        """Turn trees into vectors from which they will come back.
+        """A float32 row for each tree, from which it will come back. On a GPU the array is CuPy's.
 
         >>> CompactCodec(dim=64).fit([Tree("fox")]).encode([Tree("fox"), Tree("dog")]).shape
         (2, 64)
@@ -251,9 +220,6 @@ class CompactCodec(Codec):
             lossy: Give a row for every tree, whatever becomes of it, and check none.
             threads: By default, one for each core.
             device: "cuda", or such as "cuda:1", to encode on a GPU, to the same bits.
-
-        Returns:
-            One float32 row for each tree: a NumPy array, or on a GPU a CuPy array.
 
         Raises:
             TreevecError: If some trees would not come back, or a GPU cannot be used.
@@ -301,9 +267,8 @@ class CompactCodec(Codec):
         timeout: float | None = None,
         device: str | None = None,
     ) -> list[Decoded]:
-        """Turn vectors back into trees, noisy or not.
+        """Turn vectors back into trees, noisy or not, with one `Decoded` for each row.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S (NP dogs) (VP bark))")
         >>> codec = treevec.CompactCodec(dim=128).fit(trees)
         >>> vectors = codec.encode(trees) + np.random.default_rng(0).normal(0, 0.02, (1, 128))
@@ -323,9 +288,6 @@ class CompactCodec(Codec):
                 then depend on the machine's speed.
             device: "cpu", "cuda" or such as "cuda:1". By default, where the vectors are.
 
-        Returns:
-            One result for each row.
-
         Raises:
             TreevecError: If a row has another width or is not finite, an option is not valid, or
                 a GPU is asked for and cannot be used.
@@ -344,26 +306,11 @@ class CompactCodec(Codec):
         timeout: float | None = None,
         device: str | None = None,
     ) -> DecodedBatch:
-        """As `decode`, but to flat NumPy arrays, with no Python object for each tree.
+        """As `decode`, with its arguments, but to flat arrays in the host's memory.
 
         >>> codec = CompactCodec(dim=64).fit([Tree("fox")])
         >>> codec.decode_arrays(codec.encode([Tree("fox")] * 3))
         <DecodedBatch of 3 trees, 3 exact>
-
-        Args:
-            vectors: As for `decode`.
-            threads: Likewise.
-            effort: Likewise.
-            labels: Likewise.
-            grammar: Likewise.
-            timeout: Likewise.
-            device: Likewise.
-
-        Returns:
-            The batch, in the host's memory.
-
-        Raises:
-            TreevecError: As `decode` does.
         """
         options = threads, effort, labels, grammar, timeout, device
         return pipeline.decode(self._lineage, vectors, *options)
@@ -386,16 +333,13 @@ class CompactCodec(Codec):
 
         Returns:
             The result, which is never exact if a part is missing, repeated, moved or foreign.
-
-        Raises:
-            TreevecError: If there is no row, or a row has another width or is not finite.
         """
         from treevec.codecs.compact.decoding.parts import join
 
         return join(self._lineage, vectors, effort, thread_count(threads))
 
     def candidates(self, vector: ArrayLike, k: int = 5) -> list[Decoded]:
-        """The likeliest distinct trees for one vector, in the order of `log_likelihood`.
+        """Up to `k` distinct trees for one vector, likeliest first by `log_likelihood`.
 
         >>> codec = CompactCodec(dim=64).fit([Tree("fox"), Tree("dog")])
         >>> [result.exact for result in codec.candidates(codec.encode([Tree("fox")]), k=3)]
@@ -404,19 +348,13 @@ class CompactCodec(Codec):
         Args:
             vector: One row.
             k: How many.
-
-        Returns:
-            `k` results, best first; fewer only if the search finds no more.
-
-        Raises:
-            TreevecError: If it is not one finite row of the codec's width, or `k` is under 1.
         """
         from treevec.codecs.compact.decoding.candidates import likeliest_trees
 
         return likeliest_trees(self._lineage, vector, whole_number("k", k, 1))
 
     def log_likelihood(self, vector: ArrayLike, trees: Iterable[Tree]) -> NDArray[np.float64]:
-        """Score trees of your own against one vector, as the decoder scores its own.
+        """A score for each of your own trees against one vector, where higher is likelier.
 
         The score is the log probability of the tree, by the counts from `fit`, and of the vector
         given the tree, under the scale and the Gaussian noise that suit it best. It is in nats,
@@ -430,12 +368,6 @@ class CompactCodec(Codec):
         Args:
             vector: One row.
             trees: The candidates.
-
-        Returns:
-            A score for each tree; higher is likelier.
-
-        Raises:
-            TreevecError: If it is not one finite row of the codec's width.
         """
         from treevec.codecs.compact.decoding.candidates import scores_of
 
@@ -456,16 +388,13 @@ class CompactCodec(Codec):
         Returns:
             The cause (none, size, depth, spelling or roles), a colon, and what to do. A width
             that it suggests is one at which the tree was tried, and came back.
-
-        Raises:
-            TreevecError: If the codec is not fitted.
         """
         if self.will_return([tree])[0]:
             return "none: it comes back exactly"
         return self._why_lost(tree)
 
     def diagnose_vector(self, vector: ArrayLike) -> str:
-        """Say why a vector does not decode as exact, where its tree is not at hand.
+        """Why a vector is not exact, without its tree: the likely cause, a colon, and what to do.
 
         >>> ours, other = (CompactCodec(256, seed).fit([Tree("fox")]) for seed in (0, 1))
         >>> ours.diagnose_vector(other.encode([Tree("fox")])).partition(":")[0]
@@ -473,12 +402,6 @@ class CompactCodec(Codec):
 
         Args:
             vector: One row.
-
-        Returns:
-            The likely cause, a colon, and what to do.
-
-        Raises:
-            TreevecError: If it is not one finite row of the codec's width.
         """
         return self._why_inexact(vector, self._decode_one(vector), is_own=False)
 
@@ -501,17 +424,11 @@ class CompactCodec(Codec):
         Args:
             label: Any label, seen in `fit` or not.
             arity: The node's number of children.
-
-        Returns:
-            Shape (dim,).
-
-        Raises:
-            TreevecError: If the label is not a string, or the arity is negative.
         """
         return self._algebra.filler(label, whole_number("arity", arity, 0))
 
     def bind(self, vectors: ArrayLike, index: int) -> NDArray[np.float32]:
-        """What sub-trees add to their parents' vectors as child `index`.
+        """What sub-trees add to their parents' vectors as child `index`, in the same shape.
 
         >>> codec = CompactCodec(dim=64).fit([Tree("fox")])
         >>> codec.bind(np.ones((2, 3, 64)), 1).shape
@@ -520,12 +437,6 @@ class CompactCodec(Codec):
         Args:
             vectors: Shape (..., dim).
             index: From 0.
-
-        Returns:
-            The same shape.
-
-        Raises:
-            TreevecError: If the last axis is not the codec's width, or the index is negative.
         """
         return self._algebra.bind(vectors, index)
 
@@ -541,12 +452,6 @@ class CompactCodec(Codec):
         Args:
             vectors: Shape (..., dim).
             index: From 0.
-
-        Returns:
-            The same shape.
-
-        Raises:
-            TreevecError: If the last axis is not the codec's width, or the index is negative.
         """
         return self._algebra.unbind(vectors, index)
 
@@ -561,19 +466,13 @@ class CompactCodec(Codec):
         Args:
             label: The parent's.
             child_vectors: One row for each child, in order.
-
-        Returns:
-            Shape (dim,).
-
-        Raises:
-            TreevecError: If the label is not a string, or a row is not of the codec's width.
         """
         return self._algebra.compose(label, child_vectors)
 
     def replace(
         self, vector: ArrayLike, path: Sequence[int], old: ArrayLike, new: ArrayLike
     ) -> NDArray[np.float32]:
-        """Change one sub-tree. Nothing is decoded, so nothing checks that `old` stands there.
+        """A vector with one sub-tree changed. Nothing is decoded to check that `old` is there.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
         >>> codec = CompactCodec(dim=128).fit([tree])
@@ -586,17 +485,11 @@ class CompactCodec(Codec):
             path: Where the sub-tree stands.
             old: The vector of the sub-tree that is there.
             new: The vector of the one to put there.
-
-        Returns:
-            Shape (dim,).
-
-        Raises:
-            TreevecError: If any of the three is not one row of the codec's width.
         """
         return self._algebra.replace(vector, path, old, new)
 
     def child(self, vector: ArrayLike, index: int, *, linear: bool = False) -> NDArray[np.float32]:
-        """The vector of one of the root's children.
+        """The vector of one of the root's children. It is an error if there is no such child.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
         >>> codec = CompactCodec(dim=64).fit([tree])
@@ -607,19 +500,13 @@ class CompactCodec(Codec):
             vector: The tree's.
             index: From 0.
             linear: Give `unbind`'s noisy estimate, and decode nothing.
-
-        Returns:
-            Shape (dim,).
-
-        Raises:
-            TreevecError: If it is not one row of the codec's width, or there is no such child.
         """
         if linear:
             return self.unbind(one_row(vector, self._model.dim)[0][0], index)
         return np.asarray(self._encode([self._decode_one(vector).tree.at([index])], 1)[0])
 
     def label_at(self, vector: ArrayLike, path: Sequence[int], *, linear: bool = False) -> str:
-        """The label at a path.
+        """The label at a path. It is an error if there is no node there.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
         >>> codec = CompactCodec(dim=64).fit([tree])
@@ -630,19 +517,13 @@ class CompactCodec(Codec):
             vector: The tree's.
             path: Child indices, from 0.
             linear: Decode nothing, and give the fitted label that lies nearest: a rough guess.
-
-        Returns:
-            The label.
-
-        Raises:
-            TreevecError: If it is not one row of the codec's width, or there is no such node.
         """
         if linear:
             return self._algebra.label_at(vector, path)
         return self._decode_one(vector).tree.at(path).label
 
     def paths_of(self, vector: ArrayLike, label: str, *, linear: bool = False) -> list[Path]:
-        """The paths at which a label stands.
+        """The paths at which a label stands, in preorder.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
         >>> codec = CompactCodec(dim=64).fit([tree])
@@ -653,12 +534,6 @@ class CompactCodec(Codec):
             vector: The tree's.
             label: The label to look for.
             linear: Walk the tree by the rough guesses of `label_at`, and decode nothing.
-
-        Returns:
-            The paths, in preorder.
-
-        Raises:
-            TreevecError: If it is not one row of the codec's width.
         """
         if linear:
             return self._algebra.paths_of(vector, label)

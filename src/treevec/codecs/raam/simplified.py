@@ -31,7 +31,6 @@ REFUSAL = "so it could share a vector with another tree: fit on it too, or use l
 class SimplifiedRAAM(Codec):
     """A RAAM whose weights are the principal components of its corpus, and whose width is found.
 
-    >>> import treevec
     >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (S (NP cats) (VP purr))")
     >>> codec = SimplifiedRAAM().fit(trees)
     >>> codec.dim, [result.exact for result in codec.decode(codec.encode(trees))]
@@ -48,9 +47,6 @@ class SimplifiedRAAM(Codec):
         solver: "closed-form", or the paper's "iteration", which finds the same codec slowly.
         weighted: Favour small, frequent sub-trees when components are dropped.
         seed: Decides the dense patterns.
-
-    Raises:
-        TreevecError: If an argument is none of these.
     """
 
     _kind = "sraam"
@@ -122,7 +118,6 @@ class SimplifiedRAAM(Codec):
     def compose(self, label: str, child_vectors: Iterable[ArrayLike | str]) -> NDArray[np.float32]:
         """The vector of a parent. Give a child that is a leaf as its label: it has no vector.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S dogs bark) (S dogs run) (S cats bark)")
         >>> codec = treevec.SimplifiedRAAM().fit(trees)
         >>> codec.decode(codec.compose("S", ["cats", "run"]))[0].tree
@@ -131,9 +126,6 @@ class SimplifiedRAAM(Codec):
         Args:
             label: The parent's label.
             child_vectors: Each child's vector or label, in order.
-
-        Returns:
-            One vector.
 
         Raises:
             TreevecError: If the parent lies outside the training span, and the codec is not lossy.
@@ -154,7 +146,6 @@ class SimplifiedRAAM(Codec):
     def will_return(self, trees: Iterable[Tree]) -> NDArray[np.bool_]:
         """Whether each tree is sure to come back, predicted without decoding it.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S dogs bark) (S dogs run) (S cats bark)")
         >>> codec = treevec.SimplifiedRAAM().fit(trees)
         >>> codec.will_return(treevec.loads("(S cats run) (S run cats)")).tolist()
@@ -164,12 +155,6 @@ class SimplifiedRAAM(Codec):
 
         Args:
             trees: Any number of trees, or one.
-
-        Returns:
-            True or False for each.
-
-        Raises:
-            TreevecError: If the codec is not fitted.
         """
         self._require_fit()
         chunks = batches(each_tree(trees), CHUNK)
@@ -178,9 +163,8 @@ class SimplifiedRAAM(Codec):
     def elements_holding(
         self, constituent: Tree, path: Sequence[int], *, share: float = 0.9
     ) -> list[int]:
-        """The fewest elements that carry `share` of a constituent at a path, heaviest first.
+        """The indices of the fewest elements that carry `share` of a constituent, heaviest first.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S dogs bark) (S dogs run) (S cats bark)")
         >>> codec = treevec.SimplifiedRAAM().fit(trees)
         >>> len(codec.elements_holding(Tree("cats"), (0,), share=0.5))
@@ -192,9 +176,6 @@ class SimplifiedRAAM(Codec):
             constituent: A sub-tree or a leaf.
             path: Where it stands, as child indices from 0.
             share: Of its squared length: above 0, and at most 1.
-
-        Returns:
-            The elements' indices.
 
         Raises:
             TreevecError: If no training tree has such a constituent there.
@@ -217,7 +198,6 @@ class SimplifiedRAAM(Codec):
     def token_vectors(self, trees: Iterable[Tree]) -> TokenVectors:
         """A vector for each leaf: that of its tree up to the leaf, less that of the tree before.
 
-        >>> import treevec
         >>> trees = treevec.loads("(S dogs bark) (S dogs run) (S cats bark)")
         >>> codec = treevec.SimplifiedRAAM().fit(trees)
         >>> codec.token_vectors(trees[:2]).tokens
@@ -225,12 +205,6 @@ class SimplifiedRAAM(Codec):
 
         Args:
             trees: Any number of trees, or one.
-
-        Returns:
-            The leaves of all the trees, in order.
-
-        Raises:
-            TreevecError: If the codec is not fitted.
         """
         self._require_fit()
         tokens: list[str] = []

@@ -38,12 +38,6 @@ class TokenVectors:
         Args:
             index: A token, counted from 0.
             k: How many to give.
-
-        Returns:
-            Pairs of an index and a cosine.
-
-        Raises:
-            TreevecError: If there is no such token.
         """
         if whole_number("index", index, 0) >= len(self.tokens):
             raise TreevecError(f"there is no token {index}: count from 0 to {len(self.tokens) - 1}")

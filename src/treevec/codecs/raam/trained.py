@@ -162,7 +162,6 @@ class _TrainedRAAM(Codec):
 class RAAM(_TrainedRAAM):
     """Pollack's Recursive Auto-Associative Memory: a baseline for small sets of trees.
 
-    >>> import treevec
     >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (S (NP cats) (VP purr))")
     >>> codec = RAAM(dim=32).fit(trees)
     >>> codec.converged, [result.tree for result in codec.decode(codec.encode(trees))] == trees
@@ -177,9 +176,6 @@ class RAAM(_TrainedRAAM):
         epochs: The most passes over the trees. If training stops here, `converged` is false.
         tolerance: Training stops once every output is this close to its target, of norm 1, and
             every training tree comes back.
-
-    Raises:
-        TreevecError: If an argument is out of its range.
     """
 
     _kind = "raam"
@@ -198,23 +194,13 @@ class RAAM(_TrainedRAAM):
 
 
 class SequentialRAAM(_TrainedRAAM):
-    """Kwasny and Kalman's RAAM, which writes a tree as a sequence and learns it as a stack.
+    """Kwasny and Kalman's RAAM, which learns a tree as a stack. It takes the arguments of `RAAM`.
 
-    >>> import treevec
     >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (S (NP cats) (VP purr))")
     >>> SequentialRAAM(dim=32).fit(trees).converged
     True
 
     Any branching fits, but the stack is as deep as the tree is large.
-
-    Args:
-        dim: The width of the codes, which are the vectors.
-        seed: Decides the terminals' patterns and the first weights.
-        epochs: The most passes over the trees. If training stops here, `converged` is false.
-        tolerance: As for `RAAM`.
-
-    Raises:
-        TreevecError: If an argument is out of its range.
     """
 
     _kind = "sequential-raam"

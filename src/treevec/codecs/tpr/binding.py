@@ -10,7 +10,7 @@ from treevec.errors import TreevecError, whole_number
 
 
 def bind(fillers: ArrayLike, roles: ArrayLike) -> NDArray[np.floating]:
-    """The sum of each role's outer product with its filler, of shape (role_dim, filler_dim).
+    """The sum of each role's outer product with its filler, of shape (..., role_dim, filler_dim).
 
     >>> bind([[1, 2, 3], [4, 5, 6]], roles=[[0, 1], [1, 0]]).tolist()
     [[4.0, 5.0, 6.0], [1.0, 2.0, 3.0]]
@@ -18,12 +18,6 @@ def bind(fillers: ArrayLike, roles: ArrayLike) -> NDArray[np.floating]:
     Args:
         fillers: One vector a row. Any axes before those are a batch.
         roles: One for each filler. Their batch axes broadcast with those of the fillers.
-
-    Returns:
-        A matrix for each item of the batch.
-
-    Raises:
-        TreevecError: If the shapes do not agree, or a number is not finite.
     """
     filler_rows, role_rows = as_matrices("fillers", fillers), as_matrices("roles", roles)
     if filler_rows.shape[-2] != role_rows.shape[-2]:
@@ -35,7 +29,7 @@ def bind(fillers: ArrayLike, roles: ArrayLike) -> NDArray[np.floating]:
 
 
 def unbind(bound: ArrayLike, roles: ArrayLike, *, exact: bool = False) -> NDArray[np.floating]:
-    """The filler of each role, one a row, from what `bind` gave.
+    """The filler of each role, from what `bind` gave, of shape (..., roles, filler_dim).
 
     >>> roles = [[1, 0], [0.6, 0.8]]
     >>> bound = bind([[10], [20]], roles)
@@ -50,9 +44,6 @@ def unbind(bound: ArrayLike, roles: ArrayLike, *, exact: bool = False) -> NDArra
         bound: Of shape (..., role_dim, filler_dim).
         roles: Those to unbind, one a row.
         exact: Use the roles' duals.
-
-    Returns:
-        An array of shape (..., roles, filler_dim).
 
     Raises:
         TreevecError: If the shapes do not agree, or `exact` is asked of dependent roles.
@@ -76,7 +67,7 @@ def unbind(bound: ArrayLike, roles: ArrayLike, *, exact: bool = False) -> NDArra
 
 
 def position_roles(length: int, dim: int, *, seed: int = 0) -> NDArray[np.float32]:
-    """A random unit role for each position of a sequence; a longer one starts with the same.
+    """A random unit role, one a row, for each position. A longer sequence starts with the same.
 
     >>> position_roles(3, dim=25).shape
     (3, 25)
@@ -85,12 +76,6 @@ def position_roles(length: int, dim: int, *, seed: int = 0) -> NDArray[np.float3
         length: The number of positions.
         dim: The width of a role.
         seed: Chooses the roles.
-
-    Returns:
-        One float32 row for each position.
-
-    Raises:
-        TreevecError: If an argument is not a whole number in its range.
     """
     seed = whole_number("seed", seed, 0)
     keys = [b"position %d %d" % (seed, i) for i in range(whole_number("length", length, 0))]

@@ -48,9 +48,6 @@ class TPRCodec(Codec):
         seed: Chooses the fillers. Roles depend on the position alone.
         chained: Make each address a hash of its parent's. Time is then linear in depth, where the
             paper's addresses make it quadratic from a few thousand levels. The roles differ.
-
-    Raises:
-        TreevecError: If a width or `max_arity` is not a positive whole number.
     """
 
     _kind = "tpr"
@@ -88,7 +85,7 @@ class TPRCodec(Codec):
         threads: int | None = None,
         labels: Iterable[str] | Iterable[Iterable[str]] | None = None,
     ) -> list[Decoded]:
-        """Turn vectors back into trees.
+        """Turn vectors back into trees, with one `Decoded` for each row.
 
         >>> codec = TPRCodec().fit([Tree("cat"), Tree("dog"), Tree("yak")])
         >>> cat, dog = codec.encode([Tree("cat"), Tree("dog")])
@@ -101,9 +98,6 @@ class TPRCodec(Codec):
             threads: By default, one for each core.
             labels: Compare each position with these labels' fillers alone: one collection for all
                 rows, or one for each row. "known" changes nothing, since all fillers are known.
-
-        Returns:
-            One result for each row.
 
         Raises:
             TreevecError: If the codec is not fitted, a row has another width or is not finite, or
@@ -124,19 +118,13 @@ class TPRCodec(Codec):
         return results
 
     def role(self, path: Sequence[int]) -> NDArray[np.float32]:
-        """The unit vector of a position, given as child indices from 0. It needs no fit.
+        """The unit vector of a position within `max_arity`, of width `role_dim`. It needs no fit.
 
         >>> TPRCodec(role_dim=4, max_arity=2).role((0, 1)).round(3)
         array([ 0.297, -0.926,  0.197,  0.129], dtype=float32)
 
         Args:
             path: Child indices from 0.
-
-        Returns:
-            A vector of width `role_dim`.
-
-        Raises:
-            TreevecError: If the path goes beyond `max_arity`.
         """
         address, limit = ROOT, self._roles.max_arity
         for index in as_path(path):
@@ -152,7 +140,7 @@ class TPRCodec(Codec):
     def filler(
         self, label: str, arity: int, *, path: Sequence[int] = (), last: bool = True
     ) -> NDArray[np.float32]:
-        """The vector of a node without its children: its filler, bound to its position's role.
+        """A node's filler, bound to its position's role. A tree's vector is the sum of these.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
         >>> codec = TPRCodec().fit([tree])
@@ -166,12 +154,6 @@ class TPRCodec(Codec):
             arity: The node's number of children. Only whether it is 0 counts.
             path: Where the node stands, as child indices from 0.
             last: Whether it is a last child, as the root is.
-
-        Returns:
-            A vector of width `dim`. A tree's vector is the sum of those of its nodes.
-
-        Raises:
-            TreevecError: If the label is unknown, or the path goes beyond `max_arity`.
         """
         self._require_fit()
         flags = (0 if whole_number("arity", arity, 0) else LEAF) | (LAST if last else 0)
@@ -182,7 +164,7 @@ class TPRCodec(Codec):
         return np.outer(self.role(path), self._codebook.vectors[number]).ravel()
 
     def label_at(self, vector: ArrayLike, path: Sequence[int], *, linear: bool = False) -> str:
-        """The label at a path.
+        """The label at a path. It is an error if there is no node there.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
         >>> codec = TPRCodec().fit([tree])
@@ -194,12 +176,6 @@ class TPRCodec(Codec):
             path: Child indices from 0.
             linear: Decode nothing, but unbind the path's role and take the nearest filler, as the
                 paper does. Nothing then checks that there is a node at the path.
-
-        Returns:
-            The label.
-
-        Raises:
-            TreevecError: If the decoded tree has no such path, or the vector is not of this codec.
         """
         self._require_fit()
         if not linear:
@@ -209,7 +185,7 @@ class TPRCodec(Codec):
         return str(self._codebook.labels[number])
 
     def paths_of(self, vector: ArrayLike, label: str) -> list[Path]:
-        """The paths at which a label stands.
+        """The paths at which a label stands, in preorder.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("red"), Tree("fox")])
         >>> codec = TPRCodec().fit([tree])
@@ -219,17 +195,11 @@ class TPRCodec(Codec):
         Args:
             vector: One vector, which is decoded.
             label: Any label.
-
-        Returns:
-            The paths, in preorder.
-
-        Raises:
-            TreevecError: If the vector is not of this codec.
         """
         return [path for path, node in self._tree(vector).walk() if node.label == label]
 
     def child(self, vector: ArrayLike, index: int) -> NDArray[np.float32]:
-        """The vector of one of the root's children.
+        """The vector of one of the root's children. It is an error if there is no such child.
 
         >>> tree = Tree("NP", [Tree("red"), Tree("fox")])
         >>> codec = TPRCodec().fit([tree])
@@ -239,12 +209,6 @@ class TPRCodec(Codec):
         Args:
             vector: One vector. It is decoded, since no linear map takes a role to its parent's.
             index: The child, from 0.
-
-        Returns:
-            The vector of that sub-tree, as a tree of its own.
-
-        Raises:
-            TreevecError: If the root has no such child, or the vector is not of this codec.
         """
         return np.asarray(self._encode([self._tree(vector).at([index])], 1)[0])
 

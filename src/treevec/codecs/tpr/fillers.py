@@ -60,12 +60,6 @@ class Fillers:
             labels: They may repeat.
             dim: The width of a filler.
             seed: Chooses the points.
-
-        Returns:
-            The fillers.
-
-        Raises:
-            TreevecError: If there is no label, or one is not a str.
         """
         distinct, seed = list(dict.fromkeys(_checked(labels))), whole_number("seed", seed, 0)
         keys = [b"filler %d %b" % (seed, utf8(label)) for label in distinct]
@@ -80,19 +74,13 @@ class Fillers:
         return label in self._rows
 
     def vectors(self, labels: Iterable[str]) -> NDArray[np.float32]:
-        """The vector of each label, one a row.
+        """The unit vector of each label, one a row.
 
         >>> Fillers(["east", "north"], [[2, 0], [0, 2]]).vectors(["north"]).tolist()
         [[0.0, 1.0]]
 
         Args:
             labels: Any of `labels`.
-
-        Returns:
-            Float32 rows of length 1.
-
-        Raises:
-            TreevecError: If a label has no filler.
         """
         try:
             return self._vectors[[self._rows[label] for label in _checked(labels)]]
@@ -110,12 +98,6 @@ class Fillers:
         Args:
             vectors: One a row, at any scale.
             k: How many labels to give for each.
-
-        Returns:
-            A list of labels for each row.
-
-        Raises:
-            TreevecError: If a row is not finite, or not of the fillers' width.
         """
         rows, _ = as_rows(vectors, self._vectors.shape[1])
         _, best = largest_products(unit_rows(rows), self._vectors, whole_number("k", k, 1))

@@ -31,7 +31,7 @@ _MERGED_AT_ONCE = 4
 
 
 def read(path: FilePath, *, partition_bytes: int = 4_000_000, **options: Any) -> dask.bag.Bag:
-    """The trees of a file or folder as a lazy bag, each with its origin.
+    """The trees that `treevec.read` lists, as a lazy bag. A fault in a file shows when it is read.
 
     >>> read("examples/treebank.mrg").count().compute(scheduler="sync")
     60
@@ -41,12 +41,6 @@ def read(path: FilePath, *, partition_bytes: int = 4_000_000, **options: Any) ->
         partition_bytes: Files are gathered into partitions of about this size. None is split,
             so keep a large corpus in many files.
         **options: Those of `treevec.read`.
-
-    Returns:
-        The trees that `treevec.read` would list, in the same order.
-
-    Raises:
-        TreevecError: If the path or an option is wrong. A fault in a file comes when it is read.
     """
     iter_trees(path, **options)  # refuses a wrong option now, and reads nothing
     chosen = Options(functions=options.get("functions", False), language=options.get("language"))
@@ -59,24 +53,17 @@ def read(path: FilePath, *, partition_bytes: int = 4_000_000, **options: Any) ->
 
 
 def fit(codec: _AnyCodec, trees: dask.bag.Bag) -> _AnyCodec:
-    """Fit a codec to a bag of trees.
+    """Fit a codec to a bag of trees, and return it.
 
     For `CompactCodec` and `TreeSpace` the workers count, and their counts are merged. Any other
     codec is fitted in this process, on one partition after another.
 
-    >>> from treevec import TPRCodec
     >>> with dask.config.set(scheduler="sync"):
-    ...     codec = fit(TPRCodec(), read("examples/treebank.mrg"))
+    ...     codec = fit(treevec.TPRCodec(), read("examples/treebank.mrg"))
 
     Args:
         codec: The codec, which forgets any earlier fit.
         trees: A bag of trees.
-
-    Returns:
-        The codec.
-
-    Raises:
-        TreevecError: If `trees` is not a bag of trees, or is empty.
     """
     partitions = _partitions(trees)
     if not hasattr(codec, "fit_summary"):
@@ -96,7 +83,6 @@ def merged(summaries: Iterable[Any]) -> Any:
 def encode(codec: Codec, trees: dask.bag.Bag, path: FilePath, *, lossy: bool = False) -> None:
     """Write vectors and origins to a new folder, all or nothing, as a Parquet file a partition.
 
-    >>> import treevec
     >>> trees = read("examples/treebank.mrg")
     >>> with dask.config.set(scheduler="sync"):
     ...     encode(fit(treevec.TPRCodec(), trees), trees, folder / "vectors")
@@ -119,9 +105,8 @@ def encode(codec: Codec, trees: dask.bag.Bag, path: FilePath, *, lossy: bool = F
 
 
 def decode(codec: Codec, path: FilePath, *, effort: float | None = None) -> dask.bag.Bag:
-    """Decode a Parquet file or folder, with a partition for each file.
+    """A lazy bag with a `Decoded` for each tree, in order, and a partition for each Parquet file.
 
-    >>> import treevec
     >>> trees = dask.bag.from_sequence(treevec.loads("(NP dogs) (NP cats)"))
     >>> with dask.config.set(scheduler="sync"):
     ...     encode(codec := fit(treevec.TPRCodec(), trees), trees, folder / "vectors")
@@ -132,12 +117,6 @@ def decode(codec: Codec, path: FilePath, *, effort: float | None = None) -> dask
         codec: The one that made the vectors.
         path: A file or folder that every worker can see.
         effort: As for `CompactCodec.decode`.
-
-    Returns:
-        A lazy bag with a `Decoded` for each tree, in order. Each tree has its origin again.
-
-    Raises:
-        TreevecError: If the file is missing, damaged, or from another codec.
     """
     from treevec.vectors.parquet import files_in
 

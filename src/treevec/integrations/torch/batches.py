@@ -46,9 +46,6 @@ def collate(items: Sequence[tuple[Sequence[int] | Tensor, Sequence[Offer], Tree]
 
     Returns:
         A named tuple of `tokens`, `mask`, `copies` and `trees`.
-
-    Raises:
-        TreevecError: If there are no items, or an item's tokens and labels differ in number.
     """
     if not items:
         raise TreevecError("there are no examples to collate: give at least one")

@@ -22,7 +22,6 @@ class Codebook(nn.Module):
 
     A tree's vector is its root's `filler` plus what `bind` makes of each child's vector:
 
-    >>> import treevec
     >>> book = Codebook(treevec.CompactCodec(dim=128).fit(treevec.loads("(NP red fox)")))
     >>> red, fox = book.filler("red", 0), book.filler("fox", 0)
     >>> book.to_codec().decode(book.filler("NP", 2) + book.bind(fox, 0) + book.bind(red, 1))[0].tree
@@ -86,12 +85,6 @@ class Codebook(nn.Module):
         Args:
             label: Any label, whether `fit` saw it or not.
             arity: How many children the node has.
-
-        Returns:
-            A tensor of shape (dim,).
-
-        Raises:
-            TreevecError: If the label is not a str, or the arity not a whole number.
         """
         nothing = self._root.new_zeros(self._shape)
         return self._vectors(self._compose(label, [nothing] * whole_number("arity", arity, 0)))
@@ -106,12 +99,6 @@ class Codebook(nn.Module):
         Args:
             vectors: The subtrees' vectors, of shape (..., dim).
             index: The place among the parent's children, from 0.
-
-        Returns:
-            A tensor of the same shape.
-
-        Raises:
-            TreevecError: If the vectors' width, type or device is not the codebook's.
         """
         matrices = self._matrices(vectors)
         for slot in reversed(slots_of([index])):
@@ -129,24 +116,15 @@ class Codebook(nn.Module):
         Args:
             vectors: Of shape (..., dim).
             index: The place among the parent's children, from 0.
-
-        Returns:
-            A tensor of the same shape.
-
-        Raises:
-            TreevecError: If the vectors' width, type or device is not the codebook's.
         """
         return self._vectors(self._unbind(self._matrices(vectors), slots_of([index])))
 
     def to_codec(self) -> CompactCodec:
-        """A codec with today's fillers, which saves and decodes like any other.
+        """A new codec with today's fillers, which later training does not change.
 
         >>> book = Codebook(CompactCodec(dim=64).fit([Tree("fox")]), learn=True)
         >>> book.to_codec().decode(book.filler("fox", 0))[0].tree
         Tree('fox')
-
-        Returns:
-            A new codec. Later training does not change it.
 
         Raises:
             TreevecError: If the fillers are not finite, or two of them are nearly the same.

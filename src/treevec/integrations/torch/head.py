@@ -23,7 +23,6 @@ class TreeHead(nn.Module):
     Each token offers a few nodes. A node copies its token's label or takes one of `labels`, and
     points at its children. Which token a node stands on is learned; nothing need be aligned.
 
-    >>> import treevec
     >>> _ = torch.manual_seed(0)
     >>> trees = treevec.loads("(S (NP dogs) (VP bark))")
     >>> head = TreeHead(CompactCodec(dim=256).fit(trees), hidden_dim=16, labels=["S", "NP", "VP"])
@@ -47,9 +46,6 @@ class TreeHead(nn.Module):
         copies_per_token: The most labels that one token offers to copy.
         mean_depth: The levels below the root that the mean vector holds, in training mode.
         mean_children: The children of a node that the mean vector holds, up to 32.
-
-    Raises:
-        TreevecError: If a size is out of range.
     """
 
     def __init__(
@@ -86,7 +82,7 @@ class TreeHead(nn.Module):
         )
 
     def forward(self, hidden: Tensor, mask: Tensor, copies: Sequence[Sequence[Offer]]) -> Tensor:
-        """The vector of each source's tree.
+        """The vector of each source's tree, of shape (batch, dim).
 
         In training mode it is the mean vector of the trees that the head might write, which has a
         gradient. After `eval()` it is the exact vector of the likeliest tree, of any size.
@@ -96,12 +92,6 @@ class TreeHead(nn.Module):
             mask: Of shape (batch, tokens): true or 1 at tokens, and false or 0 at padding.
             copies: For each source, what each token may copy: a label, a tuple of them, or None.
                 The codec need not know them. A row may leave out the padding at its end.
-
-        Returns:
-            A tensor of shape (batch, dim).
-
-        Raises:
-            TreevecError: If the arguments' shapes disagree, or the states hold NaN.
         """
         choices, offers = self._choices(hidden, mask, copies)
         if not self.training:
@@ -122,9 +112,6 @@ class TreeHead(nn.Module):
             copies: Likewise.
             trees: The tree to write for each source, of any size.
 
-        Returns:
-            A tensor with one number.
-
         Raises:
             TreevecError: If shapes disagree, the states hold NaN, or a label is neither copyable
                 nor in `labels`.
@@ -143,19 +130,11 @@ class TreeHead(nn.Module):
     def predict(
         self, hidden: Tensor, mask: Tensor, copies: Sequence[Sequence[Offer]]
     ) -> list[Decoded]:
-        """The likeliest trees themselves, with no vector between.
-
-        Args:
-            hidden: As for `forward`.
-            mask: Likewise.
-            copies: Likewise.
+        """The likeliest trees, with no vector between. It takes the arguments of `forward`.
 
         Returns:
             A result for each source. Its `confidence` is the head's probability of the tree, its
             `residual` the rest of the probability, and it is never `exact`.
-
-        Raises:
-            TreevecError: If the arguments' shapes disagree, or the states hold NaN.
         """
         choices, offers = self._choices(hidden, mask, copies)
         return offers.predictions(choices)

@@ -36,13 +36,10 @@ class Encode(_OnCodebook):
         self.lossy = lossy
 
     def forward(self, trees: Iterable[Tree]) -> Tensor:
-        """Encode a batch, such as one from a `DataLoader`.
+        """A batch as a tensor of shape (trees, dim), on the module's device.
 
         Args:
             trees: Any trees.
-
-        Returns:
-            A tensor of shape (trees, dim), on the module's device.
 
         Raises:
             TreevecError: If an item is not a tree, or would not come back.
@@ -62,17 +59,11 @@ class Compose(_OnCodebook):
     """
 
     def forward(self, label: str, child_vectors: Tensor) -> Tensor:
-        """Put children under a new node.
+        """The vector of a new node over these children, of shape (..., dim).
 
         Args:
             label: The parent's label.
             child_vectors: Of shape (..., children, dim), at the scale that `Encode` gives.
-
-        Returns:
-            A tensor of shape (..., dim).
-
-        Raises:
-            TreevecError: If the vectors' shape, type or device does not suit the codebook.
         """
         book = self.codebook
         children = book._matrices(child_vectors)
@@ -106,17 +97,11 @@ class Child(_OnCodebook):
         self.clean = clean
 
     def forward(self, vectors: Tensor, index: int) -> Tensor:
-        """Take a child of each parent.
+        """A child of each parent, in the same shape.
 
         Args:
             vectors: The parents, of shape (..., dim).
             index: Which child, from 0.
-
-        Returns:
-            A tensor of the same shape.
-
-        Raises:
-            TreevecError: If the vectors do not suit the codebook, or with `clean` are not finite.
         """
         book = self.codebook
         linear = book.unbind(vectors, index)
@@ -157,17 +142,11 @@ class LabelScores(_OnCodebook):
         self.register_buffer("_label_of", label_of.to(self.codebook._root.device), persistent=False)
 
     def forward(self, vectors: Tensor, path: Sequence[int] = ()) -> Tensor:
-        """Score every label at one place. A label scores as its best arity does.
+        """The scores at one place, of shape (..., labels). A label scores as its best arity does.
 
         Args:
             vectors: Of shape (..., dim).
             path: Child indices from the root.
-
-        Returns:
-            A tensor of shape (..., labels).
-
-        Raises:
-            TreevecError: If the vectors do not suit the codebook, or the path is not one.
         """
         book = self.codebook
         below = book._unbind(book._matrices(vectors), slots_of(path))

@@ -88,9 +88,6 @@ def read_pairs(
         columns: For "source", "tree" or "category", a column's name, or its number from 1.
         remembered: What `Pairs.remembered` gave for a file that this one is like.
 
-    Returns:
-        The pairs, with their `sources` and `trees`.
-
     Raises:
         TreevecError: If a row is no pair, or it is in doubt how to read the file.
     """

@@ -17,7 +17,6 @@ from treevec.tree import from_layout
 class DecodedBatch(Sequence[Decoded]):
     """What `CompactCodec.decode_arrays` gives. A `Decoded` is made only when a row is asked for.
 
-    >>> import treevec
     >>> trees = treevec.loads("(S (NP dogs) bark) (S run)")
     >>> codec = treevec.CompactCodec(dim=128).fit(trees)
     >>> batch = codec.decode_arrays(codec.encode(trees))

@@ -20,19 +20,13 @@ Matrix = TypeVar("Matrix")
 
 
 def slots_of(path: Sequence[int]) -> list[int]:
-    """The slots that lead to a path.
+    """The slots that lead to a path: one for each index under 32, and several for any other.
 
     >>> slots_of((0, 31)), slots_of((32,))
     ([1, 32], [33, 34, 1])
 
     Args:
         path: Child indices, from 0.
-
-    Returns:
-        One slot for each index under 32, and several for any other.
-
-    Raises:
-        TreevecError: If it is not a sequence of whole numbers from 0.
     """
     return [slot for index in as_path(path) for slot in route(index)]
 
@@ -44,9 +38,8 @@ def compose(
     own_term: Callable[[int], Matrix],
     bind: Callable[[Matrix, int], Matrix],
 ) -> Matrix:
-    """A parent's matrix from its children's, in any array library.
+    """A parent's matrix from its children's, with its spelling and bundles, in any array library.
 
-    >>> import treevec
     >>> codec = treevec.CompactCodec(dim=64).fit([treevec.Tree("fox")])
     >>> compose(codec.alphabet, "den", [1], own_term=lambda symbol: 1, bind=lambda x, slot: x)
     6
@@ -57,9 +50,6 @@ def compose(
         children: Their matrices, or anything else that adds up.
         own_term: A symbol's matrix: the root's role times its filler.
         bind: What a matrix adds to its parent's from a slot.
-
-    Returns:
-        The sum for the parent, its spelling and any bundles included.
     """
     parts: list[int | Matrix] = [*alphabet.node_symbols(label, len(children))]
     for index, child in enumerate(children):
