@@ -11,6 +11,7 @@ from treevec._plumbing.drawing import svg
 from treevec.errors import ItemError, TreevecError, whole_number
 
 Key = TypeVar("Key")
+Value = TypeVar("Value")
 Path = tuple[int, ...]
 Preorder = tuple[tuple[str, ...], tuple[int, ...]]
 
@@ -148,10 +149,7 @@ class Tree:
     def children(self) -> tuple[Tree, ...]:
         """The root's children, in order."""
         if self._children is None:
-            built: list[Tree] = []
-            for label, arity in zip(*map(reversed, self.preorder()), strict=True):
-                built.append(Tree(label, [built.pop() for _ in range(arity)]))
-            self._children = built[0].children
+            self._children = folded(self, Tree).children
         return self._children
 
     @property
@@ -272,6 +270,11 @@ def from_layout(
     return tree
 
 
+def from_nodes(nodes: Iterable[tuple[str, int]]) -> Tree:
+    """`from_layout`, from each node's label and arity."""
+    return from_layout(*zip(*nodes, strict=True))  # type: ignore[arg-type]
+
+
 def from_children(
     root: Key, label: Callable[[Key], str], children: Mapping[Key, Sequence[Key]]
 ) -> Tree:
@@ -325,6 +328,39 @@ def links(arities: Sequence[int]) -> Iterator[tuple[int, int]]:
         yield waiting.pop()
         if arity:
             waiting += [(node, index) for index in range(arity - 1, -1, -1)]
+
+
+def parents(arities: Sequence[int]) -> list[int]:
+    """Each node's parent, or -1 for the root."""
+    return [parent for parent, _ in links(arities)]
+
+
+def extents(arities: Sequence[int]) -> list[int]:
+    """For each node in preorder, the first node after its sub-tree."""
+    ends = list(range(1, len(arities) + 1))
+    for node in reversed(range(len(arities))):
+        for _ in range(arities[node]):
+            ends[node] = ends[ends[node]]
+    return ends
+
+
+def leaves(tree: Tree) -> list[str]:
+    return [label for label, arity in zip(*tree.preorder(), strict=True) if not arity]
+
+
+def nodes_with_parents(tree: Tree) -> Iterator[tuple[str, int, str | None, int]]:
+    """Each node's label and arity, its parent's label (None above the root), and its index."""
+    labels, arities = tree.preorder()
+    for label, arity, (parent, index) in zip(labels, arities, links(arities), strict=True):
+        yield label, arity, labels[parent] if parent >= 0 else None, index
+
+
+def folded(tree: Tree, combine: Callable[[str, list[Value]], Value]) -> Value:
+    """The root's value, where a node's is `combine` of its label and its children's values."""
+    built: list[Value] = []
+    for label, arity in zip(*map(reversed, tree.preorder()), strict=True):
+        built.append(combine(label, [built.pop() for _ in range(arity)]))
+    return built[0]
 
 
 def depths(arities: Sequence[int]) -> Iterator[int]:

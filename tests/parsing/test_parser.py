@@ -7,7 +7,8 @@ import torch
 import treevec
 from treevec import Tree, TreevecError, loads
 from treevec.parsing import Parser
-from treevec.parsing.treebank import leaves, sentences_of, split_words
+from treevec.parsing.treebank import sentences_of, split_words
+from treevec.tree import leaves
 
 ALL = treevec.read(Path(__file__).parents[2] / "examples" / "treebank.mrg")
 TREES = ALL[:16]

@@ -11,7 +11,7 @@ import treevec
 from treevec import TreevecError
 from treevec.cli.main import app
 from treevec.parsing import Parser
-from treevec.parsing.treebank import leaves
+from treevec.tree import leaves
 
 TREES = treevec.loads(
     "".join(

@@ -12,10 +12,10 @@ from treevec.analysis.numbering import (
     UNSEEN,
     Numbering,
     Unseen,
-    new_numberings,
     table_of,
     unseen_in,
 )
+from treevec.analysis.paths import PathNumbering
 from treevec.analysis.products import FILLERS, ROLES, Floats, Model, Table
 from treevec.analysis.scaling import in_original_units, standardised
 from treevec.analysis.schemes import SCHEMES, Binding, Scheme, Structure, each_bindings, is_binding
@@ -81,7 +81,7 @@ class RoleDecomposition:
         """
         from treevec.analysis.solving import solve  # only fitting needs SciPy
 
-        numberings = new_numberings(self._scheme)
+        numberings: list[Numbering] = [PathNumbering() if self._scheme == "path" else {}, {}]
         table = table_of(self._scheme, structures, numberings, grow=True)
         rows = _rows(vectors, None, table)
         if (filled := np.count_nonzero(table.lengths)) < FEWEST_ROWS:

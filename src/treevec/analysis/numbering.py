@@ -35,11 +35,6 @@ class Unseen:
     roles: int
 
 
-def new_numberings(scheme: str | Scheme) -> list[Numbering]:
-    """Empty numberings of a scheme's roles and of fillers."""
-    return [PathNumbering() if scheme == "path" else {}, {}]
-
-
 def table_of(
     scheme: str | Scheme, structures: Iterable[Structure], numberings: list[Numbering], grow: bool
 ) -> Table:

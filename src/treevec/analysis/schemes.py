@@ -1,11 +1,12 @@
 """Role schemes: each takes a structure apart into (filler, role) bindings."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import filterfalse
 from typing import Any
 
 from treevec.analysis.paths import as_tuples
 from treevec.errors import ItemError, TreevecError, quoted
-from treevec.tree import Tree, depths, links
+from treevec.tree import Tree, depths, leaves, links, nodes_with_parents
 
 Structure = Tree | Sequence[Hashable]
 Binding = tuple[Hashable, Hashable]
@@ -14,9 +15,7 @@ Scheme = Callable[[Any], Iterable[Binding]]
 
 def tokens_of(structure: Structure) -> Sequence[Hashable]:
     """A sequence's tokens, or a tree's leaves."""
-    if isinstance(structure, Tree):
-        return [label for label, arity in zip(*structure.preorder(), strict=True) if not arity]
-    return structure
+    return leaves(structure) if isinstance(structure, Tree) else structure
 
 
 def _bag(structure: Structure) -> Iterable[Binding]:
@@ -40,25 +39,9 @@ def _wickel(structure: Structure) -> Iterable[Binding]:
     return [(token, (padded[i], padded[i + 2])) for i, token in enumerate(tokens)]
 
 
-def _path(tree: Tree) -> Iterable[Binding]:
-    labels, arities = tree.preorder()
-    return zip(labels, as_tuples(list(links(arities))), strict=True)
-
-
-def _link(tree: Tree) -> Iterable[Binding]:
-    labels, arities = tree.preorder()
-    return zip(labels, links(arities), strict=True)
-
-
-def _depth(tree: Tree) -> Iterable[Binding]:
-    labels, arities = tree.preorder()
-    return zip(labels, depths(arities), strict=True)
-
-
-def _parent(tree: Tree) -> Iterable[Binding]:
-    labels, arities = tree.preorder()
-    parents = [labels[parent] if parent >= 0 else None for parent, _ in links(arities)]
-    return zip(labels, parents, strict=True)
+def _by_shape(roles: Callable[[tuple[int, ...]], Iterable[Hashable]]) -> Scheme:
+    """A scheme whose roles follow from a tree's arities."""
+    return lambda tree: zip(tree.preorder()[0], roles(tree.preorder()[1]), strict=True)
 
 
 SEQUENCE_SCHEMES: dict[str, Scheme] = {
@@ -68,7 +51,11 @@ SEQUENCE_SCHEMES: dict[str, Scheme] = {
     "bidirectional": _by_place(lambda before, after: (before, after)),
     "wickel": _wickel,
 }
-TREE_SCHEMES: dict[str, Scheme] = {"path": _path, "depth": _depth, "parent": _parent}
+TREE_SCHEMES: dict[str, Scheme] = {
+    "path": _by_shape(lambda arities: as_tuples(list(links(arities)))),
+    "depth": _by_shape(depths),
+    "parent": lambda tree: [(label, above) for label, _, above, _ in nodes_with_parents(tree)],
+}
 SCHEMES = SEQUENCE_SCHEMES | TREE_SCHEMES
 
 
@@ -102,26 +89,15 @@ def each_bindings(
     With `paths_as_links`, a role of the "path" scheme is the node's parent and its index there.
     """
     scheme = SCHEMES[roles] if isinstance(roles, str) else roles
-    if paths_as_links:
-        scheme = _link
     for index, structure in enumerate(each_structure(structures)):
         if isinstance(roles, str) and roles in TREE_SCHEMES and not isinstance(structure, Tree):
-            raise ItemError(
-                "structure",
-                index,
-                f"roles={roles!r} needs a tree: for tokens, use {', '.join(SEQUENCE_SCHEMES)}",
-            )
-        found = scheme(structure)
+            problem = f"roles={roles!r} needs a tree: for tokens, use {', '.join(SEQUENCE_SCHEMES)}"
+            raise ItemError("structure", index, problem)
+        found = (_by_shape(links) if paths_as_links else scheme)(structure)
         bindings = list(found) if isinstance(found, Iterable) else [found]
-        if not isinstance(roles, str):
-            for binding in bindings:
-                if not is_binding(binding):
-                    raise ItemError(
-                        "structure",
-                        index,
-                        f"the roles function gave {quoted(repr(binding))}: "
-                        "make it give a list of (filler, role) pairs",
-                    )
+        for wrong in () if isinstance(roles, str) else filterfalse(is_binding, bindings):
+            problem = f"the roles function gave {quoted(repr(wrong))}: make it give a list of"
+            raise ItemError("structure", index, f"{problem} (filler, role) pairs")
         yield bindings
 
 

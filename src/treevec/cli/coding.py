@@ -8,7 +8,7 @@ import typer
 from treevec._plumbing.progress import progress_bar
 from treevec.cli import reports
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
-from treevec.cli.groups import with_groups
+from treevec.cli.declaring import argument, flag, one_of, option, with_groups
 from treevec.cli.options import (
     AsJson,
     CodecPath,
@@ -19,7 +19,6 @@ from treevec.cli.options import (
     Running,
     TreePaths,
     check_output,
-    one_of,
 )
 from treevec.cli.search import Searching
 from treevec.codecs.base import is_lossy
@@ -27,10 +26,6 @@ from treevec.codecs.registry import load_codec
 from treevec.formats.source import STANDARD_STREAM
 from treevec.formats.table import FORMATS
 from treevec.formats.writing import Writer, output_format
-
-
-def _output(metavar: str, help: str) -> Any:
-    return typer.Option("--output", "-o", metavar=metavar, help=help)
 
 
 @with_groups
@@ -76,17 +71,13 @@ def roundtrip(
 @with_groups
 def fit(
     paths: TreePaths,
-    output: Annotated[str, _output("CODEC", "Where to save the codec.")],
+    output: Annotated[str, option(..., "Where to save the codec.", "--output -o CODEC")],
     method: Method,
     reading: Reading,
     running: Running,
-    extend: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CODEC",
-            help="Add the trees' labels to this compact codec, and still read its vectors.",
-        ),
-    ] = None,
+    extend: str | None = option(
+        None, "Add the trees' labels to this compact codec, and still read its vectors.", "CODEC"
+    ),
     as_json: AsJson = False,
 ) -> None:
     """Fit a codec to trees, and save it."""
@@ -122,22 +113,20 @@ def encode(
     paths: TreePaths,
     codec_path: CodecPath,
     output: Annotated[
-        str, _output("VECTORS", "Where to write; .npy and .parquet are for other tools.")
+        str,
+        option(
+            ..., "Where to write; .npy and .parquet are for other tools.", "--output -o VECTORS"
+        ),
     ],
     reading: Reading,
     running: Running,
     searching: Searching,
-    verify: Annotated[
-        bool,
-        typer.Option("--verify", help="Check that every tree comes back, not only those at risk."),
-    ] = False,
-    split: Annotated[
-        bool,
-        typer.Option(
-            "--split/--lossy",
-            help="Write a tree that is too large in parts; or as one row, which loses it.",
-        ),
-    ] = True,
+    verify: bool = flag("--verify", "Check that every tree comes back, not only those at risk."),
+    split: bool = option(
+        True,
+        "Write a tree that is too large in parts; or as one row, which loses it.",
+        "--split/--lossy",
+    ),
     effort: Effort = None,
     device: Device = None,
     as_json: AsJson = False,
@@ -183,29 +172,22 @@ def encode(
 
 @with_groups
 def decode(
-    path: Annotated[
-        str, typer.Argument(metavar="VECTORS", help="What `treevec encode` wrote, or a .npy file.")
-    ],
+    path: Annotated[str, argument("What `treevec encode` wrote, or a .npy file.", "VECTORS")],
     codec_path: CodecPath,
     running: Running,
-    output: Annotated[
-        str, _output("TREES", "A file; FOLDER/ for a file a tree; - for standard output.")
-    ] = STANDARD_STREAM,
-    format: Annotated[
-        str | None, one_of(FORMATS, "By default the extension's, else the one that was encoded")
-    ] = None,
+    output: str = option(
+        STANDARD_STREAM,
+        "A file; FOLDER/ for a file a tree; - for standard output.",
+        "--output -o TREES",
+    ),
+    format: str | None = one_of(
+        FORMATS, "By default the extension's, else the one that was encoded"
+    ),
     effort: Effort = None,
     device: Device = None,
-    known_labels: Annotated[
-        bool, typer.Option("--known-labels", help="compact: allow only the labels that fit saw.")
-    ] = False,
-    grammar: Annotated[
-        bool, typer.Option("--grammar", help="compact: allow inner nodes only where fit saw them.")
-    ] = False,
-    skip_bad: Annotated[
-        bool,
-        typer.Option("--skip-bad", help="Leave out each tree that the format cannot carry."),
-    ] = False,
+    known_labels: bool = flag("--known-labels", "compact: allow only the labels that fit saw."),
+    grammar: bool = flag("--grammar", "compact: allow inner nodes only where fit saw them."),
+    skip_bad: bool = flag("--skip-bad", "Leave out each tree that the format cannot carry."),
     as_json: AsJson = False,
 ) -> None:
     """Turn vectors back into trees. Exits 3 if any is not exact."""

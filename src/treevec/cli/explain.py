@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from treevec.cli.console import count, print_json, say, tracked
-from treevec.cli.groups import with_groups
+from treevec.cli.declaring import argument, flag, option, with_groups
 from treevec.cli.options import AsJson, Reading, check_output
 from treevec.errors import TreevecError
 
@@ -17,35 +17,23 @@ if TYPE_CHECKING:
 @with_groups
 def explain(
     path: Annotated[
-        str,
-        typer.Argument(
-            metavar="STRUCTURES",
-            help="Trees, or plain text with a sequence of tokens on each line.",
-        ),
+        str, argument("Trees, or plain text with a sequence of tokens on each line.", "STRUCTURES")
     ],
     vectors_path: Annotated[
-        str,
-        typer.Argument(metavar="VECTORS", help="A row for each, from any model, such as a .npy."),
+        str, argument("A row for each, from any model, such as a .npy.", "VECTORS")
     ],
     reading: Reading,
-    tokens: Annotated[
-        bool, typer.Option("--tokens", help="Read lines of tokens, even if they look like trees.")
-    ] = False,
-    roles: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAMES",
-            help="Any of bag,left-to-right,right-to-left,bidirectional,wickel and, for trees, "
-            "path,depth,parent.  [default: all]",
-        ),
-    ] = None,
-    filler_dim: Annotated[int, typer.Option(min=1, help="The width of a filler's vector.")] = 32,
-    role_dim: Annotated[int, typer.Option(min=1, help="The width of a role's vector.")] = 20,
-    seed: Annotated[int, typer.Option(min=0, help="Chooses the held-out rows and the start.")] = 0,
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="PLOT", help="Also draw a .png, .svg or .pdf."),
-    ] = None,
+    tokens: bool = flag("--tokens", "Read lines of tokens, even if they look like trees."),
+    roles: str | None = option(
+        None,
+        "Any of bag,left-to-right,right-to-left,bidirectional,wickel and, for trees, "
+        "path,depth,parent.  [default: all]",
+        "NAMES",
+    ),
+    filler_dim: int = option(32, "The width of a filler's vector.", min=1),
+    role_dim: int = option(20, "The width of a role's vector.", min=1),
+    seed: int = option(0, "Chooses the held-out rows and the start.", min=0),
+    output: str | None = option(None, "Also draw a .png, .svg or .pdf.", "--output -o PLOT"),
     as_json: AsJson = False,
 ) -> None:
     """Find which role scheme best explains a model's vectors as tensor products."""

@@ -3,25 +3,22 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from treevec import load
 from treevec.cli.console import count, say
-from treevec.cli.models import Encoding, check_model_output
+from treevec.cli.declaring import argument, option
+from treevec.cli.models import check_model_output
+from treevec.cli.options import Encoding
 from treevec.errors import TreevecError
 from treevec.formats.lines import numbered_lines
 from treevec.networks.base import SAMPLES, TrainedModel
 
 
 def export(
-    path: Annotated[str, typer.Argument(metavar="MODEL", help="A transducer or a parser.")],
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="SMALL", help="Where to save the copy.")
-    ],
-    samples: Annotated[
-        str | None,
-        typer.Option(metavar="LINES", help="Inputs to compare the two on.  [default: made up]"),
-    ] = None,
+    path: Annotated[str, argument("A transducer or a parser.", "MODEL")],
+    output: Annotated[str, option(..., "Where to save the copy.", "--output -o SMALL")],
+    samples: str | None = option(
+        None, "Inputs to compare the two on.  [default: made up]", "LINES"
+    ),
     encoding: Encoding = None,
 ) -> None:
     """Write a small, quick copy of a model, which runs without torch."""

@@ -11,48 +11,32 @@ from typing import Annotated, Any
 import typer
 
 from treevec._plumbing.progress import progress_bar
+from treevec.cli.declaring import option
 from treevec.cli.options import check_output
 from treevec.errors import TreevecError
 from treevec.formats.lines import line_batches
 from treevec.formats.source import STANDARD_STREAM, source_name
 
-ModelPath = Annotated[
-    str, typer.Option("--model", metavar="MODEL", help="The file that train or export wrote.")
-]
-ModelOutput = Annotated[
-    str, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
-]
-TreesOutput = Annotated[
-    str, typer.Option("--output", "-o", metavar="TREES", help="A file, or - for standard output.")
-]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
-]
+ModelPath = Annotated[str, option(..., "The file that train or export wrote.", "--model MODEL")]
+ModelOutput = Annotated[str, option(..., "Where to save the model.", "--output -o MODEL")]
+TreesOutput = Annotated[str, option(..., "A file, or - for standard output.", "--output -o TREES")]
 
 
 @dataclass
 class Hardware:
     """Where a model trains or runs."""
 
-    device: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Such as cpu or cuda.  [default: a GPU, if any]"),
-    ] = None
-    threads: Annotated[int, typer.Option(min=1, help="How many threads to use.")] = 1
+    device: str | None = option(None, "Such as cpu or cuda.  [default: a GPU, if any]", "NAME")
+    threads: int = option(1, "How many threads to use.", min=1)
 
 
 @dataclass
 class Training:
     """The arguments that both models' constructors take."""
 
-    encoder: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="A pretrained Hugging Face model, or its folder."),
-    ] = None
-    minutes: Annotated[
-        float | None, typer.Option(help="A ceiling on the time, in place of the default one.")
-    ] = None
-    seed: Annotated[int, typer.Option(min=0, help="Chooses the weights and the order.")] = 0
+    encoder: str | None = option(None, "A pretrained Hugging Face model, or its folder.", "NAME")
+    minutes: float | None = option(None, "A ceiling on the time, in place of the default one.")
+    seed: int = option(0, "Chooses the weights and the order.", min=0)
 
     def arguments(self, hardware: Hardware) -> dict[str, Any]:
         return vars(self) | {"device": hardware.device}

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 import typer
 
 from treevec._plumbing.atomic import FilePath
+from treevec.cli.declaring import argument, as_usage, flag, one_of, option
 from treevec.codecs.base import Codec
 from treevec.codecs.registry import KINDS, codec_class
 from treevec.errors import TreevecError
@@ -25,68 +26,43 @@ if TYPE_CHECKING:
     from treevec.corpus import Workers
 
 
-def one_of(names: Iterable[str], help: str) -> Any:
-    """An option that takes one of these names."""
-    choices = list(names)
-
-    def check(name: str) -> str:
-        if name.lower() not in choices:
-            raise typer.BadParameter(f"{name!r} is not one of {', '.join(choices)}")
-        return name.lower()
-
-    return typer.Option(parser=check, metavar="NAME", help=f"{help}: {', '.join(choices)}.")
-
-
 TreePaths = Annotated[
-    list[str],
-    typer.Argument(metavar="TREES...", help="Files or folders of trees; - is standard input."),
+    list[str], argument("Files or folders of trees; - is standard input.", "TREES...")
 ]
-CodecPath = Annotated[
-    str, typer.Option("--codec", metavar="CODEC", help="The file that `treevec fit` wrote.")
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for scripts.")]
+CodecPath = Annotated[str, option(..., "The file that `treevec fit` wrote.", "--codec CODEC")]
+AsJson = Annotated[bool, option(..., "Print the result as JSON, for scripts.", "--json")]
 Threads = Annotated[
-    int | None, typer.Option(min=1, help="How many threads to use.  [default: all cores]")
+    int | None, option(..., "How many threads to use.  [default: all cores]", min=1)
 ]
 Effort = Annotated[
     float | None,
-    typer.Option(min=0, help="compact, space: how hard to try; 0 is the quickest.  [default: 1]"),
+    option(..., "compact, space: how hard to try; 0 is the quickest.  [default: 1]", min=0),
 ]
 Device = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="compact: decode on cuda, or on cuda:1.  [default: cpu]"),
+    str | None, option(..., "compact: decode on cuda, or on cuda:1.  [default: cpu]", "NAME")
 ]
+
+
+Encoding = Annotated[str | None, option(..., "For text that is not UTF-8, such as cp1252.", "NAME")]
 
 
 @dataclass
 class Reading:
     """How to read trees."""
 
-    format: Annotated[str | None, one_of(FORMATS, "The format, where detection fails")] = None
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
-    ] = None
-    skip_bad: Annotated[
-        bool, typer.Option("--skip-bad", help="Report each malformed tree or file, and go on.")
-    ] = False
-    columns: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAMES",
-            help="conllu: keep only none, or some of lemma,xpos,feats,deps,misc,comments,ranges.",
-        ),
-    ] = None
-    branch_lengths: Annotated[
-        bool | None,
-        typer.Option(help="newick, nexus: keep lengths and no annotations; or keep neither."),
-    ] = None
-    functions: Annotated[
-        bool, typer.Option("--functions", help="python, code: one tree for each function.")
-    ] = False
-    language: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="code: the language, if no extension tells it."),
-    ] = None
+    format: str | None = one_of(FORMATS, "The format, where detection fails")
+    encoding: Encoding = None
+    skip_bad: bool = flag("--skip-bad", "Report each malformed tree or file, and go on.")
+    columns: str | None = option(
+        None,
+        "conllu: keep only none, or some of lemma,xpos,feats,deps,misc,comments,ranges.",
+        "NAMES",
+    )
+    branch_lengths: bool | None = option(
+        None, "newick, nexus: keep lengths and no annotations; or keep neither."
+    )
+    functions: bool = flag("--functions", "python, code: one tree for each function.")
+    language: str | None = option(None, "code: the language, if no extension tells it.", "NAME")
 
     @cached_property
     def reader(self) -> Reader:
@@ -100,7 +76,7 @@ class Reading:
 
     def like(self, shaping: dict[str, Any]) -> "Reading":
         """With another reading's `shaping`, where the user gave none."""
-        unset = Reading().shaping()
+        unset = {"columns": None, "branch_lengths": None, "functions": False}
         return replace(self, **{k: v for k, v in shaping.items() if getattr(self, k) is unset[k]})
 
     def trees(self, paths: Iterable[FilePath], output: FilePath | None = None) -> Iterator[Tree]:
@@ -123,43 +99,22 @@ class Reading:
 class Method:
     """Which codec to fit."""
 
-    method: Annotated[str, one_of(KINDS, "The codec")] = "compact"
-    dim: Annotated[
-        str | None,
-        typer.Option(
-            metavar="N|auto",
-            help="The vectors' width; auto finds one at which the trees come back.  "
-            "[default: 1024; sraam: auto; raam: 64]",
-        ),
-    ] = None
-    seed: Annotated[
-        int | None, typer.Option(min=0, help="Chooses the codec's codes.  [default: 0]")
-    ] = None
-    decay: Annotated[
-        float | None, typer.Option(help="compact: a child's weight against its parent's.")
-    ] = None
-    sibling: Annotated[
-        float | None, typer.Option(help="compact: a child's weight against the one before it.")
-    ] = None
-    filler_dim: Annotated[
-        int | None, typer.Option(min=1, help="compact, tpr: the width of a label's vector.")
-    ] = None
-    role_dim: Annotated[
-        int | None, typer.Option(min=1, help="tpr: the width of a position's vector.")
-    ] = None
-    max_arity: Annotated[
-        int | None, typer.Option(min=1, help="tpr: the most children that a node may have.")
-    ] = None
-    lossy: Annotated[
-        bool, typer.Option("--lossy", help="sraam: also encode trees that may not come back.")
-    ] = False
-    chained: Annotated[
-        bool, typer.Option("--chained", help="tpr: roles whose time is linear in depth.")
-    ] = False
-    snr: Annotated[
-        float | None,
-        typer.Option(metavar="DB", help="compact: fit for noise at this signal-to-noise ratio."),
-    ] = None
+    method: str = one_of(KINDS, "The codec", "compact")
+    dim: str | None = option(
+        None,
+        "The vectors' width; auto finds one at which the trees come back.  "
+        "[default: 1024; sraam: auto; raam: 64]",
+        "N|auto",
+    )
+    seed: int | None = option(None, "Chooses the codec's codes.  [default: 0]", min=0)
+    decay: float | None = option(None, "compact: a child's weight against its parent's.")
+    sibling: float | None = option(None, "compact: a child's weight against the one before it.")
+    filler_dim: int | None = option(None, "compact, tpr: the width of a label's vector.", min=1)
+    role_dim: int | None = option(None, "tpr: the width of a position's vector.", min=1)
+    max_arity: int | None = option(None, "tpr: the most children that a node may have.", min=1)
+    lossy: bool = flag("--lossy", "sraam: also encode trees that may not come back.")
+    chained: bool = flag("--chained", "tpr: roles whose time is linear in depth.")
+    snr: float | None = option(None, "compact: fit for noise at this signal-to-noise ratio.", "DB")
 
     def given(self) -> dict[str, Any]:
         """The options that were set."""
@@ -177,12 +132,8 @@ class Method:
             )
         if self.dim is not None and self.dim.isdecimal():
             given["dim"] = int(self.dim)
-        try:
+        with as_usage():
             return kind(**given)
-        except TreevecError as error:
-            if isinstance(error, ImportError):
-                raise
-            raise typer.BadParameter(str(error)) from None
 
 
 def _flag(name: str) -> str:
@@ -194,10 +145,7 @@ class Running:
     """Where the work is done."""
 
     threads: Threads = None
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster."),
-    ] = None
+    scheduler: str | None = option(None, "Do the work on this Dask scheduler's cluster.", "ADDRESS")
 
     @contextmanager
     def workers(

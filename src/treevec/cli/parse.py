@@ -11,8 +11,8 @@ import typer
 import treevec
 from treevec.cli import models
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
-from treevec.cli.groups import with_groups
-from treevec.cli.options import AsJson, Reading, TreePaths, check_outputs, one_of
+from treevec.cli.declaring import argument, as_usage, flag, one_of, option, with_groups
+from treevec.cli.options import AsJson, Encoding, Reading, TreePaths, check_outputs
 from treevec.errors import ItemError, TreevecError
 from treevec.formats.source import STANDARD_STREAM, source_name
 from treevec.formats.table import FORMATS
@@ -34,27 +34,17 @@ def train(
     reading: Reading,
     training: models.Training,
     hardware: models.Hardware,
-    words: Annotated[
-        bool, typer.Option("--words", help="Learn from the words, so as to parse plain text.")
-    ] = False,
-    state: Annotated[str, one_of(STATES, "What a reduced phrase is")] = "compact",
-    dim: Annotated[
-        str | None,
-        typer.Option(
-            metavar="N|auto",
-            help="sraam, compact: the vectors' width; auto is lossless sraam.  [default: 256]",
-        ),
-    ] = None,
-    predict_vectors: Annotated[
-        bool,
-        typer.Option(
-            "--predict-vectors", help="sraam, compact: teach the recogniser to output each vector."
-        ),
-    ] = False,
-    epochs: Annotated[
-        int | None,
-        typer.Option(min=1, help="The passes.  [default: by the treebank's size]"),
-    ] = None,
+    words: bool = flag("--words", "Learn from the words, so as to parse plain text."),
+    state: str = one_of(STATES, "What a reduced phrase is", "compact"),
+    dim: str | None = option(
+        None,
+        "sraam, compact: the vectors' width; auto is lossless sraam.  [default: 256]",
+        "N|auto",
+    ),
+    predict_vectors: bool = flag(
+        "--predict-vectors", "sraam, compact: teach the recogniser to output each vector."
+    ),
+    epochs: int | None = option(None, "The passes.  [default: by the treebank's size]", min=1),
 ) -> None:
     """Train a parser on a treebank, and save it."""
     models.check_model_output(output)
@@ -62,12 +52,9 @@ def train(
         raise typer.BadParameter("--dim and --predict-vectors need --state sraam or compact")
     options = training.arguments(hardware)
     options |= {} if dim is None else {"dim": int(dim) if dim.isdecimal() else dim}
-    try:
-        parser = Parser(
-            state, predict_vectors=predict_vectors, epochs=epochs, words=words, **options
-        )
-    except TreevecError as error:
-        raise typer.BadParameter(str(error)) from None
+    options |= {"predict_vectors": predict_vectors, "epochs": epochs, "words": words}
+    with as_usage():
+        parser = Parser(state, **options)
     trees = tracked(reading.trees(paths, output), "Reading")
     parser.fit(trees, threads=hardware.threads, progress=True)
     parser.save(output)
@@ -110,29 +97,21 @@ def evaluate(
 def run(
     path: Annotated[
         str,
-        typer.Argument(
-            metavar="LINES",
-            help="A sentence a line: plain text for a parser trained with --words, else word/TAG. "
+        argument(
+            "A sentence a line: plain text for a parser trained with --words, else word/TAG. "
             "- is standard input.",
+            "LINES",
         ),
     ],
     model: models.ModelPath,
     hardware: models.Hardware,
     output: models.TreesOutput = STANDARD_STREAM,
-    vectors: Annotated[
-        bool, typer.Option("--vectors", help="Write the final vectors in place of the trees.")
-    ] = False,
-    tokenised: Annotated[
-        bool, typer.Option("--tokenised", help="Plain text is split already: split it at blanks.")
-    ] = False,
-    save_codec: Annotated[
-        str | None, typer.Option(metavar="CODEC", help="Also save the codec of those vectors.")
-    ] = None,
-    format: Annotated[str | None, one_of(FORMATS, "By default the extension's")] = None,
-    lossy: Annotated[
-        bool, typer.Option("--lossy", help="Write one vector a line, even if it will not decode.")
-    ] = False,
-    encoding: models.Encoding = None,
+    vectors: bool = flag("--vectors", "Write the final vectors in place of the trees."),
+    tokenised: bool = flag("--tokenised", "Plain text is split already: split it at blanks."),
+    save_codec: str | None = option(None, "Also save the codec of those vectors.", "CODEC"),
+    format: str | None = one_of(FORMATS, "By default the extension's"),
+    lossy: bool = flag("--lossy", "Write one vector a line, even if it will not decode."),
+    encoding: Encoding = None,
 ) -> None:
     """Write a tree for each line, as it arrives. Exits 3 if a line got a flat stand-in."""
     if vectors and (output == STANDARD_STREAM or format):
@@ -161,7 +140,11 @@ def run(
     elif parser.words:
         treevec.encode_file(trees, output, codec, lossy=lossy, threads=hardware.threads)
     else:
-        write_vectors(map(_last_vectors, batches()), output, Header.of(codec))
+        last = (
+            Batch(np.array([p.vector for p in each], "f4"), origins=[p.tree.origin for p in each])
+            for each in batches()
+        )
+        write_vectors(last, output, Header.of(codec))
     if codec and save_codec:
         codec.save(save_codec)
     raise typer.Exit(NOT_EXACT if fallbacks else 0)
@@ -191,8 +174,3 @@ def _parses(
         if parse.fallback:
             say(f"warning: {name}, line {number}: its tree is flat, as {parse.reason}")
     return parses
-
-
-def _last_vectors(parses: list[Parse]) -> Batch:
-    vectors = np.array([parse.vector for parse in parses], np.float32)
-    return Batch(vectors, origins=[parse.tree.origin for parse in parses])

@@ -7,7 +7,7 @@ from treevec.cli.console import count, say
 from treevec.codecs.base import Codec
 from treevec.errors import quoted
 from treevec.scoring import BIN_WIDTH, Score
-from treevec.tree import Tree
+from treevec.tree import Tree, leaves
 
 if TYPE_CHECKING:
     from treevec.corpus import Outcome
@@ -59,7 +59,7 @@ def say_failures(outcome: "Outcome", codec: Codec) -> None:
     say(f"{count(len(outcome.failed), 'tree')} did not come back{how}: {listed(outcome.failed)}")
     for index, tree, result in outcome.examples:
         state = ", whole but inexact" * bool(result and result.tree == tree)
-        say(f"  tree {index}{_place(tree)}, {_preview(tree)}{state}")
+        say(f"  tree {index}{_place(tree)}, {quoted(' '.join(leaves(tree)), 40)}{state}")
         say(f"    {_cause(outcome, codec, tree)}")
 
 
@@ -95,7 +95,3 @@ def listed(numbers: list[int]) -> str:
 
 def _place(tree: Tree) -> str:
     return f", {tree.origin}" if tree.origin else ""
-
-
-def _preview(tree: Tree) -> str:
-    return quoted(" ".join(label for label, n in zip(*tree.preorder(), strict=True) if not n), 40)

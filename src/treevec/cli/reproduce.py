@@ -1,11 +1,12 @@
 """The reproduce command."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from treevec.cli.console import print_json, say
+from treevec.cli.declaring import flag, option
 from treevec.cli.options import AsJson, Threads
 from treevec.experiments import MODULES
 
@@ -16,32 +17,23 @@ def _known(name: str | None) -> str | None:
     return name
 
 
-def _data(help: str) -> Any:
-    return typer.Option(metavar="PATH", help=help)
-
-
 def reproduce(
-    output: Annotated[
-        Path,
-        typer.Option("--output", "-o", metavar="DIR", help="For numbers, figures and report.md."),
-    ],
+    output: Annotated[Path, option(..., "For numbers, figures and report.md.", "--output -o DIR")],
     name: Annotated[
         str | None,
         typer.Argument(
             callback=_known, help=f"One of {', '.join(MODULES)}; by default, all that have data."
         ),
     ] = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="Run small, in minutes; fewer claims get a verdict.")
-    ] = False,
-    masc: Annotated[Path | None, _data("The folder of MASC's Penn Treebank files.")] = None,
-    word2vec: Annotated[
-        Path | None, _data("Word vectors, as text or .bin.  [default: NLTK's sample]")
-    ] = None,
-    nltk_data: Annotated[
-        Path | None, _data("A folder with NLTK's reuters, if not where NLTK looks.")
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Chooses every random draw.")] = 0,
+    quick: bool = flag("--quick", "Run small, in minutes; fewer claims get a verdict."),
+    masc: Path | None = option(None, "The folder of MASC's Penn Treebank files.", "PATH"),
+    word2vec: Path | None = option(
+        None, "Word vectors, as text or .bin.  [default: NLTK's sample]", "PATH"
+    ),
+    nltk_data: Path | None = option(
+        None, "A folder with NLTK's reuters, if not where NLTK looks.", "PATH"
+    ),
+    seed: int = option(0, "Chooses every random draw.", min=0),
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:

@@ -11,8 +11,8 @@ import typer
 
 from treevec._plumbing.drawing import visible
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
-from treevec.cli.groups import with_groups
-from treevec.cli.options import AsJson, CodecPath, Reading, Threads, check_output, one_of
+from treevec.cli.declaring import argument, as_usage, one_of, option, with_groups
+from treevec.cli.options import AsJson, CodecPath, Reading, Threads, check_output
 from treevec.codecs.base import Codec, is_lossy
 from treevec.codecs.registry import load_codec
 from treevec.errors import TreevecError, quoted
@@ -28,21 +28,17 @@ if TYPE_CHECKING:
 class Searching:
     """How `treevec encode` makes the fragment vectors that search compares."""
 
-    weights: Annotated[
-        str | None,
-        one_of(["idf", "edits"], "For search, weigh fragments by rarity or as edit distance does"),
-    ] = None
-    ignore: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAMES",
-            help="For search, do not count leaves or, in code, any of names,literals,docstrings.",
-        ),
-    ] = None
-    fragment_dim: Annotated[
-        int | None,
-        typer.Option(min=1, help="For search, the fragment vectors' width.  [default: 256]"),
-    ] = None
+    weights: str | None = one_of(
+        ["idf", "edits"], "For search, weigh fragments by rarity or as edit distance does"
+    )
+    ignore: str | None = option(
+        None,
+        "For search, do not count leaves or, in code, any of names,literals,docstrings.",
+        "NAMES",
+    )
+    fragment_dim: int | None = option(
+        None, "For search, the fragment vectors' width.  [default: 256]", min=1
+    )
 
     @contextmanager
     def prepared(
@@ -53,16 +49,14 @@ class Searching:
         from treevec.search import FragmentEmbedding
         from treevec.vectors.files import holds_extras
 
-        if self != Searching() and (codec._compares or not holds_extras(output)):
+        if any(vars(self).values()) and (codec._compares or not holds_extras(output)):
             problem = f"{output} cannot hold what search needs: use another extension, or"
             if codec._compares:
                 problem = "search compares a space's vectors themselves:"
             raise typer.BadParameter(f"{problem} leave out --weights, --ignore and --fragment-dim")
         width = {} if self.fragment_dim is None else {"dim": self.fragment_dim}
-        try:
+        with as_usage():
             embedding = FragmentEmbedding(**width, weights=self.weights, ignore=self.ignore)
-        except TreevecError as error:
-            raise typer.BadParameter(str(error)) from None
         if self.weights is None:
             yield embedding, trees
             return
@@ -74,32 +68,19 @@ class Searching:
 @with_groups
 def search(
     query: Annotated[
-        str,
-        typer.Argument(
-            metavar="QUERY", help="A tree, such as '(NP the fox)', or a file of trees to look up."
-        ),
+        str, argument("A tree, such as '(NP the fox)', or a file of trees to look up.", "QUERY")
     ],
-    path: Annotated[
-        str, typer.Option("--in", metavar="VECTORS", help="What `treevec encode` wrote.")
-    ],
+    path: Annotated[str, option(..., "What `treevec encode` wrote.", "--in VECTORS")],
     codec_path: CodecPath,
     reading: Reading,
-    k: Annotated[int, typer.Option("--top", "-k", min=1, help="How many trees to show.")] = 10,
-    metric: Annotated[
-        str | None, one_of(["cosine", "euclidean"], "The distance, if not the file's own")
-    ] = None,
-    faiss_path: Annotated[
-        str | None,
-        typer.Option(
-            "--faiss", metavar="FILE", help="Search approximately, keeping the index in this file."
-        ),
-    ] = None,
-    rerank: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="Decode the N nearest, and rank them by tree edit distance."
-        ),
-    ] = None,
+    k: int = option(10, "How many trees to show.", "--top -k", min=1),
+    metric: str | None = one_of(["cosine", "euclidean"], "The distance, if not the file's own"),
+    faiss_path: str | None = option(
+        None, "Search approximately, keeping the index in this file.", "--faiss FILE"
+    ),
+    rerank: int | None = option(
+        None, "Decode the N nearest, and rank them by tree edit distance.", "N", min=1
+    ),
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:

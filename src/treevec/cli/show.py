@@ -4,14 +4,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from treevec._plumbing.atomic import replacing
 from treevec._plumbing.drawing import outline, svg
 from treevec.cli.console import count, say
-from treevec.cli.groups import with_groups
+from treevec.cli.declaring import flag, option, with_groups
 from treevec.cli.options import Reading, TreePaths
 from treevec.errors import TreevecError
 from treevec.formats import write
@@ -25,19 +24,10 @@ MOST_IN_PICTURE = 1000
 def show(
     paths: TreePaths,
     reading: Reading,
-    index: Annotated[
-        int | None, typer.Option("--index", "-i", min=0, help="Show this tree, counted from 0.")
-    ] = None,
-    limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=1, help="Show this many, from --index on.")
-    ] = None,
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="FILE.svg", help="Draw in this file instead."),
-    ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print each tree as a line of the jsonl format.")
-    ] = False,
+    index: int | None = option(None, "Show this tree, counted from 0.", "--index -i", min=0),
+    limit: int | None = option(None, "Show this many, from --index on.", "--limit -n", min=1),
+    output: str | None = option(None, "Draw in this file instead.", "--output -o FILE.svg"),
+    as_json: bool = flag("--json", "Print each tree as a line of the jsonl format."),
 ) -> None:
     """Draw trees, in the terminal or as SVG."""
     if output is not None and (as_json or Path(output).suffix.lower() != ".svg"):

@@ -6,35 +6,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from treevec._plumbing.drawing import visible
+from treevec.cli import models
 from treevec.cli.console import NOT_EXACT, count, print_json, say
-from treevec.cli.groups import with_groups
-from treevec.cli.models import (
-    Encoding,
-    Hardware,
-    ModelOutput,
-    ModelPath,
-    Training,
-    TreesOutput,
-    arriving,
-    as_stream,
-    check_model_output,
-)
-from treevec.cli.options import AsJson, check_output, one_of
+from treevec.cli.declaring import argument, one_of, option, with_groups
+from treevec.cli.options import AsJson, Encoding, check_output
 from treevec.cli.tsv import write_lines, write_rows
 from treevec.errors import ItemError, TreevecError
 from treevec.formats import dumps, write
 from treevec.formats.source import STANDARD_STREAM, source_name
 from treevec.formats.table import FORMATS
 from treevec.formats.writing import output_format
+from treevec.learning import Evaluation, Pairs, Prediction, Transducer, read_pairs
+from treevec.learning.pairs import read_source
 from treevec.tree import Tree
-
-if TYPE_CHECKING:
-    from treevec.learning import Evaluation, Pairs, Prediction, Transducer
 
 app = typer.Typer(no_args_is_help=True, help="Learn from pairs to write trees, and write them.")
 
@@ -43,53 +32,51 @@ PLACEHOLDER, JSON_PLACEHOLDER = Tree("?"), Tree("null")
 
 PairsPath = Annotated[
     str,
-    typer.Argument(
-        metavar="PAIRS",
-        help="A chat file, or a table with a source and a tree in each row; - is standard input.",
+    argument(
+        "A chat file, or a table with a source and a tree in each row; - is standard input.",
+        "PAIRS",
     ),
 ]
 SourceFormat = Annotated[
-    str | None, one_of(["sentence", *FORMATS], "The sources' format, where detection fails")
+    str | None, one_of(["sentence", *FORMATS], "The sources' format, where detection fails", ...)
 ]
 Unordered = Annotated[
-    bool, typer.Option("--unordered", help="The order of siblings means nothing. Not for JSON.")
+    bool, option(..., "The order of siblings means nothing. Not for JSON.", "--unordered")
 ]
 Now = Annotated[
     datetime | None,
-    typer.Option(
+    option(
+        ...,
+        "When the sources were said, such as 2027-06-10T09:00.  [default: the present]",
+        "TIME",
         parser=datetime.fromisoformat,
-        metavar="TIME",
-        help="When the sources were said, such as 2027-06-10T09:00.  [default: the present]",
     ),
 ]
 
 
 def _column(holding: str) -> Any:
-    return typer.Option(metavar="NAME|N", help=f"The column of {holding}, counted from 1.")
+    return option(None, f"The column of {holding}, counted from 1.", "NAME|N")
 
 
 @dataclass
 class PairsOptions:
     """How to read a file of pairs."""
 
-    source_column: Annotated[str | None, _column("the sources")] = None
-    tree_column: Annotated[str | None, _column("the trees")] = None
-    category_column: Annotated[str | None, _column("the categories that eval reports by")] = None
-    format: Annotated[str | None, one_of(FORMATS, "The trees' format, where detection fails")] = (
-        None
-    )
+    source_column: str | None = _column("the sources")
+    tree_column: str | None = _column("the trees")
+    category_column: str | None = _column("the categories that eval reports by")
+    format: str | None = one_of(FORMATS, "The trees' format, where detection fails")
     source_format: SourceFormat = None
     encoding: Encoding = None
     now: Now = None
 
-    def read(self, path: str, remembered: dict[str, Any]) -> "Pairs":
-        from treevec.learning import read_pairs
+    def read(self, path: str, remembered: dict[str, Any]) -> Pairs:
 
         columns = {role: vars(self)[f"{role}_column"] for role in ("source", "tree", "category")}
         source_format = self.source_format or remembered.get("source")
         return read_pairs(path, source_format, self.format, self.encoding, columns, remembered)
 
-    def times(self, pairs: "Pairs") -> list[datetime | None]:
+    def times(self, pairs: Pairs) -> list[datetime | None]:
         """A row's own, or else the option's."""
         return [own or self.now for own in pairs.now or [None] * len(pairs.trees)]
 
@@ -98,27 +85,18 @@ class PairsOptions:
 @with_groups
 def train(
     path: PairsPath,
-    output: ModelOutput,
-    training: Training,
+    output: models.ModelOutput,
+    training: models.Training,
     reading: PairsOptions,
-    hardware: Hardware,
-    tools: Annotated[
-        str | None,
-        typer.Option(metavar="JSON", help="The tools' schemas.  [default: a chat file's own]"),
-    ] = None,
-    tune: Annotated[bool, typer.Option(help="Whether to fine-tune the encoder.")] = True,
-    dev: Annotated[
-        str | None,
-        typer.Option(metavar="PAIRS", help="A validation set.  [default: a tenth of the pairs]"),
-    ] = None,
+    hardware: models.Hardware,
+    tools: str | None = option(None, "The tools' schemas.  [default: a chat file's own]", "JSON"),
+    tune: bool = option(True, "Whether to fine-tune the encoder."),
+    dev: str | None = option(None, "A validation set.  [default: a tenth of the pairs]", "PAIRS"),
     unordered: Unordered = False,
-    steps: Annotated[
-        int | None, typer.Option(min=1, help="The training steps.  [default: 300 to 3,750]")
-    ] = None,
+    steps: int | None = option(None, "The training steps.  [default: 300 to 3,750]", min=1),
 ) -> None:
     """Train a transducer on pairs, and save it. It takes under 15 minutes, unless given --steps."""
-    check_model_output(output, [path, dev, tools])
-    from treevec.learning import Transducer
+    models.check_model_output(output, [path, dev, tools])
 
     pairs = reading.read(path, {"calls": True} if tools else {})
     formats = f"{pairs.source_format} to {pairs.tree_format}"
@@ -145,33 +123,25 @@ def train(
 @app.command()
 @with_groups
 def run(
-    path: Annotated[
-        str, typer.Argument(metavar="LINES", help="A source a line; - is standard input.")
-    ],
-    model: ModelPath,
-    hardware: Hardware,
-    output: TreesOutput = STANDARD_STREAM,
-    format: Annotated[
-        str | None, one_of(FORMATS, "By default the extension's, else that of the pairs")
-    ] = None,
-    top: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="K", help="Write up to K rows a line: line, rank, confidence and tree."
-        ),
-    ] = None,
+    path: Annotated[str, argument("A source a line; - is standard input.", "LINES")],
+    model: models.ModelPath,
+    hardware: models.Hardware,
+    output: models.TreesOutput = STANDARD_STREAM,
+    format: str | None = one_of(FORMATS, "By default the extension's, else that of the pairs"),
+    top: int | None = option(
+        None, "Write up to K rows a line: line, rank, confidence and tree.", "K", min=1
+    ),
     now: Now = None,
     source_format: SourceFormat = None,
     encoding: Encoding = None,
 ) -> None:
     """Answer each line as it comes. Exits 3 if one with words got a placeholder for its tree."""
-    output = as_stream(output)
+    output = models.as_stream(output)
     check_output(output, [path, model], or_folder=top is None)
-    from treevec.learning import Transducer
 
     transducer = Transducer.load(model, device=hardware.device)
     answers = _Answers(transducer, path, source_format, top, now, hardware.threads)
-    found = (each for lines in arriving(path, encoding) for each in answers.to(lines))
+    found = (each for lines in models.arriving(path, encoding) for each in answers.to(lines))
     usual = "json" if transducer.writes_calls else transducer.formats.get("tree", "")
     if top is not None:
         rows = (
@@ -190,14 +160,14 @@ def run(
     raise typer.Exit(NOT_EXACT if answers.counts["lost"] else 0)
 
 
-Answer = tuple[int, list["Prediction"]]
+Answer = tuple[int, list[Prediction]]
 
 
 @dataclass
 class _Answers:
     """Every line gets an answer, so that output and input stay in step."""
 
-    transducer: "Transducer"
+    transducer: Transducer
     path: str
     source_format: str | None
     top: int | None
@@ -208,7 +178,6 @@ class _Answers:
         self.counts = Counter[str]()
 
     def to(self, lines: list[tuple[int, str]]) -> Iterator[Answer]:
-        from treevec.learning import Prediction
 
         try:
             found = self._predicted([text for _, text in lines])
@@ -240,8 +209,7 @@ class _Answers:
         if problem and not carried:
             raise TreevecError(f"{source_name(self.path)}: no tree could be written: {problem}")
 
-    def _predicted(self, texts: list[str]) -> list[list["Prediction"]]:
-        from treevec.learning.pairs import read_source
+    def _predicted(self, texts: list[str]) -> list[list[Prediction]]:
 
         if any("\t" in text.strip() for text in texts):
             raise TreevecError("it has a tab, as a pair does: give the sources alone, or use eval")
@@ -257,7 +225,7 @@ class _Answers:
         say(f"warning: {source_name(self.path)}, line {line}: wrote a placeholder: {problem}")
 
 
-def _json_line(result: "Prediction") -> str:
+def _json_line(result: Prediction) -> str:
     confidence = round(result.confidence, 4)
     return json.dumps({"calls": result.calls, "confidence": confidence, "reasons": result.reasons})
 
@@ -266,13 +234,12 @@ def _json_line(result: "Prediction") -> str:
 @with_groups
 def evaluate(
     path: PairsPath,
-    model: ModelPath,
+    model: models.ModelPath,
     reading: PairsOptions,
-    hardware: Hardware,
-    errors: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Write each wrong tree there as TSV, with the reasons."),
-    ] = None,
+    hardware: models.Hardware,
+    errors: str | None = option(
+        None, "Write each wrong tree there as TSV, with the reasons.", "FILE"
+    ),
     unordered: Unordered = False,
     as_json: AsJson = False,
 ) -> None:
@@ -281,7 +248,6 @@ def evaluate(
         raise typer.BadParameter("the report goes to standard output: give --errors a file")
     if errors is not None:
         check_output(errors, [path, model])
-    from treevec.learning import Transducer
 
     transducer = Transducer.load(model, device=hardware.device)
     pairs = reading.read(path, transducer.formats | {"calls": transducer.writes_calls})
@@ -315,7 +281,7 @@ def evaluate(
     print(f"Node F1 is {scores.node_f1:.2f}%")
 
 
-def _error_rows(pairs: "Pairs", scores: "Evaluation") -> Iterator[list[str]]:
+def _error_rows(pairs: Pairs, scores: Evaluation) -> Iterator[list[str]]:
     yield ["source", "wanted", "got", "confidence", "reasons", "line"]
     for row, result in enumerate(scores.predictions):
         if not scores.right[row]:
@@ -343,7 +309,7 @@ def _refusal(tree: Tree, format: str) -> str | None:
 
 
 @contextmanager
-def _naming_lines(path: str | None, pairs: "Pairs | None", noun: str = "") -> Iterator[None]:
+def _naming_lines(path: str | None, pairs: Pairs | None, noun: str = "") -> Iterator[None]:
     """Name the line of a pair, in errors about an item whose noun starts so."""
     try:
         yield

@@ -3,7 +3,7 @@
 from typing import Any
 
 from treevec.errors import TreevecError, needs_extra
-from treevec.tree import Tree
+from treevec.tree import Tree, folded
 
 with needs_extra("nltk"):
     import nltk
@@ -64,7 +64,5 @@ def to_nltk(tree: Tree) -> Any:
         raise TreevecError(
             f"expected a treevec.Tree, not {type(tree).__name__}: convert trees one at a time"
         )
-    built: list[Any] = []
-    for label, arity in zip(*map(reversed, tree.preorder()), strict=True):
-        built.append(nltk.Tree(label, [built.pop() for _ in range(arity)]) if arity else label)
-    return built[0] if tree.size > 1 else nltk.Tree(tree.label, [])
+    root: Any = folded(tree, lambda label, below: nltk.Tree(label, below) if below else label)
+    return root if tree.size > 1 else nltk.Tree(tree.label, [])

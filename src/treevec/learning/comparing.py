@@ -9,7 +9,7 @@ from treevec.formats.json import ARRAY, OBJECT
 from treevec.learning.calls.shape import ROOT, TOOL
 from treevec.learning.grammar.copying import Copier
 from treevec.learning.sources import Utterance
-from treevec.tree import Tree, from_layout, links
+from treevec.tree import Tree, folded, from_layout, links, nodes_with_parents
 
 Z = 1.96
 """For intervals of 95%."""
@@ -26,11 +26,10 @@ def canonical(tree: Tree, unordered: bool) -> Tree:
 
 def in_source_order(source: Utterance, tree: Tree, copier: Copier) -> Tree:
     """The order that is easiest to learn: siblings as their copied leaves come in the source."""
-    index, (labels, arities) = copier.index(source), tree.preorder()
-    places = [math.inf] * tree.size
-    for node, (parent, _) in enumerate(links(arities)):
-        if not arities[node] and node:
-            _, spans = copier.first_way(index, labels[node], labels[parent])
+    index, places = copier.index(source), [math.inf] * tree.size
+    for node, (label, arity, above, _) in enumerate(nodes_with_parents(tree)):
+        if not arity and node:
+            _, spans = copier.first_way(index, label, above)
             starts: list[float] = [first for first, _ in spans] or [math.inf]
             places[node] = next((first for first in starts if first not in places), starts[0])
     return _sorted(tree, places)
@@ -83,21 +82,14 @@ def _sorted(tree: Tree, places: Sequence[float]) -> Tree:
 
     In JSON and in calls only keys move: an array keeps its order.
     """
-    keys_only = is_json(tree) or tree.label == ROOT
+    keys_only, last_first = is_json(tree) or tree.label == ROOT, reversed(places)
 
-    def rank(child: _Sorted) -> tuple[bool, bool, _Sorted]:
-        return len(child[1]) > 1, child[0] < math.inf, child
-
-    built: list[_Sorted] = []
-    for label, arity, place in reversed(list(zip(*tree.preorder(), places, strict=True))):
-        children = [built.pop() for _ in range(arity)]
+    def in_order(label: str, children: list[_Sorted]) -> _Sorted:
         if not keys_only or label.startswith((OBJECT, TOOL)):
-            children.sort(key=rank)
-        built.append(
-            (
-                min([place, *(child[0] for child in children)]),
-                (label, *chain.from_iterable(child[1] for child in children)),
-                (arity, *chain.from_iterable(child[2] for child in children)),
-            )
+            children.sort(key=lambda child: (len(child[1]) > 1, child[0] < math.inf, child))
+        firsts, labels, arities = zip(
+            (next(last_first), [label], [len(children)]), *children, strict=True
         )
-    return from_layout(*built[0][1:])
+        return min(firsts), tuple(chain(*labels)), tuple(chain(*arities))
+
+    return from_layout(*folded(tree, in_order)[1:])

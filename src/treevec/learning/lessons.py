@@ -17,7 +17,7 @@ from treevec.learning.grammar.induction import grammar_of_calls, induced_grammar
 from treevec.learning.grammar.recombination import recombined
 from treevec.learning.grammar.rules import Grammar
 from treevec.learning.sources import Pair
-from treevec.tree import links
+from treevec.tree import nodes_with_parents
 
 HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_HELD_OUT = 0.1, 10, 500
 MOST_MADE, LEAST_VARIATIONS = 10_000, 3000
@@ -36,9 +36,7 @@ class Lessons:
     ) -> None:
         self._are_calls, self._unsaid = are_calls, list[str]()
         self.validation, held_out, kept = _split(pairs, dev, chance)
-        self._copied_in_dev = (
-            len({s.wording() for s, _ in dev}) - len(self.validation) if dev else 0
-        )
+        self._copied_in_dev = dev and len({s.wording() for s, _ in dev}) - len(self.validation)
         shaped = self._shaped(held_out + kept)
         self._copier = with_conversions(Copier.of(shaped, leaves_only=are_calls), shaped)
         self._reorders = are_calls or unordered or keys_are_shuffled([tree for _, tree in pairs])
@@ -130,9 +128,8 @@ def _split(
         new = {s.wording(): (s, tree) for s, tree in dev if s.wording() not in sources}
         return chance.sample(list(new.values()), len(new)), [], pairs
     size = min(int(HELD_OUT_SHARE * len(sources)), MOST_HELD_OUT)
-    held = {
-        key: sources[key] for key in chance.sample(list(sources), size * (size >= LEAST_HELD_OUT))
-    }
+    chosen = chance.sample(list(sources), size * (size >= LEAST_HELD_OUT))
+    held = {key: sources[key] for key in chosen}
     held_out = [pair for pair in pairs if pair[0].wording() in held]
     return list(held.values()), held_out, [pair for pair in pairs if pair[0].wording() not in held]
 
@@ -146,10 +143,10 @@ def _writable(grammar: Grammar, pairs: list[Pair]) -> list[Derivation]:
 
 
 def _unsaid_leaves(grammar: Grammar, pair: Pair) -> Iterator[int]:
-    index, (labels, arities) = grammar.copier.index(pair[0]), pair[1].preorder()
-    for number, (label, (parent, _)) in enumerate(zip(labels, links(arities), strict=True)):
-        if not holds_children(label):
-            (patterns, symbols, _), _ = grammar.places[grammar.parent(labels[parent]), 0]
+    index = grammar.copier.index(pair[0])
+    for number, (label, _, above, _) in enumerate(nodes_with_parents(pair[1])):
+        if above is not None and not holds_children(label):
+            (patterns, symbols, _), _ = grammar.places[grammar.parent(above), 0]
             is_copy = any(grammar.copier.spans(index, label, pattern) for pattern in patterns)
             if not is_copy and label not in (symbols or ()):
                 yield number

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import accumulate, compress, zip_longest
 
 from treevec.errors import ItemError
-from treevec.parsing.treebank import ESCAPES, extents, leaves, split_words
-from treevec.tree import Tree, each_tree
+from treevec.parsing.treebank import ESCAPES, split_words
+from treevec.tree import Tree, each_tree, extents, leaves
 
 PUNCTUATION = frozenset({",", ":", "``", "''", "."})
 NOT_PHRASES = PUNCTUATION | {"TOP", "ROOT", ""}

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from treevec.parsing.states import ParseState, Vector
 from treevec.parsing.tags import LOOK_BACK, TagDatabase, look_back
-from treevec.parsing.treebank import Example, extents
-from treevec.tree import Tree, from_layout, links
+from treevec.parsing.treebank import Example
+from treevec.tree import Tree, extents, from_layout, links
 
 Table = NDArray[np.void]
 

@@ -23,8 +23,8 @@ from treevec.parsing.search import Outcome, Search, Sentences, span_scores
 from treevec.parsing.states import EncodedState, ParseState, Vector, VectorState
 from treevec.parsing.tags import HIDDEN_WIDTH, ITEM_WIDTH, LOOK_BACK, TagDatabase, look_back
 from treevec.parsing.text import plainly_spelled
-from treevec.parsing.treebank import ESCAPES, leaves
-from treevec.tree import Tree
+from treevec.parsing.treebank import ESCAPES
+from treevec.tree import Tree, leaves
 
 if TYPE_CHECKING:
     import torch

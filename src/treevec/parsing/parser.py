@@ -17,8 +17,8 @@ from treevec.parsing.model import WEIGHTS, Model
 from treevec.parsing.results import Evaluation, Parse
 from treevec.parsing.sentences import checked_pairs, checked_words, tagged
 from treevec.parsing.states import STATES
-from treevec.parsing.treebank import leaves, sentences_of, with_words
-from treevec.tree import Tree
+from treevec.parsing.treebank import sentences_of, with_words
+from treevec.tree import Tree, leaves
 
 if TYPE_CHECKING:
     import torch

@@ -26,8 +26,8 @@ from treevec.parsing.networks import Networks, WordFeatures, WordReader
 from treevec.parsing.states import VectorState, fitted_codec
 from treevec.parsing.tags import CHILDREN_SEEN, MEMORY_WIDTH, NOTHING, TagDatabase
 from treevec.parsing.text import plainly_spelled
-from treevec.parsing.treebank import Example, leaves, with_words
-from treevec.tree import Tree
+from treevec.parsing.treebank import Example, with_words
+from treevec.tree import Tree, leaves
 
 FROM_SCRATCH = EncoderSizes(
     local_width=96,

@@ -1,10 +1,10 @@
 """Treebank trees as the parser takes them: cleaned, and with words apart from structure."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from treevec.tree import Tree, each_tree, from_layout
+from treevec.tree import Tree, each_tree, from_layout, from_nodes
 
 EMPTY_ELEMENT = "-NONE-"
 UNTAGGED = "XX"
@@ -51,27 +51,9 @@ def sentences_of(trees: Iterable[Tree]) -> Iterator[Example]:
     return filter(None, map(split_words, each_tree(trees)))
 
 
-def leaves(tree: Tree) -> list[str]:
-    return [label for label, arity in zip(*tree.preorder(), strict=True) if not arity]
-
-
 def with_words(skeleton: Tree, words: Iterable[str]) -> Tree:
     """The tree with a word under each tag. Round brackets are spelled as treebanks spell them."""
-    labels: list[str] = []
-    arities: list[int] = []
-    unread = iter(words)
+    nodes, unread = list[tuple[str, int]](), iter(words)
     for label, arity in zip(*skeleton.preorder(), strict=True):
-        labels += [label] if arity else [label, next(unread)]
-        arities += [arity] if arity else [1, 0]
-    if "(" in (text := "".join(labels)) or ")" in text:
-        labels = [label.translate(ESCAPES) for label in labels]
-    return from_layout(tuple(labels), tuple(arities))
-
-
-def extents(arities: Sequence[int]) -> list[int]:
-    """For each node in preorder, the first node after its sub-tree."""
-    ends = list(range(1, len(arities) + 1))
-    for node in reversed(range(len(arities))):
-        for _ in range(arities[node]):
-            ends[node] = ends[ends[node]]
-    return ends
+        nodes += [(label, arity)] if arity else [(label, 1), (next(unread), 0)]
+    return from_nodes((label.translate(ESCAPES), arity) for label, arity in nodes)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from treevec._plumbing.forest import Forest, mapped_labels
 from treevec._plumbing.hashing import utf8
-from treevec.tree import Preorder
+from treevec.tree import Preorder, extents
 
 Keys = NDArray[np.uint64]
 Numbers = NDArray[np.intp]
@@ -119,9 +119,7 @@ def fragments_for_copies(forest: KeyedForest) -> list[Kind]:
     """Also whole sub-trees. A fragment counts less the larger the parts that it lies in, so that
     one long statement, added or removed, does not outweigh the rest of a function."""
     nodes, parents = np.arange(len(forest.labels)), forest.parents.tolist()
-    sizes = [1] * len(nodes)
-    for node in forest.children[::-1].tolist():
-        sizes[parents[node]] += sizes[node]
+    sizes = np.array(extents(forest.arities.tolist())) - nodes
     is_block = np.isin(forest.labels, forest.keys.of([tuple(BLOCKS)]))
     dampings = np.where(is_block, 1, np.power(sizes, -DAMPING)).tolist()
     weights = [1.0] * len(nodes)

@@ -39,7 +39,7 @@ TREES_PER_CHUNK = 128
 class FragmentEmbedding:
     """Vectors that lie close when trees share labels, parent-child edges and sibling pairs.
 
-    >>> trees = treevec.loads("(S (NP dogs) (VP bark)) (Q so (S (NP dogs) (VP bark))) (PP in (N May))")
+    >>> trees = treevec.loads("(S (N dogs) (V bark)) (Q so (S (N dogs) (V bark))) (PP in (N May))")
     >>> plain, wrapped, other = FragmentEmbedding(dim=256).fit(trees).encode(trees)
     >>> bool(plain @ wrapped > 5 * abs(plain @ other))
     True

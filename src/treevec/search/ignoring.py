@@ -12,7 +12,7 @@ from treevec.errors import TreevecError
 from treevec.formats.code import kind_of
 from treevec.formats.code.languages import LANGUAGES
 from treevec.formats.python.shape import TEXT
-from treevec.tree import Preorder, Tree, links
+from treevec.tree import Preorder, Tree, links, nodes_with_parents
 
 CODE_KINDS = ("names", "literals", "docstrings")
 KINDS = ("leaves", *CODE_KINDS)
@@ -46,10 +46,11 @@ def without(tree: Tree, ignore: Collection[str]) -> Preorder:
     labels, arities = tree.preorder()
     if not ignore:
         return labels, arities
-    kinds = _python_kinds if _is_python(tree.label) else _code_kinds if is_code(tree) else _no_kinds
+    kinds_in = _python_kinds if _is_python(tree.label) else _code_kinds
+    kinds = kinds_in(tree) if is_code(tree) else [None] * len(labels)
     kept_labels, kept_arities = [labels[0]], [0]
     places = [0]  # Each node's place among those kept; -1 if what is below it goes.
-    nodes = zip(labels, arities, links(arities), kinds(labels, arities), strict=True)
+    nodes = zip(labels, arities, links(arities), kinds, strict=True)
     next(nodes)
     for label, arity, (parent, _), kind in nodes:
         is_ignored = kind in ignore
@@ -70,27 +71,20 @@ def _is_python(root: str) -> bool:
     return isinstance(found, type) and issubclass(found, ast.AST)
 
 
-def _no_kinds(labels: tuple[str, ...], arities: tuple[int, ...]) -> Kinds:
-    return (None for _ in labels)
-
-
-def _python_kinds(labels: tuple[str, ...], arities: tuple[int, ...]) -> Kinds:
+def _python_kinds(tree: Tree) -> Kinds:
     """The names of attributes and keywords belong to other code, so they are not "names"."""
-    for label, arity, (parent, index) in zip(labels, arities, links(arities), strict=True):
+    for label, arity, above, index in nodes_with_parents(tree):
         if (label == TEXT and arity) or (not arity and _LITERAL.match(label)):
             is_string = arity or label.startswith(('"', 'u"'))
-            is_first = _FIRST_STATEMENT.get(labels[parent]) == index
+            is_first = _FIRST_STATEMENT.get(above or "") == index
             yield "docstrings" if is_string and is_first else "literals"
-        elif not arity and label.isidentifier() and not (index and labels[parent] in _MEMBERS):
+        elif not arity and label.isidentifier() and not (index and above in _MEMBERS):
             yield "names"
         else:
             yield None
 
 
-def _code_kinds(labels: tuple[str, ...], arities: tuple[int, ...]) -> Kinds:
+def _code_kinds(tree: Tree) -> Kinds:
     """Layout, which some trees keep as leaves, goes with the comments that it surrounds."""
-    for label, arity in zip(labels, arities, strict=True):
-        if arity:
-            yield kind_of(label)
-        else:
-            yield "docstrings" if label.isspace() else None
+    for label, arity in zip(*tree.preorder(), strict=True):
+        yield kind_of(label) if arity else "docstrings" if label.isspace() else None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
 from treevec.codecs.compact.priors.counts import Rows, tally
 from treevec.search.counting import Keys, label_keys
-from treevec.tree import Preorder, links
+from treevec.tree import Preorder, parents
 
 Node = tuple[int, int]
 """A label's number, and an arity."""
@@ -53,15 +53,15 @@ class Grammar:
     @cached_property
     def smallest(self) -> dict[int, tuple[int, int]]:
         """For each label, the size of its smallest sub-tree, and the child that it repeats."""
-        parents: list[list[int]] = [[] for _ in range(self.top + 1)]
+        holders: list[list[int]] = [[] for _ in range(self.top + 1)]
         for parent, child in self.edges[:, :2].tolist():
-            parents[child].append(parent)
+            holders[child].append(parent)
         found: dict[int, tuple[int, int]] = {}
         heap = [(1, label, label) for label, arity in enumerate(self.least_arities) if not arity]
         while heap:
             size, label, child = heappop(heap)
             if found.setdefault(label, (size, child)) == (size, child):
-                for parent in (parent for parent in parents[label] if parent not in found):
+                for parent in (parent for parent in holders[label] if parent not in found):
                     heappush(heap, (1 + self.least_arities[parent] * size, parent, label))
         return found
 
@@ -91,8 +91,8 @@ class Grammar:
 
     def surprise(self, nodes: list[Node]) -> float:
         """Minus the log of a tree's probability: infinite if it is not well formed."""
-        parents = [parent for parent, _ in links([arity for _, arity in nodes])]
-        edges = [(nodes[parents[node]][0], nodes[node][0]) for node in range(1, len(nodes))]
+        above = parents([arity for _, arity in nodes])
+        edges = [(nodes[above[node]][0], nodes[node][0]) for node in range(1, len(nodes))]
         of_nodes = sum(self.node_surprises.get(node, np.inf) for node in nodes)
         return of_nodes + sum(self.edge_surprises.get(edge, np.inf) for edge in edges)
 

@@ -16,7 +16,7 @@ import numpy as np
 from treevec.search.counting import EDGE, EDGE_WEIGHT, NODE, NODE_WEIGHT, paired
 from treevec.space.grammar import Grammar, Node, surprises
 from treevec.space.layout import SIZE_WEIGHT, Layout, Vectors
-from treevec.tree import links
+from treevec.tree import extents, parents
 
 BEAM, TRIED, RANKED, MOST_SPROUTED = 20, 3, 32, 2048
 PLACED_METRIC = 0.125
@@ -92,10 +92,8 @@ class Edits:
 
     def __init__(self, search: Search, nodes: Nodes, error: Vectors) -> None:
         self.nodes, self.grammar = nodes, (grammar := search.grammar)
-        self.parents = [parent for parent, _ in links([arity for _, arity in nodes])]
-        self.ends = list(range(1, len(nodes) + 1))
-        for node in reversed(range(1, len(nodes))):
-            self.ends[self.parents[node]] = max(self.ends[self.parents[node]], self.ends[node])
+        own_arities = [arity for _, arity in nodes]
+        self.parents, self.ends = parents(own_arities), extents(own_arities)
 
         # What adding each node or edge of the grammar would do to the cost, but for a constant.
         layout, keys = search.layout, grammar.keys(search.layout.seed)
@@ -105,9 +103,9 @@ class Edits:
         order = np.lexsort((costs, labels))
         best = order[np.unique(labels[order], return_index=True)[1]]
         self.best_arity: list[int] = arities[best].tolist()
-        parents, children, _ = grammar.edges.T
+        above, children, _ = grammar.edges.T
         self.costs = prior / layout.widths[1] * surprises(grammar.edges) + costs[best][children]
-        edges = paired(keys[parents], EDGE, keys[children])
+        edges = paired(keys[above], EDGE, keys[children])
         self.costs -= 2 * EDGE_WEIGHT * layout.along(edges, error)
 
     def ranked(self, parent: int) -> list[int]:
@@ -157,10 +155,8 @@ class Edits:
         )
         for label in islice(able, TRIED):
             for arity in grammar.arity_from(label, count), self.best_arity[label]:
-                if (
-                    arity >= count
-                    and len(more := self.sprouts(label, arity - count)) <= MOST_SPROUTED
-                ):
+                more = self.sprouts(label, max(arity - count, 0))
+                if arity >= count and len(more) <= MOST_SPROUTED:
                     yield self.replaced(node, siblings, [(label, arity), *children, *more], 1)
                     yield self.replaced(node, siblings, [(label, arity), *more, *children], 1)
 

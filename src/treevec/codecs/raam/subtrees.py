@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec.tree import Tree, from_children
+from treevec.tree import Tree, folded, from_children
 
 Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -87,16 +87,12 @@ class Subtrees:
 def _intern(trees: Iterable[Tree]) -> tuple[list[Node], Counter[int], list[int]]:
     numbers: dict[Node, int] = {}
     uses: Counter[int] = Counter()
-    roots = []
-    for tree in trees:
-        waiting: list[int] = []
-        met = []
-        for label, arity in zip(*map(reversed, tree.preorder()), strict=True):
-            children = tuple([waiting.pop() for _ in range(arity)])
-            waiting.append(numbers.setdefault((label, children), len(numbers)))
-            met.append(waiting[-1])
-        uses.update(met)
-        roots.append(waiting[0])
+
+    def number(label: str, children: list[int]) -> int:
+        uses[found := numbers.setdefault((label, tuple(children)), len(numbers))] += 1
+        return found
+
+    roots = [folded(tree, number) for tree in trees]
     return list(numbers), uses, roots
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treevec._plumbing.nearest import unit_rows
 from treevec.errors import TreevecError, whole_number
-from treevec.tree import Tree, from_layout, links
+from treevec.tree import Tree, from_nodes, links
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,5 +63,4 @@ def prefixes(tree: Tree) -> Iterator[tuple[str, Tree]]:
             seen[parent] += 1
         if not arities[node]:
             kept = [i for i in range(node + 1) if labels[i] or not seen[i] == 1 < arities[i]]
-            cut = from_layout(tuple(labels[i] for i in kept), tuple(seen[i] for i in kept))
-            yield labels[node], cut
+            yield labels[node], from_nodes((labels[i], seen[i]) for i in kept)

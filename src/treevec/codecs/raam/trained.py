@@ -205,8 +205,5 @@ class SequentialRAAM(_TrainedRAAM):
 
     _kind = "sequential-raam"
 
-    def _fixed(self, tree: Tree) -> Tree:
-        return valence.stacked(tree)
-
-    def _unfixed(self, tree: Tree) -> Tree:
-        return valence.unstacked(tree)
+    _fixed = staticmethod(valence.stacked)
+    _unfixed = staticmethod(valence.unstacked)

@@ -3,7 +3,7 @@
 The ways back accept whatever a poorly trained network may give, and always make some tree.
 """
 
-from treevec.tree import Tree, from_layout
+from treevec.tree import Tree, from_nodes
 
 BOTTOM = ""
 """The empty stack that a sequence is pushed onto. No symbol is empty."""
@@ -20,12 +20,8 @@ def curried(tree: Tree) -> Tree:
     >>> curried(Tree("A", [Tree("b")]))
     Tree('', [Tree('A'), Tree('b')])
     """
-    labels: list[str] = []
-    arities: list[int] = []
-    for label, arity in zip(*tree.preorder(), strict=True):
-        labels += [""] * arity + [label]
-        arities += [2] * arity + [0]
-    return from_layout(tuple(labels), tuple(arities))
+    nodes = zip(*tree.preorder(), strict=True)
+    return from_nodes(node for label, arity in nodes for node in [("", 2)] * arity + [(label, 0)])
 
 
 def uncurried(pairs: Tree) -> Tree:
@@ -42,11 +38,8 @@ def uncurried(pairs: Tree) -> Tree:
 
 def stacked(tree: Tree) -> Tree:
     """A tree's nodes as symbols such as `2 NP`, pushed last to first onto an empty stack."""
-    symbols = [f"{arity} {label}" for label, arity in zip(*tree.preorder(), strict=True)]
-    count = len(symbols)
-    return from_layout(
-        ("",) * count + (BOTTOM, *reversed(symbols)), (2,) * count + (0,) * (count + 1)
-    )
+    symbols = [(f"{arity} {label}", 0) for label, arity in zip(*tree.preorder(), strict=True)]
+    return from_nodes([("", 2)] * len(symbols) + [(BOTTOM, 0), *reversed(symbols)])
 
 
 def unstacked(stack: Tree) -> Tree:

@@ -14,8 +14,7 @@ from treevec.experiments import verdicts
 from treevec.experiments.base import Claim, Numbers, Run
 from treevec.experiments.flackett import common
 from treevec.experiments.flackett.common import LETTERS, NIL, left_branching, pair
-from treevec.parsing.treebank import leaves
-from treevec.tree import Tree
+from treevec.tree import Tree, leaves
 
 NEEDS = ("masc",)
 

@@ -13,8 +13,7 @@ from treevec.codecs.raam import SimplifiedRAAM
 from treevec.errors import needs_extra
 from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.flackett.common import share_back, shuffled_sentences
-from treevec.parsing.treebank import leaves
-from treevec.tree import Tree
+from treevec.tree import Tree, leaves
 
 NEEDS = ("masc",)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from treevec.formats.code.shape import VERBATIM, is_text
-from treevec.tree import Tree
+from treevec.tree import Tree, leaves
 
 _MOST_INDENTS = 40
 
@@ -40,7 +40,7 @@ def text_of(tree: Tree, spaced: bool) -> str:
     """The tokens in order; `spaced` also puts spaces where people leave none, which is safer."""
     nodes = list(zip(*tree.preorder(), strict=True))
     if tree.label.endswith(VERBATIM):
-        return "".join(label for label, arity in nodes if not arity)
+        return "".join(leaves(tree))
     parts: list[str] = []
     stack = [_Open("", 1, 0)]
     gap = last_token = ""

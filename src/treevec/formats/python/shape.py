@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from treevec.formats.base import Builder
 from treevec.formats.limits import Malformed
-from treevec.tree import Tree
+from treevec.tree import Tree, folded
 
 # Part of the stored format, so never to be changed. A class or field of a later Python needs no
 # entry: it goes under its name. Only the last field may be a list, or optional.
@@ -163,14 +163,13 @@ def _usual(field: str) -> Any:
 
 def to_syntax(tree: Tree) -> Any:
     """The `ast` node of a tree. For another shape it may be wrong, or raise any exception."""
-    built: list[_Part] = []
-    for label, arity in zip(*map(reversed, tree.preorder()), strict=True):
-        parts = [built.pop() for _ in range(arity)]
-        if label.endswith(("=", "[]")) and parts:
-            built.append(_Group(label, parts))
-        else:
-            built.append(_node(label, parts) if parts else label)
-    return _value(built[0], "mod")
+
+    def part(label: str, parts: list[_Part]) -> _Part:
+        if not parts:
+            return label
+        return _Group(label, parts) if label.endswith(("=", "[]")) else _node(label, parts)
+
+    return _value(folded(tree, part), "mod")
 
 
 _Part = Any  # a leaf's label, whose meaning depends on its place; a field's group; or a node

@@ -14,7 +14,7 @@ from typing import Any
 from treevec.errors import TreevecError, quoted
 from treevec.formats import dumps, loads
 from treevec.formats.json import ARRAY, OBJECT
-from treevec.tree import Tree
+from treevec.tree import Tree, folded
 
 Call = dict[str, Any]
 """Its "name", and its "arguments"."""
@@ -90,21 +90,18 @@ def short_tree(calls: list[Call]) -> Tree:
 
 
 def calls_of_short(tree: Tree) -> list[Call]:
-    built: list[Any] = []
-    for label, arity in reversed(list(zip(*tree.preorder(), strict=True))):
-        children = [built.pop() for _ in range(arity)]
+    def value(label: str, children: list[Any]) -> Any:
         if label == ROOT or label.startswith(ARRAY):
-            built.append(children)
-        elif label.startswith(TOOL):
-            built.append({"name": label.removeprefix(TOOL), "arguments": dict(children)})
-        elif label.startswith(KEY):
-            built.append((label.removeprefix(KEY), children[0]))
-        elif label.startswith(OBJECT):
-            built.append(dict(children))
-        else:
-            built.append(label[1:-1] if label.startswith('"') else json.loads(label))
-    calls: list[Call] = built[0]
-    return calls
+            return children
+        if label.startswith(TOOL):
+            return {"name": label.removeprefix(TOOL), "arguments": dict(children)}
+        if label.startswith(KEY):
+            return label.removeprefix(KEY), children[0]
+        if label.startswith(OBJECT):
+            return dict(children)
+        return label[1:-1] if label.startswith('"') else json.loads(label)
+
+    return list(folded(tree, value))
 
 
 def without(tree: Tree, leaves: Container[int]) -> Tree:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from treevec.learning.grammar.copying import Copier, Pattern, cuts
 from treevec.learning.sources import Pair, Utterance
 from treevec.learning.values import CONVERSIONS, language_of
-from treevec.tree import links
+from treevec.tree import nodes_with_parents
 
 SAMPLE = 1500
 """Conversions are chosen on at most this many values under a parent."""
@@ -41,10 +41,9 @@ def with_conversions(copier: Copier, pairs: Sequence[Pair]) -> Copier:
     copier = replace(copier, language=language_of(source for source, _ in pairs))
     leaves: defaultdict[str | None, list[_Use]] = defaultdict(list)
     for source, tree in pairs:
-        labels, arities = tree.preorder()
-        for label, arity, (parent, _) in zip(labels, arities, links(arities), strict=True):
+        for label, arity, above, _ in nodes_with_parents(tree):
             if not arity:
-                leaves[labels[parent] if parent >= 0 else None].append(_Use(source, label))
+                leaves[above].append(_Use(source, label))
     numbers = {pattern: number for number, pattern in enumerate(copier.patterns)}
     converting, named = {}, dict[str, dict[str, str]]()
     for above, uses in leaves.items():

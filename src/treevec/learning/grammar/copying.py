@@ -16,6 +16,7 @@ from typing import NamedTuple
 from treevec.learning.sources import Pair, Utterance
 from treevec.learning.values import CONVERSIONS, Value
 from treevec.networks.words import Span, Words
+from treevec.tree import leaves
 
 STEM = "stem"
 """The form that is a word's stem, such as `bake` for `baked`."""
@@ -135,9 +136,8 @@ class Copier:
         """The label that a pattern makes of a span. A conversion reads the value at its start."""
         if self.converts(pattern):
             values = self.values(source, pattern).items()
-            return next(
-                (text for (first, last), text in values if first <= span[0] <= last), UNREAD
-            )
+            at_start = (text for (first, last), text in values if first <= span[0] <= last)
+            return next(at_start, UNREAD)
         before, form, after = self.patterns[pattern]
         return before + self._formed(source.typed(*span), form) + after
 
@@ -248,8 +248,7 @@ def _stems(pairs: Sequence[Pair]) -> dict[str, str]:
     """Such as `bake` for `baked`. Of a word that was typed once, only the stem is kept."""
     alone, together = Counter[str](), Counter[tuple[str, str]]()
     for source, tree in {source.words: (source, tree) for source, tree in pairs}.values():
-        leaves = (label for label, arity in zip(*tree.preorder(), strict=True) if not arity)
-        pieces = {piece for label in leaves for piece in _words_of(label)}
+        pieces = {piece for label in leaves(tree) for piece in _words_of(label)}
         spare = pieces.difference(source.words, map(str.lower, source.words))
         for word in set(source.words) - pieces:
             alone[word] += 1

@@ -13,7 +13,7 @@ from treevec.learning.grammar.copying import SpanIndex
 from treevec.learning.grammar.rules import ABOVE_ROOT, COPIED_PARENT, Grammar, Rule
 from treevec.learning.sources import Utterance
 from treevec.networks.words import Span, Words
-from treevec.tree import Tree, links
+from treevec.tree import Tree, parents
 
 NOT_COPIED = 0
 
@@ -117,9 +117,8 @@ class State(NamedTuple):
                     spans = [span for span in spans if _is_unbroken(index.source, span)]
                 if spans:
                     span = next((s for s in spans if not self.copied & _bits(s)), spans[0])
-                    return Node(
-                        label, grammar.copy_action(pattern, is_inner), is_inner, span, spans
-                    )
+                    action = grammar.copy_action(pattern, is_inner)
+                    return Node(label, action, is_inner, span, spans)
         if symbol is None:
             raise Unwritable(NEW_LABEL, label)
         if not grammar.allowed[self.rule.number, symbol]:
@@ -138,7 +137,7 @@ class Written:
 
     def parents(self) -> list[int]:
         """Each node's parent, or -1."""
-        return [parent for parent, _ in links(self.tree.preorder()[1])]
+        return parents(self.tree.preorder()[1])
 
     def copied_places(self) -> set[int]:
         spans = (node.span for node in self.nodes if node.span)
@@ -153,10 +152,9 @@ class Written:
         for node, above in reversed(list(zip(nodes, self.parents(), strict=True))):
             if node.span:
                 parent = grammar.parent(nodes[above].label) if above >= 0 else ABOVE_ROOT
-                tags[node.span[0] : node.span[1] + 1] = (
-                    2 * parent + 2 - grammar.converts(node.action)
-                )
-                tags[node.span[0]] = 2 * parent + 1
+                first, last = node.span
+                tags[first : last + 1] = 2 * parent + 2 - grammar.converts(node.action)
+                tags[first] = 2 * parent + 1
         return tags
 
     def copies(self, grammar: Grammar) -> Iterator[tuple[int, int, int, int]]:

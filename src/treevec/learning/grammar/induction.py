@@ -20,7 +20,7 @@ from treevec.learning.grammar.rules import (
     Place,
 )
 from treevec.learning.sources import Pair
-from treevec.tree import Tree, links
+from treevec.tree import Tree, nodes_with_parents
 
 FEW, LEAST_USES, USES_EACH, MOST_SINGLE_SHARE = 16, 20, 10, 0.01
 """A place is closed if it shows few labels again and again. The share of its uses that go to a
@@ -96,17 +96,8 @@ def induced_grammar(pairs: Sequence[Pair], copier: Copier) -> Grammar:
         place: (options.get((place, False), NOTHING), options.get((place, True), NOTHING))
         for place, _ in sorted(options)
     }
-    elsewhere = anywhere(False), anywhere(True)
-    return Grammar(
-        copier,
-        sorted(symbols),
-        frozenset(outright),
-        keywords,
-        arities,
-        places,
-        elsewhere,
-        spans_hold_blanks,
-    )
+    elsewhere, written = (anywhere(False), anywhere(True)), (sorted(symbols), frozenset(outright))
+    return Grammar(copier, *written, keywords, arities, places, elsewhere, spans_hold_blanks)
 
 
 def grammar_of_calls(pairs: Sequence[Pair], copier: Copier) -> Grammar:
@@ -139,14 +130,13 @@ def widened(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
     """The grammar that also allows these trees' numbers of children, and their keywords' places."""
     arities, places = list(grammar.arities), dict(grammar.places)
     for tree in trees:
-        labels, counts = tree.preorder()
-        for label, count, (above, index) in zip(labels, counts, links(counts), strict=True):
+        for label, count, above, index in nodes_with_parents(tree):
             if not count:
                 continue
             own = grammar.parent(label)
             if (known := arities[own]) and count not in known:
                 arities[own] = tuple(sorted({*known, count}))
-            parent = grammar.parent(labels[above]) if above >= 0 else ABOVE_ROOT
+            parent = ABOVE_ROOT if above is None else grammar.parent(above)
             place = parent, index if arities[parent] else min(index, 1)
             leaves, (patterns, closed, _) = places.get(place, grammar.elsewhere)
             if own != COPIED_PARENT and closed is not None and label not in closed:
@@ -155,10 +145,8 @@ def widened(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
 
 
 def _uses(pair: Pair, copier: Copier) -> Iterable[_Use]:
-    source, (labels, arities) = pair[0], pair[1].preorder()
-    index = copier.index(source)
-    for label, arity, (parent, position) in zip(labels, arities, links(arities), strict=True):
-        above = labels[parent] if parent >= 0 else None
+    source, index = pair[0], copier.index(pair[0])
+    for label, arity, above, position in nodes_with_parents(pair[1]):
         pattern, spans = copier.first_way(index, label, above)
         first, last = (0, 0) if pattern is None or copier.converts(pattern) else spans[0]
         holds_blank = not all(map(source.is_joined, range(first + 1, last + 1)))
@@ -225,9 +213,8 @@ def _computing(uses: Counter[_Use], copier: Copier, constants: set[str]) -> Opti
     ordered = (pattern for use in uses for pattern in copier.converting.get(use.parent, ()))
     if not (computing := tuple(dict.fromkeys(each for each in ordered if each in used))):
         return None
-    patterns, labels, _ = _copying(
-        Counter(u for u in uses.elements() if u.pattern not in computing)
-    )
+    others = Counter(use for use in uses.elements() if use.pattern not in computing)
+    patterns, labels, _ = _copying(others)
     kept = frozenset(label for label in labels or () if label in constants or not is_numeric(label))
     return Options(computing + patterns, kept, copies_any=True)
 

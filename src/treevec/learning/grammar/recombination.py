@@ -16,7 +16,7 @@ from treevec.learning.grammar.alignment import Aligner
 from treevec.learning.grammar.derivation import Derivation
 from treevec.learning.sources import Pair, Utterance
 from treevec.networks.words import Span
-from treevec.tree import from_layout
+from treevec.tree import extents, from_layout
 
 LEAST_ALIGNED = 0.5
 """The share of a fragment's words that must belong to its nodes."""
@@ -191,14 +191,11 @@ def _function_words(aligned: Sequence[tuple[Derivation, list[set[int]]]]) -> set
 def _fragments(
     pair: Derivation, own: list[set[int]], function_words: set[str]
 ) -> Iterator[Fragment]:
-    parents, ends = pair.parents(), list(range(1, len(own) + 1))
-    for node in reversed(range(1, len(own))):
-        ends[parents[node]] = max(ends[parents[node]], ends[node])
     uses = Counter(place for places in own for place in places)
     # A content word that no node owns may really be part of the fragment beside it.
     words = enumerate(map(str.lower, pair.source.words))
     unexplained = {place for place, word in words if not uses[place] and word not in function_words}
-    for parent, end in enumerate(ends):
+    for parent, end in enumerate(extents(pair.tree.preorder()[1])):
         if inside := Counter(place for places in own[parent + 1 : end] for place in places):
             span = range(min(inside), max(inside) + 1)
             is_alone = all(inside[place] == uses[place] for place in span)

@@ -19,7 +19,7 @@ from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet, Symb
 from treevec.codecs.compact.encoding.slots import FAN
 from treevec.codecs.compact.state.model import Model
 from treevec.errors import TreevecError
-from treevec.tree import Tree, from_layout
+from treevec.tree import Tree, from_layout, from_nodes
 
 Labels = Literal["known"] | Iterable[str] | Iterable[Iterable[str]] | None
 
@@ -91,8 +91,7 @@ def _nearest(label: str, allowed: Collection[str]) -> str:
 
 def _pruned(tree: Tree, edges: Collection[tuple[str | None, int, str]]) -> Tree:
     """Each inner node that the grammar does not allow where it stands becomes a leaf."""
-    labels: list[str] = []
-    arities: list[int] = []
+    nodes: list[tuple[str, int]] = []
     waiting: list[tuple[str | None, int]] = []
     dropping = 0
     for label, arity in zip(*tree.preorder(), strict=True):
@@ -101,8 +100,6 @@ def _pruned(tree: Tree, edges: Collection[tuple[str | None, int, str]]) -> Tree:
             continue
         if waiting and (edge := waiting.pop()) and arity and (*edge, label) not in edges:
             dropping, arity = arity, 0
-        labels.append(label)
-        arities.append(arity)
-        if arity:
-            waiting += [(label, i) if i < FAN else (None, FAN) for i in range(arity - 1, -1, -1)]
-    return tree if len(labels) == tree.size else from_layout(tuple(labels), tuple(arities))
+        nodes.append((label, arity))
+        waiting += [(label, i) if i < FAN else (None, FAN) for i in reversed(range(arity))]
+    return tree if len(nodes) == tree.size else from_nodes(nodes)

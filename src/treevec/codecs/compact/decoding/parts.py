@@ -42,7 +42,7 @@ from treevec.codecs.compact.state.lineage import Lineage
 from treevec.codecs.compact.state.model import Model
 from treevec.codecs.rows import as_rows
 from treevec.errors import TreevecError
-from treevec.tree import Tree
+from treevec.tree import Tree, extents
 
 PART_CROWDING = 0.075
 """The most crowding of a part, for each dimension. More gives fewer parts, but they decode more
@@ -95,11 +95,8 @@ class _Cutter:
         self._end = alphabet.end_slot[symbols].tolist()
         self._lightest = max(LEAST_WEIGHT, 30 * least_checkable_share(model.separation))
         self._checksum = _checksum_of(tree)
-        self._sizes, below = [1] * len(symbols), list[int]()
-        for node in reversed(range(len(symbols))):
-            for _ in range(self._end[node] - self._first[node]):
-                self._sizes[node] += below.pop()
-            below.append(self._sizes[node])
+        filled = (alphabet.end_slot - alphabet.first_slot)[symbols].tolist()
+        self._sizes = [end - node for node, end in enumerate(extents(filled))]
         self.waiting = [CHECKSUM, 0]
 
     def next_part(self, room: int, is_first: bool) -> tuple[list[int], int, list[int]]:
