@@ -7,8 +7,7 @@ and treevec's own converters read those. A request for two is cut where both hal
 
 import random
 import tempfile
-from bisect import bisect
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, defaultdict
 from functools import cache
 
 import jsonschema
@@ -20,11 +19,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
 from words import Words
 
-from treevec.learning import read_values
+from treevec.learning.values import values_in
 
 NONE, TWO = "(none)", "(two)"
 CONVERSIONS = ("number", "time", "date", "seconds", "minutes")
-Value = namedtuple("Value", "first last conversion text")
 
 
 class IntentsAndSlots:
@@ -44,7 +42,7 @@ class IntentsAndSlots:
 
         votes, self.choices = defaultdict(Counter), defaultdict(dict)
         for text, call in single:
-            for value in _values(Words(text), now, CONVERSIONS):
+            for value in values_in(Words(text), now, conversions=CONVERSIONS):
                 for key, wanted in call["arguments"].items():
                     votes[key][value.conversion] += value.text == str(wanted)
         self.conversions = {key: max(n, key=n.get) for key, n in votes.items() if n.total() > 1}
@@ -117,7 +115,7 @@ class IntentsAndSlots:
         for key, (first, last) in spans.items():
             if key not in self.conversions:
                 arguments[key] = words.typed(first, last)
-            for value in _values(words, now, [self.conversions.get(key, "number")]):
+            for value in values_in(words, now, conversions=[self.conversions.get(key, "number")]):
                 if key in self.conversions and value.first <= last and first <= value.last:
                     is_text = schema["properties"][key].get("type") == "string"
                     arguments[key] = value.text if is_text else float(value.text)
@@ -133,7 +131,7 @@ class IntentsAndSlots:
         tags, ends = ["O"] * len(words), range(len(words))
         for key, wanted in call["arguments"].items():
             if key in self.conversions:
-                values = _values(words, now, [self.conversions[key]])
+                values = values_in(words, now, conversions=[self.conversions[key]])
                 spans = [value[:2] for value in values if value.text == str(wanted)]
             else:
                 spans = [
@@ -146,14 +144,6 @@ class IntentsAndSlots:
         return tags
 
 
-def _values(words, now, conversions):
-    def word(at):
-        return bisect(words.starts, at) - 1
-
-    found = read_values(words.text, now, conversions=conversions)
-    return [Value(word(start), word(end - 1), *rest) for start, end, *rest in found]
-
-
 def _is_choice(schema, key):
     own = schema["properties"][key]
     return "enum" in own or own.get("type") == "boolean"
@@ -161,7 +151,7 @@ def _is_choice(schema, key):
 
 def _features(words, tool, now):
     kinds = [set() for _ in range(len(words) + 2)]
-    for value in _values(words, now, CONVERSIONS):
+    for value in values_in(words, now, conversions=CONVERSIONS):
         for place in range(value.first, value.last + 1):
             kinds[place + 1].add(value.conversion + "BI"[place > value.first])
     lower = ["<s>", "<s>", *map(str.lower, words.words), "</s>", "</s>"]

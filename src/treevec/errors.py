@@ -3,7 +3,11 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
+from typing import Any
+
+TINY, HUGE = sys.float_info.min, sys.float_info.max  # for "above 0", and for "finite"
+SHARE = TINY, 1, "above 0 and at most 1"
 
 
 class TreevecError(ValueError):
@@ -69,6 +73,14 @@ def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise TreevecError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
+
+
+def real_number(name: str, value: Any, least: float, most: float, wanted: str) -> float:
+    """`value` as a float, if it is in this range, which `wanted` puts in words."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and least <= value <= most):
+        raise TreevecError(f"{name} must be {wanted}, not {value!r}")
+    return float(value if value < HUGE else HUGE)
 
 
 def quoted(text: str, limit: int = 60) -> str:

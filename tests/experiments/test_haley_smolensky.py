@@ -8,9 +8,8 @@ from scipy import stats
 from treevec import TPRCodec, TreevecError, read
 from treevec.experiments import runner
 from treevec.experiments.base import Run
-from treevec.experiments.data import Data
+from treevec.experiments.data import Data, read_word2vec
 from treevec.experiments.haley_smolensky import inversions, sentences, tree_capacity
-from treevec.experiments.haley_smolensky.word2vec import read_word2vec
 
 TREEBANK = Path(__file__).parents[2] / "examples" / "treebank.mrg"
 

@@ -93,7 +93,7 @@ def test_a_function_needs_no_trigger_word_and_is_never_made_up(pairs_of):
 
 
 def test_a_grammar_survives_json(grammar):
-    assert Grammar.restored(json.loads(json.dumps(grammar.stored()))) == grammar
+    assert Grammar.restored(json.loads(json.dumps(grammar.stored(), default=sorted))) == grammar
 
 
 def test_a_place_where_parents_are_copied_takes_a_new_one():

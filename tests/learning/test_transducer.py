@@ -84,7 +84,7 @@ def test_the_search_scores_a_tree_as_training_does(transducer):
             inputs = [model.reader.prepare(reading.source)] * len(trees)
             wanted = model.network.scores(inputs, trees, apart=False).cpu().numpy()
         assert np.array([each.scores for each in found]) == pytest.approx(wanted, abs=2e-3)
-        beam = Beam(model.search.grammar, model.search.stepper, *reading[:4])
+        beam = Beam(model.search.grammar, model.search.stepper, reading)
         assert [*map(beam.log_probability, trees)] == pytest.approx(wanted[:, 1], abs=2e-3)
 
 

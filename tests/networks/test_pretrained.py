@@ -10,8 +10,8 @@ from treevec import TreevecError
 from treevec._plumbing.storage import pack_labels, read_stored, unpack_labels, write_stored
 from treevec.learning import Transducer
 from treevec.networks import reading
-from treevec.networks.features import Features
 from treevec.networks.pretrained import Pretrained
+from treevec.networks.reading import Features
 from treevec.networks.words import Words
 
 PAIR = ["dogs bark"], treevec.loads("bark(dogs)")

@@ -1,4 +1,4 @@
-"""Running chunks of work on threads, with BLAS held to one thread each."""
+"""Running chunks of work on threads, and holding BLAS and torch to a number of them."""
 
 import os
 import threading
@@ -11,7 +11,7 @@ from itertools import islice
 from sys import modules
 from typing import Any, TypeVar
 
-from treevec.errors import whole_number
+from treevec.errors import needs_extra, whole_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -140,3 +140,17 @@ class _BlasLimit:
 single_threaded_blas = _BlasLimit()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=single_threaded_blas.reset)
+
+
+@contextmanager
+def torch_threads(threads: int | None) -> Iterator[None]:
+    """Run a block on this many threads, or on all cores for None."""
+    with needs_extra("torch"):
+        import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(thread_count(threads))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,6 +41,23 @@ class Stored:
     fingerprint: str
     tensors: Tensors
     version: int = 1
+
+
+class Storable(ABC):
+    """A codec, an embedding or a model."""
+
+    def save(self, path: FilePath) -> None:
+        """Write it to one file for `treevec.load`, with any pretrained encoder.
+
+        >>> treevec.CompactCodec(dim=64).fit([Tree("fox")]).save(folder / "fox.codec")
+
+        Args:
+            path: The file, which is replaced whole or not at all.
+        """
+        write_stored(path, self._as_stored())
+
+    @abstractmethod
+    def _as_stored(self) -> Stored: ...
 
 
 def digest(fields: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]]) -> str:
@@ -99,12 +117,7 @@ def read_stored(source: Source) -> Stored:
 def require_kind(
     source: Source, found: str, expected: str | Container[str], noun: str, remedy: str
 ) -> None:
-    """Refuse a stored file that holds another kind of thing than the caller can use.
-
-    >>> require_kind("a.bin", "vectors", "parser", "a parser", "give what Parser.save wrote")
-    Traceback (most recent call last):
-    treevec.errors.TreevecError: a.bin holds 'vectors', not a parser: give what Parser.save wrote
-    """
+    """Refuse a stored file that holds another kind of thing than the caller can use."""
     if found not in ([expected] if isinstance(expected, str) else expected):
         raise TreevecError(f"{name_of(source)} holds {found!r}, not {noun}: {remedy}")
 

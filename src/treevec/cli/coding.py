@@ -5,42 +5,32 @@ from typing import Annotated, Any
 
 import typer
 
+from treevec import corpus
 from treevec._plumbing.progress import progress_bar
-from treevec.cli import reports
+from treevec.cli import options, reports
 from treevec.cli.console import NOT_EXACT, count, print_json, say, tracked
 from treevec.cli.declaring import argument, flag, one_of, option, with_groups
-from treevec.cli.options import (
-    AsJson,
-    CodecPath,
-    Device,
-    Effort,
-    Method,
-    Reading,
-    Running,
-    TreePaths,
-    check_output,
-)
+from treevec.cli.options import AsJson, CodecPath, Device, Effort, TreePaths, check_output
 from treevec.cli.search import Searching
 from treevec.codecs.base import is_lossy
 from treevec.codecs.registry import load_codec
 from treevec.formats.source import STANDARD_STREAM
 from treevec.formats.table import FORMATS
 from treevec.formats.writing import Writer, output_format
+from treevec.vectors.files import naming, open_vectors
 
 
 @with_groups
 def roundtrip(
     paths: TreePaths,
-    method: Method,
-    reading: Reading,
-    running: Running,
+    method: options.Method,
+    reading: options.Reading,
+    running: options.Running,
     effort: Effort = None,
     device: Device = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit, encode and decode, and report how much came back. --snr also adds that noise."""
-    from treevec import corpus
-
     codec = method.codec()
     with (
         running.workers(codec, effort, device=device) as workers,
@@ -72,9 +62,9 @@ def roundtrip(
 def fit(
     paths: TreePaths,
     output: Annotated[str, option(..., "Where to save the codec.", "--output -o CODEC")],
-    method: Method,
-    reading: Reading,
-    running: Running,
+    method: options.Method,
+    reading: options.Reading,
+    running: options.Running,
     extend: str | None = option(
         None, "Add the trees' labels to this compact codec, and still read its vectors.", "CODEC"
     ),
@@ -118,8 +108,8 @@ def encode(
             ..., "Where to write; .npy and .parquet are for other tools.", "--output -o VECTORS"
         ),
     ],
-    reading: Reading,
-    running: Running,
+    reading: options.Reading,
+    running: options.Running,
     searching: Searching,
     verify: bool = flag("--verify", "Check that every tree comes back, not only those at risk."),
     split: bool = option(
@@ -132,8 +122,6 @@ def encode(
     as_json: AsJson = False,
 ) -> None:
     """Turn trees into vectors from which they will come back."""
-    from treevec import corpus
-
     if (effort is not None or device) and not verify:
         flag = "--device" if device else "--effort"
         raise typer.BadParameter(f"{flag} is for decoding: add --verify, or leave it out")
@@ -174,7 +162,7 @@ def encode(
 def decode(
     path: Annotated[str, argument("What `treevec encode` wrote, or a .npy file.", "VECTORS")],
     codec_path: CodecPath,
-    running: Running,
+    running: options.Running,
     output: str = option(
         STANDARD_STREAM,
         "A file; FOLDER/ for a file a tree; - for standard output.",
@@ -191,9 +179,6 @@ def decode(
     as_json: AsJson = False,
 ) -> None:
     """Turn vectors back into trees. Exits 3 if any is not exact."""
-    from treevec import corpus
-    from treevec.vectors.files import naming, open_vectors
-
     if as_json and output == STANDARD_STREAM:
         raise typer.BadParameter("--json takes standard output: give the trees a file with -o")
     check_output(output, [path, codec_path], or_folder=True)

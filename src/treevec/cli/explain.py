@@ -1,17 +1,18 @@
 """The explain command."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from treevec.analysis import comparison
+from treevec.analysis.schemes import SCHEMES, SEQUENCE_SCHEMES
 from treevec.cli.console import count, print_json, say, tracked
 from treevec.cli.declaring import argument, flag, option, with_groups
 from treevec.cli.options import AsJson, Reading, check_output
 from treevec.errors import TreevecError
-
-if TYPE_CHECKING:
-    from treevec.analysis.comparison import Result
+from treevec.formats.lines import is_plain_text, read_sequences
+from treevec.vectors import load_vectors
 
 
 @with_groups
@@ -37,20 +38,18 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Find which role scheme best explains a model's vectors as tensor products."""
-    from treevec.analysis import comparison, sequences
-    from treevec.vectors import load_vectors
 
-    tokens = tokens or (reading.format is None and sequences.is_plain_text(path, reading.encoding))
+    tokens = tokens or (reading.format is None and is_plain_text(path, reading.encoding))
     schemes = _schemes(roles or "", tokens)
     if output is not None:
         comparison.check_plot(output)
         check_output(output, [path, vectors_path])
     vectors = load_vectors(vectors_path)
-    structures: list[Any] = (
-        sequences.read_sequences(path, reading.encoding)
-        if tokens
-        else list(tracked(reading.trees([path]), "Reading"))
-    )
+    structures: list[Any]
+    if tokens:
+        structures = read_sequences(path, reading.encoding)
+    else:
+        structures = list(tracked(reading.trees([path]), "Reading"))
     found = count(len(structures), "token sequence" if tokens else "tree")
     if len(structures) != len(vectors):
         raise TreevecError(
@@ -73,7 +72,6 @@ def explain(
 
 
 def _schemes(roles: str, tokens: bool) -> list[str]:
-    from treevec.analysis.schemes import SCHEMES, SEQUENCE_SCHEMES
 
     names = list(dict.fromkeys(roles.lower().replace(",", " ").split()))
     known = SEQUENCE_SCHEMES if tokens else SCHEMES
@@ -86,7 +84,7 @@ def _schemes(roles: str, tokens: bool) -> list[str]:
     return names
 
 
-def _print_table(results: list["Result"]) -> None:
+def _print_table(results: list[comparison.Result]) -> None:
     print(f"{'scheme':14}{'held-out R2':>12}{'training R2':>13}{'roles':>9}", end="")
     print(f"{'unseen fillers':>16}{'unseen roles':>14}")
     for result in results:

@@ -1,16 +1,14 @@
 """Telling people and scripts how trees came back."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from treevec.cli.console import count, say
 from treevec.codecs.base import Codec
+from treevec.corpus import Outcome
 from treevec.errors import quoted
 from treevec.scoring import BIN_WIDTH, Score
 from treevec.tree import Tree, leaves
-
-if TYPE_CHECKING:
-    from treevec.corpus import Outcome
 
 _MOST_LISTED = 20
 
@@ -41,7 +39,7 @@ def bin_table(score: Score) -> Iterator[str]:
         yield f"{nodes:>11} {row['trees']:>9,} {row['whole']:>9,} {row['error']:>9.3%}"
 
 
-def failure_fields(outcome: "Outcome", codec: Codec | None = None) -> dict[str, Any]:
+def failure_fields(outcome: Outcome, codec: Codec | None = None) -> dict[str, Any]:
     """The trees that failed and their origins, for `--json`; with a codec, the first few causes."""
     origins = [origin and origin._asdict() for origin in outcome.origins]
     fields: dict[str, Any] = {"failed": outcome.failed, "origins": origins}
@@ -51,7 +49,7 @@ def failure_fields(outcome: "Outcome", codec: Codec | None = None) -> dict[str, 
     return fields
 
 
-def say_failures(outcome: "Outcome", codec: Codec) -> None:
+def say_failures(outcome: Outcome, codec: Codec) -> None:
     """Name the trees that did not come back, and say why for the first few."""
     if not outcome.failed:
         return
@@ -63,7 +61,7 @@ def say_failures(outcome: "Outcome", codec: Codec) -> None:
         say(f"    {_cause(outcome, codec, tree)}")
 
 
-def say_inexact_rows(outcome: "Outcome", codec: Codec, is_own: bool) -> None:
+def say_inexact_rows(outcome: Outcome, codec: Codec, is_own: bool) -> None:
     """The same without the originals. `is_own` says that the file names this codec."""
     say(f"Not exact, and given as the best tree found: {listed(outcome.failed)}")
     for (index, tree, result), rows in zip(outcome.examples, outcome.vectors, strict=True):
@@ -75,7 +73,7 @@ def say_inexact_rows(outcome: "Outcome", codec: Codec, is_own: bool) -> None:
             say(f"    {codec._why_inexact(rows, result, is_own)}")
 
 
-def _cause(outcome: "Outcome", codec: Codec, tree: Tree) -> str:
+def _cause(outcome: Outcome, codec: Codec, tree: Tree) -> str:
     if not (outcome.noisy or outcome.effort_was_set):
         return codec._why_lost(tree)
     cause = codec.diagnose(tree)

@@ -1,6 +1,6 @@
 """The interface that every codec shares. docs/architecture.md says how to write one."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -9,9 +9,8 @@ from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.parallel import batches, thread_count
-from treevec._plumbing.storage import Stored, Tensors, as_pickle, digest, write_stored
+from treevec._plumbing.storage import Storable, Stored, Tensors, as_pickle, digest
 from treevec.codecs.rows import as_rows
 from treevec.errors import TreevecError
 from treevec.tree import Tree, each_tree, naming_origins
@@ -56,7 +55,7 @@ class Risks(NamedTuple):
     hopeless: Mask
 
 
-class Codec(ABC):
+class Codec(Storable):
     """Trees into vectors and back: `fit` once, then `encode` and `decode`.
 
     >>> isinstance(treevec.CompactCodec(), Codec)
@@ -175,15 +174,21 @@ class Codec(ABC):
     def diagnose(self, tree: Tree) -> str:
         """Say in a sentence or two whether a tree comes back and, if not, why and what to change.
 
-        >>> treevec.CompactCodec(dim=64).fit([Tree("fox")]).diagnose(Tree("fox"))
-        'none: it comes back exactly'
+        >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+        >>> codec.diagnose(Tree("fox")), codec.diagnose(Tree("fox" * 20)).partition(":")[0]
+        ('none: it comes back exactly', 'spelling')
 
         Args:
             tree: The original, not what a vector decoded to.
+
+        Returns:
+            "none", or for the compact codec another cause (size, depth, spelling or roles), then a
+            colon and what to do. The tree came back when tried at any width that this suggests.
         """
-        if self.will_return([tree])[0]:
-            return "none: it comes back"
-        return f"its {tree.size} nodes are beyond this codec: widen it, or use the compact codec"
+        if not self.will_return([tree])[0]:
+            return self._obstacle(tree)
+        how = ", though a lossy codec never reports exact" if is_lossy(self) else " exactly"
+        return f"none: it comes back{how}"
 
     @property
     def fingerprint(self) -> str:
@@ -198,16 +203,6 @@ class Codec(ABC):
     def ancestors(self) -> tuple[str, ...]:
         """The fingerprints of the codecs that this one extends, whose vectors it reads too."""
         return ()
-
-    def save(self, path: FilePath) -> None:
-        """Write the codec to a file, all or nothing, for `treevec.load`.
-
-        >>> treevec.CompactCodec(dim=64).fit([Tree("fox")]).save(folder / "fox.codec")
-
-        Args:
-            path: The file to write or replace.
-        """
-        write_stored(path, self._as_stored())
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """A class of the user's own is pickled as usual, so that unpickling imports it."""
@@ -301,12 +296,14 @@ class Codec(ABC):
 
     def _why_lost(self, tree: Tree) -> str:
         """`diagnose`, for a tree that is known not to come back, and so need not be tried."""
-        return self.diagnose(tree)
+        is_own = type(self).diagnose is not Codec.diagnose
+        return self.diagnose(tree) if is_own else self._obstacle(tree)
+
+    def _obstacle(self, tree: Tree) -> str:
+        return f"its {tree.size} nodes are beyond this codec: widen it, or use the compact codec"
 
     def _why_inexact(self, vector: ArrayLike, result: Decoded, is_own: bool) -> str:
         """Why a vector gave this inexact result. `is_own` says that this codec surely made it."""
-        if diagnose_vector := getattr(self, "diagnose_vector", None):
-            return str(diagnose_vector(vector))
         foreign = "" if is_own else " is another codec's,"
         return f"it was changed after encoding,{foreign} or its tree was too large"
 
@@ -334,6 +331,64 @@ class Codec(ABC):
     @abstractmethod
     def _restore(cls, parameters: dict[str, Any], tensors: Tensors) -> Self:
         """The codec that had this `_state`."""
+
+
+class SplittingCodec(Codec):
+    """A codec that fits on summaries, and writes a tree of any size in parts."""
+
+    @abstractmethod
+    def fit_summary(self, summary: Any, *, progress: bool = False) -> Self:
+        """`fit` on trees that were counted elsewhere, to the same codec.
+
+        >>> summary = treevec.CompactCodec.summarise([Tree("fox")])
+        >>> treevec.CompactCodec("auto").fit_summary(summary).dim
+        64
+
+        Args:
+            summary: What `CompactCodec.summarise` gave for at least one tree.
+            progress: Whether a slow fit draws a bar on the terminal.
+        """
+
+    def encode_parts(self, tree: Tree) -> Vectors:
+        """As many rows as a tree needs, for `decode_parts`. One that fits gets `encode`'s row.
+
+        Each part is decoded before it is given out, so this takes as long as decoding does.
+        In a `TreeSpace`, each compares as the whole tree does.
+
+        >>> codec = treevec.CompactCodec(dim=256).fit([Tree("fox")])
+        >>> len(codec.encode_parts(Tree("fox"))), len(codec.encode_parts(Tree("fox" * 999))) > 1
+        (1, True)
+
+        Args:
+            tree: One tree.
+
+        Raises:
+            TreevecError: If the codec's gains are so steep that not even one node fits a part.
+        """
+        self._require_fit()
+        vectors, returns = self._tried(list(each_tree([tree])), 1)
+        return vectors if returns[0] else self._split(tree)
+
+    @abstractmethod
+    def decode_parts(
+        self, vectors: ArrayLike, *, threads: int | None = None, effort: float = 1.0
+    ) -> Decoded:
+        """The tree of some parts. It is never exact if one is missing, repeated, moved or foreign.
+
+        >>> codec = treevec.CompactCodec(dim=256).fit([Tree("fox")])
+        >>> parts = codec.encode_parts(Tree("fox" * 999))
+        >>> codec.decode_parts(parts).exact, codec.decode_parts(parts[1:]).exact
+        (True, False)
+
+        Args:
+            vectors: All the rows that `encode_parts` gave, in order.
+            threads: By default, one for each core.
+            effort: As for `decode`.
+        """
+
+    @abstractmethod
+    def _split(self, tree: Tree) -> Vectors:
+        """At least two parts, for a tree that does not come back from one."""
 
 
 def is_lossy(codec: Codec) -> bool:

@@ -2,16 +2,8 @@
 
 from importlib import import_module
 
+from treevec._plumbing import storage
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.storage import (
-    Source,
-    Stored,
-    damaged,
-    name_of,
-    read_stored,
-    require_kind,
-    too_new,
-)
 from treevec.codecs.base import DEFINED_KINDS, Codec
 
 KINDS = {
@@ -32,27 +24,27 @@ def codec_class(kind: str) -> type[Codec]:
     return DEFINED_KINDS[kind]
 
 
-def load_codec(path: Source) -> Codec:
+def load_codec(path: storage.Source) -> Codec:
     """Open a file that must hold a codec."""
-    return restore(read_stored(path), name_of(path))
+    return restore(storage.read_stored(path), storage.name_of(path))
 
 
-def restore(stored: Stored, name: FilePath) -> Codec:
+def restore(stored: storage.Stored, name: FilePath) -> Codec:
     """The codec in the contents of the file `name`."""
     remedy = (
         "give the file that `treevec fit` or codec.save wrote, "
         "or first import the class that wrote this one"
     )
-    require_kind(name, stored.kind, {*KINDS, *DEFINED_KINDS}, "a codec", remedy)
+    storage.require_kind(name, stored.kind, {*KINDS, *DEFINED_KINDS}, "a codec", remedy)
     kind = codec_class(stored.kind)
     if stored.version > kind._format_version:
-        raise too_new(name, stored.version, kind._format_version)
+        raise storage.too_new(name, stored.version, kind._format_version)
     try:
         codec = kind._restore(stored.parameters, stored.tensors)
     except ImportError:
         raise
     except (ValueError, KeyError, TypeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise damaged(name, cause) from error
+        raise storage.damaged(name, cause) from error
     codec._fitted = True
     return codec

@@ -13,6 +13,7 @@ from treevec.errors import ItemError, TreevecError, quoted
 FLOAT32_PRECISION = 2.0**-24
 FLOAT16_PRECISION = 2.0**-11
 BFLOAT16_PRECISION = 2.0**-8
+_DLPACK_CUDA = (2, 13)  # a card's own memory, and managed memory
 
 Rows = NDArray[np.floating]
 
@@ -93,6 +94,8 @@ def _as_array(vectors: Any, dim: int | None) -> tuple[NDArray[Any], float]:
     if torch is not None and isinstance(vectors, torch.Tensor):
         tensor, precision = in_common_type(vectors.cpu())
         return _converted(tensor), precision
+    if card_holding(vectors) is not None and hasattr(vectors, "get"):  # CuPy refuses np.asarray
+        vectors = vectors.get()
     if hasattr(vectors, "as_py"):  # one cell of an Arrow column
         vectors = vectors.as_py()
     is_list = isinstance(vectors, list | tuple)
@@ -111,6 +114,15 @@ def _as_array(vectors: Any, dim: int | None) -> tuple[NDArray[Any], float]:
     if array.dtype.kind == "V" and array.dtype.name == "bfloat16":  # as JAX has it
         return array.astype(np.float32), BFLOAT16_PRECISION
     return array, FLOAT32_PRECISION
+
+
+def card_holding(vectors: Any) -> int | None:
+    """The number of the GPU that an array is on, if it is on one."""
+    try:
+        kind, number = vectors.__dlpack_device__()
+    except (AttributeError, ValueError, RuntimeError, BufferError):  # DLPack has no name for it
+        return None
+    return int(number) if kind in _DLPACK_CUDA else None
 
 
 def in_common_type(tensor: Any) -> tuple[Any, float]:
@@ -138,12 +150,8 @@ def _stacked(column: Any, dim: int | None) -> NDArray[Any]:
     for index, item in enumerate(column):
         row = _one_row(item)
         if row is None:
-            raise ItemError(
-                "row",
-                index,
-                f"{quoted(str(item))} is no vector: give real numbers, as a list, an array, or "
-                "text such as '[0.5,1]'",
-            )
+            remedy = "give real numbers, as a list, an array, or text such as '[0.5,1]'"
+            raise ItemError("row", index, f"{quoted(str(item))} is no vector: {remedy}")
         dim = len(row) if dim is None else dim
         if len(row) != dim:
             raise ItemError("row", index, f"it has {len(row)} numbers: give rows of width {dim}")

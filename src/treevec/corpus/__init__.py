@@ -1,7 +1,6 @@
 """Whole corpora through a codec, a batch at a time: the work behind the commands."""
 
-from treevec.corpus.coding import decoded_trees, encode_to_file, roundtrip
-from treevec.corpus.files import decode_file, encode_file
+from treevec.corpus.coding import decode_file, decoded_trees, encode_file, encode_to_file, roundtrip
 from treevec.corpus.outcome import Outcome
 from treevec.corpus.workers import Spool, Workers
 

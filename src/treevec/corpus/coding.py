@@ -1,28 +1,79 @@
-"""Encoding, decoding and checking a corpus."""
+"""Encoding, decoding and checking a corpus, for the commands and for Python."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.parallel import thread_count
-from treevec.codecs.base import Codec, Decoded, is_lossy
+from treevec.codecs.base import Codec, Decoded, Mask, SplittingCodec, as_codec, is_lossy
 from treevec.corpus.outcome import Outcome
 from treevec.corpus.workers import Workers, tree_batches
-from treevec.tree import Tree, from_layout
+from treevec.tree import Tree, each_tree, from_layout
 from treevec.vectors.base import FRAGMENTS, Batch, Header, Rows, VectorFile, batch_rows
-from treevec.vectors.files import holds_extras, holds_parts, write_vectors
+from treevec.vectors.files import holds_extras, holds_parts, naming, open_vectors, write_vectors
 
 if TYPE_CHECKING:
-    from treevec.codecs.compact import CompactCodec
     from treevec.search.fragments import FragmentEmbedding
 
 Advance = Callable[[int], None]
+
+
+def encode_file(
+    trees: Iterable[Tree],
+    path: FilePath,
+    codec: Codec,
+    *,
+    lossy: bool = False,
+    threads: int | None = None,
+) -> None:
+    """Write trees of any size to a vector file, all or nothing, each with its origin.
+
+    >>> trees = [Tree("fox"), Tree("list", [Tree(str(number)) for number in range(300)])]
+    >>> codec = treevec.CompactCodec(dim=256).fit(trees)
+    >>> encode_file(trees, folder / "trees.vectors", codec)
+    >>> [result.tree for result in decode_file(folder / "trees.vectors", codec)] == trees
+    True
+
+    Args:
+        trees: Any stream of them. One that is too large for a row is written in parts.
+        path: As for `save_vectors`.
+        codec: A fitted codec.
+        lossy: Write one row for every tree, whatever becomes of it.
+        threads: By default, one for each core.
+
+    Raises:
+        TreevecError: If a tree would not come back, and the codec or the file has no parts.
+    """
+    encode_to_file(as_codec(codec), each_tree(trees), path, Workers(threads), lossy=lossy)
+
+
+def decode_file(path: FilePath, codec: Codec, *, threads: int | None = None) -> Iterator[Decoded]:
+    """A `Decoded` for each tree of a vector file, with its origin, read a batch at a time.
+
+    >>> codec = treevec.CompactCodec(dim=64).fit([Tree("fox")])
+    >>> encode_file(treevec.loads("(NP fox)"), folder / "fox.vectors", codec)
+    >>> [result] = decode_file(folder / "fox.vectors", codec)
+    >>> result.tree.origin.line, result.exact
+    (1, True)
+
+    Args:
+        path: A vector file of any kind, or a folder of Parquet files.
+        codec: The one that made it.
+        threads: By default, one for each core.
+    """
+    file, workers = open_vectors(path, as_codec(codec)), Workers(threads)
+
+    def results() -> Iterator[Decoded]:
+        with naming(path):
+            yield from (result for result, _ in with_rows(codec, file, workers))
+
+    return results()
 
 
 def roundtrip(
@@ -62,19 +113,12 @@ def encode_to_file(
     embedding = (embedding or FragmentEmbedding()) if has_fragments else None
     if embedding is not None and (choices := embedding._stored()):
         header.parameters[FRAGMENTS] = choices
-    lossy, can_split = lossy or codec._always_lossy, hasattr(codec, "decode_parts")
+    lossy, can_split = lossy or codec._always_lossy, isinstance(codec, SplittingCodec)
     otherwise = "For a row all the same, use --lossy (lossy=True)"
     if can_split and not holds_parts(path):
         otherwise = f"A .npy file cannot hold parts, so give it another extension. {otherwise}"
     split = can_split and holds_parts(path) and not lossy
-    work = partial(
-        _encode,
-        embedding=embedding,
-        decoding=workers.decoding,
-        verify=verify,
-        split=split,
-        lossy=lossy,
-    )
+    work = _Encoding(embedding, workers.decoding, verify, split, lossy)
 
     def encoded() -> Iterator[Batch]:
         batches = tree_batches(trees, batch_rows(codec.dim))
@@ -121,21 +165,17 @@ def with_rows(codec: Codec, file: VectorFile, workers: Workers) -> Iterator[tupl
             yield result, batch.vectors[first:end]
 
 
-def _decode(codec: Codec, batch: Batch, decoding: dict[str, Any]) -> list[Decoded]:
+def _decode(codec: Any, batch: Batch, decoding: dict[str, Any]) -> list[Decoded]:
     if batch.parts is None:
-        return codec.decode(batch.vectors, **decoding)
+        return list(codec.decode(batch.vectors, **decoding))
     spans = list(pairwise([*batch.starts(), len(batch)]))
     whole = iter(codec.decode(batch.vectors[[a for a, b in spans if b - a == 1]], **decoding))
+    # Parts are checked against their tree's checksum, so guidance has nothing to add.
+    options = {name: decoding[name] for name in ("threads", "effort") if name in decoding}
     return [
-        next(whole) if b - a == 1 else _joined(codec, batch.vectors[a:b], decoding)
+        next(whole) if b - a == 1 else codec.decode_parts(batch.vectors[a:b], **options)
         for a, b in spans
     ]
-
-
-def _joined(codec: Codec, parts: Rows, decoding: dict[str, Any]) -> Decoded:
-    """Parts are checked against their tree's checksum, so guidance has nothing to add."""
-    options = {name: decoding[name] for name in ("threads", "effort") if name in decoding}
-    return cast("CompactCodec", codec).decode_parts(parts, **options)
 
 
 def _there_and_back(
@@ -149,32 +189,34 @@ def _there_and_back(
     return codec.decode(vectors, **decoding)
 
 
-def _encode(
-    codec: Codec,
-    trees: list[Tree],
-    embedding: "FragmentEmbedding | None",
-    decoding: dict[str, Any],
-    verify: bool,
-    split: bool,
-    lossy: bool,
-) -> tuple[Batch, NDArray[np.bool_], list[Decoded]]:
-    """The rows to write, whether each tree comes back from them and, with `verify`, as what."""
-    threads, results = thread_count(decoding["threads"]), []
-    if verify:
-        vectors = (codec._encode_lossily if lossy else codec._encode)(trees, threads)
-        results = codec.decode(vectors, **decoding)
-        returns = np.array(list(map(codec._gives, results, trees)))
-    else:
-        vectors, returns = codec._tried(trees, threads, lossy=lossy)
-    owners, parts = np.arange(len(trees)), np.zeros(len(trees), int) if split else None
-    if split and not returns.all():
-        rows = list(vectors[:, None])
-        for number in np.flatnonzero(~returns).tolist():
-            rows[number], returns[number] = cast("CompactCodec", codec)._split(trees[number]), True
-            if verify:
-                results[number] = _joined(codec, rows[number], {"threads": threads})
-        vectors, owners = np.concatenate(rows), owners.repeat(list(map(len, rows)))
-        parts = np.arange(len(owners)) - owners.searchsorted(owners)
-    fragments = embedding.encode(trees, threads=threads)[owners] if embedding else None
-    origins = [trees[number].origin for number in owners.tolist()]
-    return Batch(vectors, fragments, origins, parts), returns, results
+@dataclass(frozen=True)
+class _Encoding:
+    """The work on one batch, with the options of `encode_to_file`."""
+
+    embedding: "FragmentEmbedding | None"
+    decoding: dict[str, Any]
+    verify: bool
+    split: bool
+    lossy: bool
+
+    def __call__(self, codec: Any, trees: list[Tree]) -> tuple[Batch, Mask, list[Decoded]]:
+        """The rows to write, whether each tree comes back from them and, with `verify`, as what."""
+        threads, results = thread_count(self.decoding["threads"]), []
+        if self.verify:
+            vectors = (codec._encode_lossily if self.lossy else codec._encode)(trees, threads)
+            results = codec.decode(vectors, **self.decoding)
+            returns = np.array(list(map(codec._gives, results, trees)))
+        else:
+            vectors, returns = codec._tried(trees, threads, lossy=self.lossy)
+        owners, parts = np.arange(len(trees)), np.zeros(len(trees), int) if self.split else None
+        if self.split and not returns.all():
+            rows = list(vectors[:, None])
+            for number in np.flatnonzero(~returns).tolist():
+                rows[number], returns[number] = codec._split(trees[number]), True
+                if self.verify:
+                    results[number] = codec.decode_parts(rows[number], threads=threads)
+            vectors, owners = np.concatenate(rows), owners.repeat(list(map(len, rows)))
+            parts = np.arange(len(owners)) - owners.searchsorted(owners)
+        compared = self.embedding.encode(trees, threads=threads)[owners] if self.embedding else None
+        origins = [trees[number].origin for number in owners.tolist()]
+        return Batch(vectors, compared, origins, parts), returns, results

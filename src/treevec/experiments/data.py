@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import IO
 
+import numpy as np
+from xopen import xopen
+
+from treevec.codecs.tpr import Fillers
 from treevec.errors import TreevecError, needs_extra
 from treevec.formats import read
 from treevec.tree import Tree
@@ -76,3 +81,33 @@ class Data:
             ) from None
         zipped = isinstance(found, nltk.data.ZipFilePathPointer)
         return Path(found.zipfile.filename if zipped else found.path)
+
+
+def read_word2vec(path: Path) -> Fillers:
+    """A file's words and vectors: binary if `.bin` is in its name, else text; may be compressed."""
+    binary, words = ".bin" in path.suffixes, list[str]()
+    try:
+        with xopen(path, "rb", threads=0) as file:
+            count, dim = map(int, file.readline().split())
+            vectors = np.empty((count, dim), np.float32)
+            for row in vectors:
+                if binary:
+                    word, row[:] = _binary_word(file), np.frombuffer(file.read(4 * dim), "<f4", dim)
+                else:
+                    word, *values = file.readline().rstrip().rsplit(b" ", dim)
+                    row[:] = np.array(values, np.float32).reshape(dim)
+                # word2vec cuts long words short, sometimes in the middle of a character.
+                words.append(word.decode("utf-8", "surrogateescape"))
+        return Fillers(words, vectors)
+    except (OSError, EOFError, ValueError, MemoryError) as error:
+        raise TreevecError(
+            f"cannot read {path} after {len(words)} words: {error}. A word2vec file opens with a "
+            "line of its word count and width, and a binary one must have .bin in its name"
+        ) from error
+
+
+def _binary_word(file: IO[bytes]) -> bytes:
+    word = bytearray()
+    while (byte := file.read(1)) not in (b" ", b""):
+        word += byte
+    return bytes(word.lstrip(b"\n"))

@@ -126,10 +126,7 @@ class _Sentence:
         self.comments.append(line[1:].rstrip(" \t"))
 
     def id(self) -> str | None:
-        for comment in self.comments:
-            if "sent_id" in comment and (found := _SENTENCE_ID.match(comment)):
-                return found[1]
-        return None
+        return next((found[1] for found in map(_SENTENCE_ID.match, self.comments) if found), None)
 
     def extras(self, known: set[str]) -> set[str]:
         """Which of `EXTRAS` the sentence has. Columns that are `known` are not looked at."""
@@ -242,9 +239,7 @@ def extras_of(trees: Iterable[Tree]) -> tuple[str, ...]:
     found = set()
     for labels, arities in map(Tree.preorder, trees):
         for label, below in compress(pairwise(labels), arities):
-            found.add(
-                _kind([below]) if label == LINE else "comments" if label == COMMENT else label
-            )
+            found.add({LINE: _kind([below]), COMMENT: "comments"}.get(label, label))
     return tuple(name for name in EXTRAS if name in found)
 
 
@@ -258,11 +253,8 @@ def write(tree: Tree) -> str:
     parts = tree.children if tree.label == SENTENCE else (tree,)
     lines = [f"#{leaf.label}" for part in parts if part.label == COMMENT for leaf in part.children]
     rows = _word_rows([part for part in parts if part.label not in (COMMENT, LINE)])
-    for part in parts:
-        if part.label == LINE:
-            rows.append(
-                [leaf.label for leaf in part.children] + [BLANK] * (10 - len(part.children))
-            )
+    for values in (part.children for part in parts if part.label == LINE):
+        rows.append([leaf.label for leaf in values] + [BLANK] * (10 - len(values)))
     lines += ["\t".join(row) for row in sorted(rows, key=_place)]
     return checked("\n".join(lines) + "\n\n", tree, read)
 

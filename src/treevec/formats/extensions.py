@@ -39,12 +39,7 @@ EXTENSIONS = {
     "python": LANGUAGE_EXTENSIONS["python"],
     "terms": (".terms",),
     # Python's extensions belong to the python format, unless this one is asked for.
-    "code": tuple(
-        extension
-        for language, extensions in LANGUAGE_EXTENSIONS.items()
-        if language != "python"
-        for extension in extensions
-    ),
+    "code": sum((own for name, own in LANGUAGE_EXTENSIONS.items() if name != "python"), ()),
     "html": (".html", ".htm"),
     "yaml": (".yaml", ".yml"),
     "top": (".top",),

@@ -19,7 +19,7 @@ def tree_files(
     folder: Path, format: Format | None, encoding: str | None, options: Options = NO_OPTIONS
 ) -> list[Path]:
     """The files in `format`, or in the folder's one format, sorted by path."""
-    kinds = {path: _formats_of(path, encoding) for path in visible_files(folder)}
+    kinds = {path: _formats_of(path, encoding) for path in sorted(_walk(folder), key=Path.as_posix)}
     chosen = format or _only_format(folder, kinds, options)
     # An ambiguous file is read too, so that it gives an error.
     files = [path for path, fit in kinds.items() if chosen in fit or (not format and len(fit) > 1)]
@@ -57,12 +57,9 @@ def _only_format(folder: Path, kinds: dict[Path, list[Format]], options: Options
     return formats[0] if formats else None
 
 
-def visible_files(folder: Path) -> list[Path]:
-    """The files at any depth, except hidden ones, backups, READMEs, licences and the like."""
-    return sorted(_walk(folder), key=Path.as_posix)
-
-
 def _walk(folder: Path) -> Iterator[Path]:
+    """The files at any depth, except hidden ones, backups, READMEs, licences and the like."""
+
     def refuse(error: OSError) -> None:
         raise TreevecError(f"cannot list {error.filename}: {error.strerror}. Check its permissions")
 

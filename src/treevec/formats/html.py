@@ -157,11 +157,10 @@ def write(tree: Tree) -> str:
             drops = parent in _DROP_A_NEWLINE and not foreign and label.startswith('"\n')
             parts.append(">\n" if drops else ">")
             in_tag = False
-        if parent.startswith(("@", "?")) or parent in (COMMENT, DOCTYPE):
-            is_doctype = parent == DOCTYPE
-            parts.append(
-                f"<!DOCTYPE {label}>" if is_doctype else markup(parent, label, _VALUE_ESCAPES)
-            )
+        if parent == DOCTYPE:
+            parts.append(f"<!DOCTYPE {label}>")
+        elif parent.startswith(("@", "?")) or parent == COMMENT:
+            parts.append(markup(parent, label, _VALUE_ESCAPES))
         elif label.startswith('"'):
             is_raw = parent in _RAW and not foreign
             parts.append(label[1:-1] if is_raw else label[1:-1].translate(_TEXT_ESCAPES))

@@ -87,10 +87,8 @@ def read(source: Source, options: Options) -> Found:
     if parser.in_comment:
         yield Malformed("the comment that opens here is never closed: add '*/'", parser.in_comment)
     elif parser.open:
-        yield Malformed(
-            f"the document that opens here ends where {parser.due} is due: complete it",
-            parser.opened,
-        )
+        problem = f"the document that opens here ends where {parser.due} is due: complete it"
+        yield Malformed(problem, parser.opened)
 
 
 def _rest_of_document(lines: Iterator[tuple[int, str]]) -> Iterator[str]:
@@ -108,12 +106,8 @@ class _Members(list[tuple[str, Any]]):
 
 
 # Numbers come as bytes, which keeps them as written and tells them from strings.
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_Members,
-    parse_int=str.encode,
-    parse_float=str.encode,
-    parse_constant=str.encode,
-)
+_NUMBERS: dict[str, Any] = dict.fromkeys(["parse_int", "parse_float", "parse_constant"], str.encode)
+_DECODER = json.JSONDecoder(object_pairs_hook=_Members, **_NUMBERS)
 _KEYWORDS = {True: "true", False: "false", None: "null"}
 
 
@@ -186,9 +180,7 @@ class _Parser:
         elif token[0] == '"' and due == _KEY:
             self.builder.open(_string(token))
             self.due = _COLON
-        elif (token == "]" and due in (_ITEM, _NEXT_ITEM)) or (
-            token == "}" and due in (_KEY, _NEXT_KEY)
-        ):
+        elif (token, due) in (("]", _ITEM), ("]", _NEXT_ITEM), ("}", _KEY), ("}", _NEXT_KEY)):
             self.builder.close()
             self.open.pop()
             self.end_value()

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError
 from treevec.formats.limits import Malformed
 from treevec.formats.source import open_source, source_name
+from treevec.formats.table import by_extension, candidates
 
 
 def numbered_lines(path: FilePath, encoding: str | None) -> Iterator[tuple[int, str]]:
@@ -27,3 +29,20 @@ def line_batches(path: FilePath, encoding: str | None) -> Iterator[list[tuple[in
                 number += len(lines)
     except Malformed as error:
         raise TreevecError(error.in_file(source_name(path))) from None
+
+
+def is_plain_text(path: FilePath, encoding: str | None) -> bool:
+    """Whether neither a file's extension nor its start points to a format of trees."""
+    if not Path(path).is_file() or len(by_extension(path)) == 1:
+        return False
+    try:
+        with open_source(path, encoding) as source:
+            fitting = (f for f in candidates(source) if f.looks_like(source.head))
+            return all(format.last_resort for format in fitting)
+    except Malformed:
+        return False  # The reader of trees will say why.
+
+
+def read_sequences(path: FilePath, encoding: str | None) -> list[list[str]]:
+    """The tokens of each line that is not blank."""
+    return [tokens for _, line in numbered_lines(path, encoding) if (tokens := line.split())]

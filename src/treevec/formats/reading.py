@@ -51,10 +51,8 @@ def read(
     Raises:
         TreevecError: If there is no such file, its format is ambiguous, or a tree is malformed.
     """
-    reader = Reader(
-        format, encoding, skip_bad, options(columns, branch_lengths, functions, language)
-    )
-    return list(reader.trees(path))
+    chosen = options(columns, branch_lengths, functions, language)
+    return list(Reader(format, encoding, skip_bad, chosen).trees(path))
 
 
 def iter_trees(
@@ -73,10 +71,8 @@ def iter_trees(
     >>> max(tree.depth for tree in iter_trees("examples/treebank.mrg")) > 3
     True
     """
-    reader = Reader(
-        format, encoding, skip_bad, options(columns, branch_lengths, functions, language)
-    )
-    return reader.trees(path)
+    chosen = options(columns, branch_lengths, functions, language)
+    return Reader(format, encoding, skip_bad, chosen).trees(path)
 
 
 def loads(

@@ -164,13 +164,9 @@ def _tokens(source: Source, dialect: _Dialect) -> Iterator[tuple[int, str, str]]
         while found := search(line, start):
             first_line, kind, token, start = number, str(found.lastgroup), found[0], found.end()
             if kind == "string" and found["open_quote"] is not None:
-                token, number, line, start = _rest(
-                    token, f'{dialect.in_string}"', '"', number, lines
-                )
+                token, number, line, start = _rest(token, dialect, '"', number, lines)
             elif kind == "atom" and dialect.in_bars and found["open_bar"] is not None:
-                token, number, line, start = _rest(
-                    token, rf"{dialect.in_bars}\|{_WORD}*+", "|", number, lines
-                )
+                token, number, line, start = _rest(token, dialect, "|", number, lines)
             elif token == dialect.comment_marks[0]:
                 number, line, start = _rest_of_comment(dialect, number, line, start, lines)
             elif token == "#" and line.startswith(";", start):
@@ -178,9 +174,8 @@ def _tokens(source: Source, dialect: _Dialect) -> Iterator[tuple[int, str, str]]
             if dialect is _PLAIN and kind == "atom" and "|" in token:
                 may_be_in_bars = not may_be_in_bars and bool(_OPEN_BAR.match(line, found.start()))
             elif dialect is _PLAIN and kind in ("string", "comment"):
-                _refuse_other_dialects(
-                    found, token, line[start : start + 1], may_be_in_bars, first_line
-                )
+                following = line[start : start + 1]
+                _refuse_other_dialects(found, token, following, may_be_in_bars, first_line)
             if kind == "comment":
                 source.left_out.add("comments")
             else:
@@ -207,10 +202,11 @@ def _refuse_other_dialects(
 
 
 def _rest(
-    opening: str, ending: str, closer: str, first_line: int, lines: Iterator[tuple[int, str]]
+    opening: str, dialect: _Dialect, closer: str, first_line: int, lines: Iterator[tuple[int, str]]
 ) -> tuple[str, int, str, int]:
     """The whole string or symbol; the number and text of its last line; and the column after it."""
     pieces, size = [opening], len(opening)
+    ending = f'{dialect.in_string}"' if closer == '"' else rf"{dialect.in_bars}\|{_WORD}*+"
     for number, line in lines:
         if end := re.match(ending, line):
             return "\n".join([*pieces, end[0]]), number, line, end.end()

@@ -27,7 +27,7 @@ from treevec.formats.base import (
 from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.source import Source
 from treevec.formats.unpacking import CHUNK_BYTES
-from treevec.tree import Origin, Tree, links, nested_text
+from treevec.tree import Origin, Tree, from_nodes, links, nested_text
 
 HOLE = "_"
 
@@ -109,14 +109,12 @@ def _parse(line: str, origin: Origin | None = None) -> Tree:
     heads = _heads(line)
     named = zip(heads.labels, links(heads.arities), strict=True)
     with_named_arguments = {parent for head, (parent, _) in named if _NAME.match(head)}
-    labels: list[str] = []
-    arities: list[int] = []
+    nodes: list[tuple[str, int]] = []
     for node, (head, arity) in enumerate(zip(heads.labels, heads.arities, strict=True)):
         is_frame = (head and node in with_named_arguments) or _is_frame(head, arity)
         label, words = _frame(head) if is_frame else (head, [])
-        labels += [label, *words]
-        arities += [len(words) + arity] + [0] * len(words)
-    return within_limits(labels, arities, origin)
+        nodes += [(label, len(words) + arity), *((word, 0) for word in words)]
+    return within_limits(*from_nodes(nodes).preorder(), origin)
 
 
 def _heads(line: str) -> Builder:

@@ -79,9 +79,7 @@ def _parse(text: str, origin: Origin) -> list[Tree]:
 
 def _is_tag(leaf: str, root: str) -> bool:
     """Whether a leaf is an intent or a slot. In a tree under IN:, `in:Oslo` is a word."""
-    return len(leaf) > 3 and leaf.startswith(
-        ("in:", "sl:") if root[:1].islower() else ("IN:", "SL:")
-    )
+    return len(leaf) > 3 and leaf[:3] in (("in:", "sl:") if root[:1].islower() else ("IN:", "SL:"))
 
 
 def _stray(token: str) -> Malformed:

@@ -105,15 +105,13 @@ def call(function: Callable[..., Result], budget: Budget, *arguments: Any) -> Re
 class _Worker:
     def __init__(self) -> None:
         command = [sys.executable or "", "-c", _START, *map(str, sys.path)]
-        pipe = subprocess.PIPE
+        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
         problem = (
             f"cannot start a process to parse in: check that sys.executable, {sys.executable!r}, "
             "is a Python that imports treevec"
         )
         try:
-            self.process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-            )
+            self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere)
         except OSError:
             raise TreevecError(problem) from None
         assert self.process.stdout

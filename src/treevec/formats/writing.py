@@ -124,19 +124,14 @@ class Writer:
                 )
             yield text
 
-    def _writable(
-        self, trees: Tree | Iterable[Tree], by_origin: bool = False
-    ) -> Iterator[_Written]:
+    def _writable(self, trees: Iterable[Tree] | Tree, own: bool = False) -> Iterator[_Written]:
         for index, tree in enumerate(each_tree(trees)):
-            format = _own_format(tree, self._format) if by_origin else self._format
+            format = _own_format(tree, self._format) if own else self._format
             try:
                 text = format.write(tree)
             except Unwritable as cause:
-                problem = with_place(
-                    tree,
-                    f"{format.name} cannot carry it, as {cause}. "
-                    "Use the jsonl format, which holds any tree",
-                )
+                remedy = "Use the jsonl format, which holds any tree"
+                problem = with_place(tree, f"{format.name} cannot carry it, as {cause}. {remedy}")
                 if not self._skip_bad:
                     raise ItemError("tree", index, problem) from None
                 self.skipped.append(index)
@@ -188,11 +183,8 @@ def _name(origin: str, written: _Written) -> str:
         return f"{number:08}{suiting[0]}"
     if by_extension(origin) and extension not in suiting:
         return origin[: origin.lower().rindex(extension)] + suiting[0]
-    return (
-        origin
-        if extension in suiting or format.name not in ("code", "sexp")
-        else origin + suiting[0]
-    )
+    needs_extension = format.name in ("code", "sexp") and extension not in suiting
+    return origin + suiting[0] * needs_extension
 
 
 def _new_file(folder: Path, name: str, first: _Written) -> Path:

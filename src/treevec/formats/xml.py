@@ -118,10 +118,8 @@ class _Reader:
         parser.StartElementHandler = self.start
         parser.EndElementHandler = self.end
         parser.CharacterDataHandler = lambda text: self.text.append(self.counted(text))
-        parser.CommentHandler = partial(self.comment_or_instruction, COMMENT)
-        parser.ProcessingInstructionHandler = lambda target, data: self.comment_or_instruction(
-            f"?{target}", data
-        )
+        parser.CommentHandler = partial(self.aside, COMMENT)
+        parser.ProcessingInstructionHandler = lambda name, text: self.aside(f"?{name}", text)
         parser.StartDoctypeDeclHandler = self.start_doctype
         parser.EndDoctypeDeclHandler = lambda: setattr(self, "in_doctype", False)
         parser.EntityDeclHandler = self.declare
@@ -182,7 +180,8 @@ class _Reader:
         self.flush()
         self.builder.close()
 
-    def comment_or_instruction(self, label: str, text: str) -> None:
+    def aside(self, label: str, text: str) -> None:
+        """A comment or a processing instruction."""
         if not self.in_doctype:
             self.flush()
             self.builder.pair(self.counted(label), self.counted(text))

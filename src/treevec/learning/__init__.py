@@ -17,6 +17,5 @@ private `treevec.networks`. Modules for a network of your own are in `treevec.in
 from treevec.learning.pairs import Pairs, read_pairs
 from treevec.learning.results import Evaluation, Prediction
 from treevec.learning.transducer import Transducer
-from treevec.learning.values import read_values
 
-__all__ = ["Evaluation", "Pairs", "Prediction", "Transducer", "read_pairs", "read_values"]
+__all__ = ["Evaluation", "Pairs", "Prediction", "Transducer", "read_pairs"]

@@ -19,7 +19,8 @@ from treevec.learning.confidence.judge import HAZARD, UNFAMILIAR, Judge
 from treevec.learning.grammar.derivation import Written
 from treevec.learning.grammar.rules import Grammar
 from treevec.learning.results import NO_TREE, Prediction, no_tree, prediction
-from treevec.learning.search.candidates import Candidate, HeadScores, Reading, Search
+from treevec.learning.search.beam import Reading
+from treevec.learning.search.candidates import Candidate, HeadScores, Search
 from treevec.learning.sources import Utterance
 from treevec.networks.graphs import Graph, stored_graphs
 from treevec.networks.pointer.likeliest import Chances
@@ -50,9 +51,8 @@ class Model:
     judge: Judge
     tools: Tools
     unordered: bool
+    formats: dict[str, Any]  # those of the training pairs, if they came from a file
     reads_trees: bool
-    formats: dict[str, Any]
-    """Those of the training pairs, if they came from a file."""
     network: "Network | None"
     """What the graphs run, unless they are an exported file's."""
 
@@ -98,10 +98,8 @@ class Model:
         for rows in batches_by_length(order, lengths, BATCH, BATCH_WORDS):
             batch = [copier.parted(sources[row]) for row in rows]
             inputs = [self.reader.prepare(each, copier.disguised(each)) for each in batch]
-            arrays = self.reader.read(inputs, self.graphs)
-            for row, source, states, keys, ends, tags, *pointer in zip(
-                rows, batch, *arrays, strict=True
-            ):
+            read = zip(rows, batch, *self.reader.read(inputs, self.graphs), strict=True)
+            for row, source, states, keys, ends, tags, *pointer in read:
                 if not np.isfinite(states).all():
                     problem = "the network gives NaN or infinity for it: train the model again"
                     raise ItemError("source", row, problem)
@@ -150,16 +148,16 @@ class Model:
         encoder, tensors = weights.describe_encoder(self.network.encoder)
         learned = {
             "grammar": self.search.grammar.stored(),
-            "experience": self.search.experience.stored(),
+            "experience": vars(self.search.experience),
         }
         parameters = {
             "formats": self.formats,
             "encoder": encoder,
             "pointer": self.network.sizes and asdict(self.network.sizes),
             "search": [self.search.most_nodes, self.search.nodes_per_word],
-            "judge": self.judge.stored(),
+            "judge": vars(self.judge),
         }
-        tensors |= pack_labels("learned", [json.dumps(learned, sort_keys=True)])
+        tensors |= pack_labels("learned", [json.dumps(learned, sort_keys=True, default=sorted)])
         return parameters, tensors | weights.weights_of(self.network, "network.")
 
     @classmethod
@@ -182,14 +180,11 @@ class Model:
             reader, graphs = encoder.reader, network.to(device).eval().graphs()
         stepper = Stepper({name.removeprefix(STEPWISE): each for name, each in tensors.items()})
         experience = Experience.restored(learned["experience"])
-        return cls(
-            reader,
-            graphs,
+        search, options = (
             Search(grammar, stepper, experience, *parameters["search"]),
-            judge,
-            Tools(parameters["options"].get("tools")),
-            parameters["options"]["unordered"],
-            parameters["encoder"]["reads_trees"],
-            parameters["formats"],
-            network,
+            parameters["options"],
+        )
+        given = Tools(options.get("tools")), options["unordered"], parameters["formats"]
+        return cls(
+            reader, graphs, search, judge, *given, parameters["encoder"]["reads_trees"], network
         )

@@ -4,33 +4,21 @@ Importing it needs no torch, since an exported model runs without.
 """
 
 import copy
-import math
 import os
 import pkgutil
 import random
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
-from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar, cast
 
+from treevec._plumbing import storage
 from treevec._plumbing.atomic import FilePath
-from treevec._plumbing.storage import (
-    Source,
-    Stored,
-    Tensors,
-    damaged,
-    digest,
-    name_of,
-    read_stored,
-    require_kind,
-    too_new,
-    write_stored,
-)
-from treevec.errors import TreevecError, needs_extra, whole_number
+from treevec._plumbing.storage import Source, Storable, Stored, Tensors
+from treevec.errors import HUGE, TINY, TreevecError, needs_extra, real_number, whole_number
 from treevec.networks.graphs import PREFIX, onnx_threads
 
 if TYPE_CHECKING:
@@ -62,7 +50,7 @@ class Fitting(NamedTuple):
     """By `time.monotonic`."""
 
 
-class TrainedModel(ABC, Generic[Model]):
+class TrainedModel(Storable, Generic[Model]):
     """A model's public face. `_options` holds the constructor's arguments that its file keeps."""
 
     _kind: ClassVar[str]
@@ -80,31 +68,14 @@ class TrainedModel(ABC, Generic[Model]):
                 f"encoder must be a model's name or folder, not a {type(encoder).__name__}: "
                 "write the model and its tokenizer to a folder with save_pretrained"
             )
-        if minutes is not None and (
-            isinstance(minutes, bool) or not isinstance(minutes, Real) or not 0 < minutes < math.inf
-        ):
-            raise TreevecError(f"minutes must be a number above 0, not {minutes!r}")
+        if minutes is not None:
+            minutes = real_number("minutes", minutes, TINY, HUGE, "a number above 0")
         self._encoder, self._device_name = encoder, None if device is None else str(device)
-        self._options: dict[str, Any] = {
-            "minutes": None if minutes is None else float(minutes),
-            "seed": whole_number("seed", seed, 0),
-        }
+        self._options: dict[str, Any] = {"minutes": minutes, "seed": whole_number("seed", seed, 0)}
         self._model: Model | None = None
         self._exported: Stored | None = None
         if self._device_name not in (None, "cpu"):
             self._device()
-
-    def save(self, path: FilePath) -> None:
-        """Write the model, with any pretrained encoder, to one file for `treevec.load`.
-
-        >>> from treevec import parsing
-        >>> model = parsing.Parser("symbolic", epochs=1).fit(treevec.loads("(NP (NNS dogs))"))
-        >>> model.save(folder / "dogs.model")
-
-        Args:
-            path: The file, which is replaced whole or not at all.
-        """
-        write_stored(path, self._stored())
 
     def export(self, path: FilePath, samples: Iterable[Any] | None = None) -> float:
         """Write a small, quick copy with 8-bit weights, which runs without torch.
@@ -128,7 +99,7 @@ class TrainedModel(ABC, Generic[Model]):
         """
         if self._exported:
             raise TreevecError("this model is exported already: use it as it is")
-        stored, given = self._stored(), self._samples() if samples is None else list(samples)
+        stored, given = self._as_stored(), self._samples() if samples is None else list(samples)
         if isinstance(samples, str) or not given:
             raise TreevecError("samples must be a list of inputs: give some, or leave it out")
         if stored.version < self._format_version:
@@ -146,7 +117,7 @@ class TrainedModel(ABC, Generic[Model]):
         tensors |= {PREFIX + name: graph for name, graph in graphs.items()}
         small = self._holding(stored.parameters | {"exported": True}, tensors, stored.version)
         found = self._from_stored(small, "the exported model")._answers(given)
-        write_stored(path, small)
+        storage.write_stored(path, small)
         return sum(a == b for a, b in zip(wanted, found, strict=True)) / len(given)
 
     @classmethod
@@ -163,14 +134,14 @@ class TrainedModel(ABC, Generic[Model]):
             path: The file, or its bytes.
             device: Where to run. By default a GPU, if there is one.
         """
-        return cls._from_stored(read_stored(path), name_of(path), device)
+        return cls._from_stored(storage.read_stored(path), storage.name_of(path), device)
 
     @classmethod
     def _from_stored(cls, stored: Stored, name: str, device: object = None) -> Self:
         remedy = f"give the file that `treevec {cls._command}` or {cls.__name__}.save wrote"
-        require_kind(name, stored.kind, cls._kind, f"a {cls._kind}", remedy)
+        storage.require_kind(name, stored.kind, cls._kind, f"a {cls._kind}", remedy)
         if stored.version > cls._format_version:
-            raise too_new(name, stored.version, cls._format_version)
+            raise storage.too_new(name, stored.version, cls._format_version)
         try:
             model = cls(**stored.parameters["options"], device=device)
             if stored.parameters.get("exported"):
@@ -181,7 +152,7 @@ class TrainedModel(ABC, Generic[Model]):
             with nullcontext() if model._exported else _torch_state().seeded(0, 1):
                 model._model = model._restored(stored, name)
         except KeyError as error:
-            raise damaged(name, f"it lacks {error}") from error
+            raise storage.damaged(name, f"it lacks {error}") from error
         return model
 
     @abstractmethod
@@ -203,7 +174,7 @@ class TrainedModel(ABC, Generic[Model]):
         words, totals = list(known), list(accumulate(known.values()))
         return [chance.choices(words, cum_weights=totals, k=2 + at % 8) for at in range(SAMPLES)]
 
-    def _stored(self) -> Stored:
+    def _as_stored(self) -> Stored:
         if self._exported:
             return self._exported
         model = self._trained()
@@ -213,7 +184,7 @@ class TrainedModel(ABC, Generic[Model]):
         return self._holding({"options": self._options} | own, tensors, version)
 
     def _holding(self, parameters: dict[str, Any], tensors: Tensors, version: int) -> Stored:
-        fingerprint = digest({"kind": self._kind, "parameters": parameters}, tensors)
+        fingerprint = storage.digest({"kind": self._kind, "parameters": parameters}, tensors)
         return Stored(self._kind, parameters, fingerprint, tensors, version)
 
     def _trained(self) -> Model:
@@ -256,7 +227,7 @@ class TrainedModel(ABC, Generic[Model]):
         home, kind = type(self).__module__.split("."), type(self)
         maker = _Public(f"treevec.{home[1]}:{kind.__name__}") if home[0] == "treevec" else kind
         arguments = self._options | {"encoder": self._encoder, "device": self._device_name}
-        return maker, (), (arguments, vars(self._stored()) if self._model else None)
+        return maker, (), (arguments, vars(self._as_stored()) if self._model else None)
 
     def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any] | None]) -> None:
         arguments, stored = state

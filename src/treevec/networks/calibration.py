@@ -1,7 +1,7 @@
 """From a network's own probability to the chance of being right, by Platt scaling."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,7 @@ import numpy as np
 MOST_LOG_ODDS = 9.0
 """Beyond this, a network's probability says no more."""
 
-PRIOR = np.array([0.6, -0.5])
-PRIOR_PRECISION = np.diag([10.0, 0.5])
+PRIORS = (0.6, 10.0), (-0.5, 0.5)
 """Networks are too sure of themselves. With few validation items, this belief prevails."""
 
 
@@ -22,20 +21,33 @@ class Calibration(NamedTuple):
 
     @classmethod
     def fitted(cls, log_probabilities: Sequence[float], right: Sequence[bool]) -> "Calibration":
-        """Logistic regression with a Gaussian prior, by Newton's method."""
-        inputs = np.array([(_log_odds(each), 1) for each in log_probabilities]).reshape(-1, 2)
-        line = PRIOR.copy()
-        for _ in range(50):
-            chances = (1 + np.tanh(inputs @ line / 2)) / 2
-            gradient = inputs.T @ (chances - right) + PRIOR_PRECISION @ (line - PRIOR)
-            curvature = (inputs.T * chances * (1 - chances)) @ inputs + PRIOR_PRECISION
-            line -= np.linalg.solve(curvature, gradient).clip(-0.25, 0.25)
-        return cls(max(float(line[0]), 0.05), float(line[1]))
+        inputs = np.array([(log_odds(each), 1) for each in log_probabilities]).reshape(-1, 2)
+        slope, offset = regression(inputs, right, PRIORS)
+        return cls(max(slope, 0.05), offset)
 
     def confidence(self, log_probability: float) -> float:
-        return 1 / (1 + math.exp(-self.slope * _log_odds(log_probability) - self.offset))
+        return logistic(self.slope * log_odds(log_probability) + self.offset)
 
 
-def _log_odds(log_probability: float) -> float:
+def log_odds(log_probability: float) -> float:
     doubt = max(-math.expm1(min(log_probability, 0)), math.exp(-MOST_LOG_ODDS))
     return max(log_probability - math.log(doubt), -MOST_LOG_ODDS)
+
+
+def logistic(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
+
+
+def regression(
+    inputs: np.ndarray, right: Sequence[bool], priors: Iterable[tuple[float, float]]
+) -> list[float]:
+    """Logistic regression by Newton's method. Each weight has a prior mean, and its precision."""
+    mean, precision = np.array([*priors]).T
+    line = mean.copy()
+    for _ in range(60):
+        chances = (1 + np.tanh(inputs @ line / 2)) / 2
+        gradient = inputs.T @ (chances - right) + precision * (line - mean)
+        curvature = (inputs.T * chances * (1 - chances)) @ inputs + np.diag(precision)
+        step = np.linalg.solve(curvature, gradient)
+        line -= step / max(1, 2 * np.abs(step).max())
+    return list(map(float, line))

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, int64, nn
 from torch.nn import functional
 
-from treevec.networks.features import HIDING, UNKNOWN, Features
 from treevec.networks.graphs import Arrays, Graph
-from treevec.networks.reading import Input, Reader, joined
+from treevec.networks.reading import HIDING, UNKNOWN, Features, Input, Reader, joined
 from treevec.networks.words import OFFSETS, TREE_NEIGHBOURS
 
 if TYPE_CHECKING:

@@ -28,11 +28,12 @@ MOST_TOKENS = 512
 MOST_BATCHES_KEPT = 3
 """Of a step's batches of windows, later ones are computed again for their gradients."""
 
+_WITH_DECODERS = _auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
 _TEXT_MODELS = {
     *_auto.MODEL_FOR_TEXT_ENCODING_MAPPING_NAMES,
     *_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES,
     *_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
-    *_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES,
+    *_WITH_DECODERS,
 }
 _MODELS_THAT_FETCH_KERNELS = {"mra", "rwkv", "yoso"}
 _SETTINGS_THAT_NAME_CODE = ("implementation", "auto_map", "quantization", "kernel_config")
@@ -46,14 +47,12 @@ class Pretrained(nn.Module):
         super().__init__()
         self._settings, self.tokenizer = settings, tokenizer
         self._trains_in_bfloat16 = False
-        self.had_decoder = (
-            settings["model_type"] in _auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
-        )
+        self.had_decoder = settings["model_type"] in _WITH_DECODERS
         self.model = (model.get_encoder() if self.had_decoder else model).float()
         positions = getattr(model.config, "max_position_embeddings", None) or -1
         tokenizer.no_padding()
         tokenizer.enable_truncation(
-            min(MOST_TOKENS, positions - 2) if positions > 2 else MOST_TOKENS
+            positions - 2 if 2 < positions < MOST_TOKENS + 2 else MOST_TOKENS
         )
         for module in self.model.modules():
             for name, child in module.named_children():
@@ -147,9 +146,7 @@ class Pretrained(nn.Module):
             raise ValueError("it does not give a state for each token")
         # Some models project their last layer to another width.
         width = int(upper[0].shape[-1])
-        normed = [
-            torch.layer_norm(each.float(), [width]) for each in upper if each.shape[-1] == width
-        ]
+        normed = [torch.layer_norm(x.float(), [width]) for x in upper if x.shape[-1] == width]
         return sum(normed[1:], normed[0]) / len(normed)
 
     def _check(self, whole: Any, missing: Sequence[str]) -> None:
@@ -183,11 +180,7 @@ def _safe(settings: Any) -> Any:
     if not isinstance(settings, dict):
         return settings
     unwanted = (*_SETTINGS_THAT_NAME_CODE, "_name_or_path")
-    return {
-        name: _safe(value)
-        for name, value in settings.items()
-        if not any(part in name for part in unwanted)
-    }
+    return {k: _safe(v) for k, v in settings.items() if not any(part in k for part in unwanted)}
 
 
 def _config(settings: dict[str, Any]) -> Any:

@@ -5,10 +5,12 @@ A step is a hundred tiny operations, on which torch spends several times as long
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from treevec.networks.reading import Numbers
 
 NEVER = -1e4
 HEADS = 4
@@ -90,11 +92,7 @@ class Stepper:
         return np.zeros((1, LAYERS, 2, self.width), np.float32)
 
     def step(
-        self,
-        source: Attended,
-        context: NDArray[np.int64],
-        copied: NDArray[np.bool_],
-        memory: Floats,
+        self, source: Attended, context: Numbers, copied: NDArray[Any], memory: Floats
     ) -> Step:
         """`context` has a column for each field of `Context`, and `copied` one for each word."""
         (count, words), width = copied.shape, self.width
@@ -138,7 +136,5 @@ def _affine(rows: Floats, weights: Floats) -> Floats:
 def _standardised(rows: Floats) -> Floats:
     """A layer norm without its gains."""
     rows = rows - np.add.reduce(rows, 1, keepdims=True) / rows.shape[1]
-    result: Floats = rows / np.sqrt(
-        np.add.reduce(rows * rows, 1, keepdims=True) / rows.shape[1] + 1e-5
-    )
-    return result
+    variance: Floats = np.add.reduce(rows * rows, 1, keepdims=True) / rows.shape[1]
+    return rows / np.sqrt(variance + 1e-5)

@@ -91,9 +91,8 @@ class StepwiseHead(nn.Module):
     def source(self, states: Tensor, mask: Tensor, span_ends: Tensor) -> Source:
         states = states * mask[..., None]
         keys = self.keys(self.dropout(states))
-        return Source(
-            functional.pad(states, (0, 0, 0, 1)), keys, NEVER * (~mask).float(), span_ends
-        )
+        absent = NEVER * (~mask).float()
+        return Source(functional.pad(states, (0, 0, 0, 1)), keys, absent, span_ends)
 
     def forward(self, source: Source, context: Context, copied: Tensor) -> Scores:
         """`copied` is (batch, steps, words), true at the words copied before each step."""

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
-from treevec._plumbing.torch_threads import torch_threads
+from treevec._plumbing.parallel import torch_threads
 from treevec.errors import TreevecError
 
 CPU = torch.device("cpu")

@@ -87,9 +87,8 @@ def score_brackets(gold: Iterable[Tree], parsed: Iterable[Tree]) -> BracketScore
         right_counts, found_counts = _counts(right[0]), _counts(found[0])
         if [*compress(right[1], right_counts)] != [*compress(found[1], found_counts)]:
             if right[1] != found[1]:
-                raise ItemError(
-                    "tree", index, "its parse has other words: keep both lists in order"
-                )
+                problem = "its parse has other words: keep both lists in order"
+                raise ItemError("tree", index, problem)
             found_counts, retagged = right_counts, retagged + 1
         if any(right_counts):
             pairs.append((_brackets(right[0], right_counts), _brackets(found[0], found_counts)))
@@ -122,14 +121,8 @@ def _counts(skeleton: Tree) -> list[bool]:
 
 
 def _score(pairs: Iterable[tuple[Brackets, Brackets]]) -> BracketScore:
-    sentences = exact = gold_count = parsed_count = matched = 0
-    for right, found in pairs:
-        sentences += 1
-        exact += right == found
-        gold_count += right.total()
-        parsed_count += found.total()
-        matched += (right & found).total()
-    return BracketScore(sentences, exact, gold_count, parsed_count, matched)
+    rows = [(1, a == b, a.total(), b.total(), (a & b).total()) for a, b in pairs]
+    return BracketScore(*(sum(row[column] for row in rows) for column in range(5)))
 
 
 def _brackets(tree: Tree, counts: list[bool]) -> Brackets:

@@ -20,9 +20,9 @@ from treevec.networks.reading import Reader, batches_by_length
 from treevec.networks.words import Words
 from treevec.parsing.results import NO_SENTENCE, Parse
 from treevec.parsing.search import Outcome, Search, Sentences, span_scores
+from treevec.parsing.sentences import plainly_spelled
 from treevec.parsing.states import EncodedState, ParseState, Vector, VectorState
 from treevec.parsing.tags import HIDDEN_WIDTH, ITEM_WIDTH, LOOK_BACK, TagDatabase, look_back
-from treevec.parsing.text import plainly_spelled
 from treevec.parsing.treebank import ESCAPES
 from treevec.tree import Tree, leaves
 
@@ -110,9 +110,8 @@ class Model:
         order = sorted(filter(lengths.__getitem__, range(len(lengths))), key=lengths.__getitem__)
         most = MOST_WORDS_FOR_BEAM if self.reader else 0
         totals = dict(zip(order, accumulate(lengths[row] for row in order), strict=True))
-        for (is_greedy, _), rows in groupby(
-            order, lambda row: (lengths[row] > most, totals[row] // WORDS_IN_LOCKSTEP)
-        ):
+        runs = groupby(order, lambda row: (lengths[row] > most, totals[row] // WORDS_IN_LOCKSTEP))
+        for (is_greedy, _), rows in runs:
             batch = list(rows)
             given = [sentences[row] for row in batch]
             with single_threaded_blas():
@@ -169,9 +168,8 @@ class Model:
         codec, state = None, None
         if options["state"] != "symbolic":
             own = {n.removeprefix(CODEC): v for n, v in tensors.items() if n.startswith(CODEC)}
-            codec = codec_class(options["state"])._restore(
-                parameters["codec"], _counts_as(np.int64, own)
-            )
+            kind = codec_class(options["state"])
+            codec = kind._restore(parameters["codec"], _counts_as(np.int64, own))
             codec._fitted = True
             if parameters.get("sees_vectors", True):
                 is_tagged = not options.get("words")

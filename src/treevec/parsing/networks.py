@@ -142,9 +142,8 @@ class Networks(nn.Module):
         items: Tensor = self.symbols(symbols)
         if self.reader is not None:
             # Unit vectors spread over many elements would be drowned by the label.
-            items = items + self.reader(
-                functional.normalize(vectors) * self.reader.in_features**0.5
-            )
+            scale = self.reader.in_features**0.5
+            items = items + self.reader(functional.normalize(vectors) * scale)
         return items
 
     def graphs(self) -> dict[str, Graph]:

@@ -52,7 +52,7 @@ class EncodedState:
 
     def reduce(self, label: str, children: Sequence[Item]) -> Item:
         layouts = (
-            each.preorder() if isinstance(each, Tree) else (each, (1, 0)) for each in children
+            item.preorder() if isinstance(item, Tree) else (item, (1, 0)) for item in children
         )
         labels, arities = zip(*layouts, strict=True)
         return from_layout((label, *chain(*labels)), (len(children), *chain(*arities)))

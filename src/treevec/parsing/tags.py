@@ -39,8 +39,7 @@ class TagDatabase:
 
     @classmethod
     def of(cls, skeletons: Iterable[Tree]) -> "TagDatabase":
-        tags: Counter[str] = Counter()
-        phrases: Counter[str] = Counter()
+        tags, phrases = Counter[str](), Counter[str]()
         for tree in skeletons:
             for label, arity in zip(*tree.preorder(), strict=True):
                 (phrases if arity else tags)[label] += 1

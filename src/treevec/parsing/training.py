@@ -15,29 +15,20 @@ from torch.nn import functional
 from treevec.networks.base import Fitting
 from treevec.networks.calibration import Calibration
 from treevec.networks.encoder import EncoderSizes, WordEncoder
-from treevec.networks.features import Features
-from treevec.networks.reading import Input
+from treevec.networks.reading import Features, Input
 from treevec.networks.training import Trainer, shuffled_batches
 from treevec.networks.words import Words
 from treevec.parsing.evalb import score_skeletons
 from treevec.parsing.examples import Table, phrase_vectors, table_of
 from treevec.parsing.model import Model
 from treevec.parsing.networks import Networks, WordFeatures, WordReader
+from treevec.parsing.sentences import plainly_spelled
 from treevec.parsing.states import VectorState, fitted_codec
 from treevec.parsing.tags import CHILDREN_SEEN, MEMORY_WIDTH, NOTHING, TagDatabase
-from treevec.parsing.text import plainly_spelled
 from treevec.parsing.treebank import Example, with_words
 from treevec.tree import Tree, leaves
 
-FROM_SCRATCH = EncoderSizes(
-    local_width=96,
-    local_layers=1,
-    width=192,
-    recurrent_layers=2,
-    dropout=0.25,
-    hiding=0.5,
-    embedding_gain=5,
-)
+FROM_SCRATCH = EncoderSizes(96, 1, 192, 2, dropout=0.25, hiding=0.5, embedding_gain=5)
 ON_PRETRAINED = EncoderSizes(64, 1, 128, 1, dropout=0.1, hiding=0.25, embedding_gain=5)
 SPAN_WEIGHT = 0.4
 

@@ -11,12 +11,12 @@ from treevec._plumbing.cores import native_module
 from treevec._plumbing.forest import Forest
 from treevec._plumbing.parallel import batches, map_in_threads
 from treevec._plumbing.storage import (
+    Storable,
     Stored,
     as_pickle,
     digest,
     read_stored,
     require_kind,
-    write_stored,
 )
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.search import ignoring
@@ -36,7 +36,7 @@ WEIGHTS = ("idf", "edits")
 TREES_PER_CHUNK = 128
 
 
-class FragmentEmbedding:
+class FragmentEmbedding(Storable):
     """Vectors that lie close when trees share labels, parent-child edges and sibling pairs.
 
     >>> trees = treevec.loads("(S (N dogs) (V bark)) (Q so (S (N dogs) (V bark))) (PP in (N May))")
@@ -102,9 +102,7 @@ class FragmentEmbedding:
     def encode(self, trees: Iterable[Tree], *, threads: int | None = None) -> NDArray[np.float32]:
         """A float32 row for each tree, which depends on the embedding and that tree alone.
 
-        >>> one, other = FragmentEmbedding(ignore="leaves").encode(
-        ...     [Tree("NP", [Tree("dogs")]), Tree("NP", [Tree("cats")])]
-        ... )
+        >>> one, other = FragmentEmbedding(ignore="leaves").encode(treevec.loads("(NP a) (NP b)"))
         >>> bool((one == other).all())
         True
 
@@ -118,16 +116,6 @@ class FragmentEmbedding:
         self._require_fit()
         parts = map_in_threads(self._encode, self._chunks(trees), threads)
         return np.concatenate([np.empty((0, self._dim), np.float32), *parts])
-
-    def save(self, path: FilePath) -> None:
-        """Write the embedding to a file of its own, for vectors that are kept in a database.
-
-        >>> FragmentEmbedding(ignore="leaves").save(folder / "trees.embedding")
-
-        Args:
-            path: The file, for `FragmentEmbedding.load`.
-        """
-        write_stored(path, self._as_stored())
 
     @classmethod
     def load(cls, path: FilePath) -> Self:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from treevec._plumbing.parallel import map_in_threads, thread_count
 from treevec._plumbing.storage import Tensors
-from treevec.codecs.base import Codec, Decoded, Risks
+from treevec.codecs.base import Decoded, Risks, SplittingCodec
 from treevec.codecs.compact import CompactCodec
 from treevec.codecs.compact.decoding.pipeline import checked_effort
 from treevec.codecs.rows import FLOAT32_PRECISION, Rows, as_rows
@@ -17,7 +17,7 @@ from treevec.search.counting import mixed
 from treevec.space.grammar import Grammar
 from treevec.space.layout import Layout, Vectors
 from treevec.space.nearest import Nearest
-from treevec.tree import Tree, each_tree
+from treevec.tree import Tree
 
 COMPACT_SCALE = 2.0**-5
 """Light enough to move no distance, and heavy enough for float16."""
@@ -28,7 +28,7 @@ ROUNDINGS = 6
 TREES_PER_CHUNK = 256
 
 
-class TreeSpace(Codec):
+class TreeSpace(SplittingCodec):
     """Vectors that compare, average and predict as trees do, and still decode.
 
     Near vectors are near trees, by Euclidean distance. A tree's own vector gives it back, `exact`.
@@ -64,15 +64,6 @@ class TreeSpace(Codec):
         return self._dim
 
     def fit_summary(self, summary: Any, *, progress: bool = False) -> Self:
-        """`fit` on trees that were counted elsewhere, to the same space.
-
-        >>> TreeSpace().fit_summary(CompactCodec.summarise([Tree("fox")])).dim
-        1024
-
-        Args:
-            summary: What `CompactCodec.summarise` gave.
-            progress: Whether a slow fit draws a bar on the terminal.
-        """
         compact = CompactCodec(self._dim - self._compact_start, self._seed)
         compact.fit_summary(summary, progress=progress)
         sample = [tree.preorder() for tree in summary.typical()]
@@ -98,39 +89,9 @@ class TreeSpace(Codec):
         rows, precision = as_rows(vectors, self._dim)
         return self._decode(rows, precision, thread_count(threads), checked_effort(effort))
 
-    def encode_parts(self, tree: Tree) -> Vectors:
-        """Turn a tree of any size into as many vectors as it needs, for `decode_parts`.
-
-        >>> len(TreeSpace().fit([Tree("fox")]).encode_parts(Tree("fox" * 999))) > 1
-        True
-
-        Args:
-            tree: One tree.
-
-        Returns:
-            Shape (parts, dim). Each row compares as the whole tree does.
-        """
-        self._require_fit()
-        vectors, returns = self._tried(list(each_tree([tree])), 1)
-        return vectors if returns[0] else self._split(tree)
-
     def decode_parts(
         self, vectors: ArrayLike, *, threads: int | None = None, effort: float = 1.0
     ) -> Decoded:
-        """Turn the rows that `encode_parts` gave back into one tree.
-
-        >>> space = TreeSpace().fit([Tree("fox")])
-        >>> space.decode_parts(space.encode_parts(Tree("fox" * 999))).exact
-        True
-
-        Args:
-            vectors: All the parts of one tree, in order.
-            threads: By default, one for each core.
-            effort: As for `decode`.
-
-        Returns:
-            The result, which is never exact if a part is missing, repeated, moved or foreign.
-        """
         self._require_fit()
         rows, _ = as_rows(vectors, self._dim)
         if len(rows) == 1:
@@ -167,9 +128,8 @@ class TreeSpace(Codec):
 
         starts = range(0, len(trees), TREES_PER_CHUNK)
         list(map_in_threads(encode_from, starts, threads if len(starts) > 2 else 1))
-        digits = (
-            mixed(sums)[:, None] >> DIGIT_BITS * np.arange(DIGITS, dtype="u8")
-        ) % 2**DIGIT_BITS
+        shifts = DIGIT_BITS * np.arange(DIGITS, dtype="u8")
+        digits = (mixed(sums)[:, None] >> shifts) % 2**DIGIT_BITS
         vectors[:, self._digits] = (2.0 * digits + 1 - 2**DIGIT_BITS) * DIGIT_STEP
         np.multiply(compact, COMPACT_SCALE, out=vectors[:, self._compact_start :])
         return vectors
@@ -179,9 +139,7 @@ class TreeSpace(Codec):
     ) -> list[Decoded]:
         results = self._own_trees(rows, precision, threads, effort)
         if others := [row for row in range(len(rows)) if row not in results]:
-            results.update(
-                zip(others, self._nearest.decode(rows[others], effort, threads), strict=True)
-            )
+            results |= zip(others, self._nearest.decode(rows[others], effort, threads), strict=True)
         return [results[row] for row in range(len(rows))]
 
     def _decode_own(self, vectors: Vectors, threads: int) -> list[Decoded]:
@@ -199,9 +157,8 @@ class TreeSpace(Codec):
         digits = rows[:, self._digits].astype(float).clip(-1, 1) / DIGIT_STEP
         numbers = np.flatnonzero((np.abs(digits % 2 - 1) < 0.01).all(axis=1))
         given = rows if len(numbers) == len(rows) else rows[numbers]
-        found = self._compact.decode(
-            given[:, self._compact_start :], threads=threads, effort=effort
-        )
+        compact = given[:, self._compact_start :]
+        found = self._compact.decode(compact, threads=threads, effort=effort)
         own = self._encode([result.tree for result in found], threads)
         errors = np.abs(given - own) - 2 * precision * np.abs(own)
         slack = ROUNDINGS * FLOAT32_PRECISION * np.linalg.norm(own, axis=1)
@@ -212,16 +169,11 @@ class TreeSpace(Codec):
             if fit
         }
 
-    def _why_lost(self, tree: Tree) -> str:
+    def _obstacle(self, tree: Tree) -> str:
         return (
             f"its {tree.size:,} nodes, with any labels that fit did not see, are too many or too "
             f"deep for a space of {self._dim:,} dimensions. Fit with a larger dim, or write it in "
             "parts, as encode_file and `treevec encode` do"
-        )
-
-    def diagnose(self, tree: Tree) -> str:
-        return (
-            "none: it comes back exactly" if self.will_return([tree])[0] else self._why_lost(tree)
         )
 
     def _why_inexact(self, vector: ArrayLike, result: Decoded, is_own: bool) -> str:

@@ -1,4 +1,4 @@
-"""`CompactCodec`, with all of its methods. Each checks its arguments and calls a subpackage.
+"""`CompactCodec`'s face. Each method checks its arguments and calls a subpackage.
 
 They come in this order: properties, fitting, encoding, decoding, checking, and vector algebra.
 """
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from treevec._plumbing.parallel import thread_count
 from treevec._plumbing.storage import Tensors
 from treevec.codecs.arguments import one_row
-from treevec.codecs.base import Codec, Decoded, Risks
+from treevec.codecs.base import Decoded, Risks, SplittingCodec
 from treevec.codecs.compact.capacity import risk
 from treevec.codecs.compact.cores.gpu.choice import gpu_for
 from treevec.codecs.compact.cores.interface import core_input
@@ -25,8 +25,7 @@ from treevec.codecs.compact.encoding.algebra import Algebra
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats, Geometry
 from treevec.codecs.compact.fitting.settings import Settings
-from treevec.codecs.compact.state.lineage import Lineage
-from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.state.model import Lineage, Model
 from treevec.codecs.compact.state.tensors import encoding_state, restored, whole_state
 from treevec.errors import TreevecError, whole_number
 from treevec.tree import Path, Tree, each_tree
@@ -35,7 +34,7 @@ from treevec.tree import Path, Tree, each_tree
 # process which only decodes starts quickly.
 
 
-class CompactCodec(Codec):
+class CompactCodec(SplittingCodec):
     """Whole trees, exactly, from a few hundred dimensions. Any label, branching or depth encodes.
 
     >>> codec = CompactCodec(dim=256).fit(treevec.loads("(S (NP dogs) (VP bark))"))
@@ -179,15 +178,6 @@ class CompactCodec(Codec):
         return Summary.of(each_tree(trees))
 
     def fit_summary(self, summary: Any, *, progress: bool = False) -> Self:
-        """`fit` on the trees of a summary, to the same codec.
-
-        >>> CompactCodec("auto").fit_summary(CompactCodec.summarise([Tree("fox")])).dim
-        64
-
-        Args:
-            summary: What `summarise` gave.
-            progress: Whether a slow fit draws a bar on the terminal.
-        """
         from treevec.codecs.compact.capacity.auto_width import narrowest_model
         from treevec.codecs.compact.fitting.builder import fit_model
         from treevec.codecs.compact.fitting.summary import Summary
@@ -232,27 +222,6 @@ class CompactCodec(Codec):
             risks, rows_at = risk.risks_of(model, batch, strains), gpu.fetcher(vectors)
             self._refuse_lost(batch, self._come_back(batch, rows_at, risks, count))
         return cast("NDArray[np.float32]", vectors)
-
-    def encode_parts(self, tree: Tree) -> NDArray[np.float32]:
-        """Turn a tree of any size into as many vectors as it needs, for `decode_parts`.
-
-        Each part is decoded before it is given out, so this takes as long as decoding does.
-
-        >>> codec = CompactCodec(dim=256).fit([Tree("fox")])
-        >>> len(codec.encode_parts(Tree("fox"))), len(codec.encode_parts(Tree("fox" * 999))) > 1
-        (1, True)
-
-        Args:
-            tree: One tree.
-
-        Returns:
-            Shape (parts, dim). A tree that comes back from one vector gets the one `encode` gives.
-
-        Raises:
-            TreevecError: If the codec's gains are so steep that not even one node fits a part.
-        """
-        vectors, returns = self._tried(list(each_tree([tree])), 1)
-        return vectors if returns[0] else self._split(tree)
 
     # Decoding
 
@@ -318,22 +287,6 @@ class CompactCodec(Codec):
     def decode_parts(
         self, vectors: ArrayLike, *, threads: int | None = None, effort: float = 1.0
     ) -> Decoded:
-        """Turn the rows that `encode_parts` gave back into one tree.
-
-        >>> tree = Tree("list", [Tree(str(number)) for number in range(200)])
-        >>> codec = CompactCodec(dim=256).fit([Tree("list")])
-        >>> parts = codec.encode_parts(tree)
-        >>> codec.decode_parts(parts).tree == tree, codec.decode_parts(parts[1:]).exact
-        (True, False)
-
-        Args:
-            vectors: All the parts of one tree, in order.
-            threads: By default, one for each core.
-            effort: As for `decode`.
-
-        Returns:
-            The result, which is never exact if a part is missing, repeated, moved or foreign.
-        """
         from treevec.codecs.compact.decoding.parts import join
 
         return join(self._lineage, vectors, effort, thread_count(threads))
@@ -375,23 +328,6 @@ class CompactCodec(Codec):
         return scores_of(self._lineage, rows[0], list(each_tree(trees)))[0]
 
     # Checking
-
-    def diagnose(self, tree: Tree) -> str:
-        """Say whether a tree comes back and, if not, why and what to change.
-
-        >>> CompactCodec(dim=64).fit([Tree("fox")]).diagnose(Tree("fox" * 20)).partition(":")[0]
-        'spelling'
-
-        Args:
-            tree: The original; without it, use `diagnose_vector`.
-
-        Returns:
-            The cause (none, size, depth, spelling or roles), a colon, and what to do. A width
-            that it suggests is one at which the tree was tried, and came back.
-        """
-        if self.will_return([tree])[0]:
-            return "none: it comes back exactly"
-        return self._why_lost(tree)
 
     def diagnose_vector(self, vector: ArrayLike) -> str:
         """Why a vector is not exact, without its tree: the likely cause, a colon, and what to do.
@@ -554,7 +490,7 @@ class CompactCodec(Codec):
     def _decode(self, rows: Floats, precision: float, threads: int) -> list[Decoded]:
         return list(pipeline.decode_rows(self._lineage, *core_input(rows, precision), threads))
 
-    def _why_lost(self, tree: Tree) -> str:
+    def _obstacle(self, tree: Tree) -> str:
         from treevec.codecs.compact.capacity.diagnosis import diagnose
 
         return diagnose(self._model, tree, self._settings)

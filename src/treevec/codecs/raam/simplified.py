@@ -12,14 +12,13 @@ from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
 from treevec.codecs.arguments import one_row
 from treevec.codecs.base import Codec, Decoded
-from treevec.codecs.raam.constructor import Constructor
-from treevec.codecs.raam.reconstructing import Reconstructor
+from treevec.codecs.raam.constructor import Constructor, Reconstructor
 from treevec.codecs.raam.span import Span, require_fixed_valence
 from treevec.codecs.raam.subtrees import Floats, Subtrees
 from treevec.codecs.raam.terminals import ENCODINGS, ZERO, Terminals, own_patterns
 from treevec.codecs.raam.tokens import TokenVectors, prefixes
-from treevec.errors import ItemError, TreevecError, quoted, whole_number
-from treevec.tree import Tree, each_tree
+from treevec.errors import SHARE, ItemError, TreevecError, quoted, real_number, whole_number
+from treevec.tree import Tree, as_path, each_tree
 
 SOLVERS = ("closed-form", "iteration")
 CHUNK = 256
@@ -133,10 +132,8 @@ class SimplifiedRAAM(Codec):
         self._require_fit()
         width = self._constructor.width
         children = [
-            child
-            if isinstance(child, str)
-            else one_row(child, self.dim)[0][0, :width].astype(float)
-            for child in child_vectors
+            each if isinstance(each, str) else one_row(each, self.dim)[0][0, :width].astype(float)
+            for each in child_vectors
         ]
         code = self._constructor.parent(label, children)
         if not self.lossy and not self._span.holds_parent(label, children, code):
@@ -181,11 +178,8 @@ class SimplifiedRAAM(Codec):
             TreevecError: If no training tree has such a constituent there.
         """
         self._require_fit()
-        if not 0 < share <= 1:
-            raise TreevecError(f"share must be above 0 and at most 1, not {share!r}")
-        [tree] = each_tree([constituent])
-        steps = [whole_number("each step of a path", step, 0) for step in path]
-        energies = np.square(self._constructor.contribution(tree, steps))
+        [tree], share = each_tree([constituent]), real_number("share", share, *SHARE)
+        energies = np.square(self._constructor.contribution(tree, as_path(path)))
         if energies.sum() < self._span.slack:
             raise TreevecError(
                 f"no element holds {quoted(tree.label)} at path {tuple(path)}: "
@@ -217,12 +211,7 @@ class SimplifiedRAAM(Codec):
             parts.append(np.diff(self._span.project(cuts)[0], axis=0, prepend=0))
         return TokenVectors(tokens, owners, self._padded(np.concatenate(parts)))
 
-    def diagnose(self, tree: Tree) -> str:
-        self._require_fit()
-        if self.will_return([tree])[0]:
-            if self.lossy:
-                return "none: it comes back, though a lossy codec never reports exact"
-            return "none: it comes back exactly, if its vector is kept as float32"
+    def _obstacle(self, tree: Tree) -> str:
         if self._truncated:
             return "components were dropped: raise dim, or use the compact codec"
         return f"{self._span.obstacle(tree)}: fit on it too, or use the compact codec"
@@ -289,9 +278,7 @@ class SimplifiedRAAM(Codec):
             return [result for part in parts for result in part]
 
     def _padded(self, codes: Floats) -> NDArray[np.float32]:
-        vectors = np.zeros((len(codes), self.dim), np.float32)
-        vectors[:, : codes.shape[1]] = codes
-        return vectors
+        return np.pad(codes.astype(np.float32), [(0, 0), (0, self.dim - codes.shape[1])])
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:
         terminals = self._constructor.label.terminals

@@ -2,22 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from numbers import Real
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treevec._plumbing.nearest import residuals, unit_rows
-from treevec._plumbing.parallel import batches, single_threaded_blas
+from treevec._plumbing.parallel import batches, single_threaded_blas, torch_threads
 from treevec._plumbing.progress import progress_bar
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
-from treevec._plumbing.torch_threads import torch_threads
 from treevec.codecs.base import Codec, Decoded
 from treevec.codecs.raam import valence
 from treevec.codecs.raam.network import Network, terminal_patterns
 from treevec.codecs.raam.subtrees import Floats, Subtrees
-from treevec.errors import ItemError, TreevecError, whole_number
+from treevec.errors import SHARE, ItemError, real_number, whole_number
 from treevec.tree import Tree
 
 CHUNK = 256
@@ -35,9 +34,7 @@ class _TrainedRAAM(Codec):
     ) -> None:
         self._dim, self._seed = whole_number("dim", dim, 4), whole_number("seed", seed, 0)
         self._epochs = whole_number("epochs", epochs, 1)
-        if not isinstance(tolerance, Real) or not 0 < float(tolerance) <= 1:
-            raise TreevecError(f"tolerance must be above 0 and at most 1, not {tolerance!r}")
-        self._tolerance: float = float(tolerance)
+        self._tolerance = real_number("tolerance", tolerance, *SHARE)
 
     @property
     def dim(self) -> int:
@@ -55,9 +52,7 @@ class _TrainedRAAM(Codec):
         self._require_fit()
         return self._converged
 
-    def diagnose(self, tree: Tree) -> str:
-        if self.will_return([tree])[0]:
-            return "none: it comes back, though a trained RAAM never reports exact"
+    def _obstacle(self, tree: Tree) -> str:
         if self.converged:
             return "the network does not generalise to it: fit on it too, or use the compact codec"
         return "training did not converge: raise dim or epochs, or use the compact codec"
@@ -80,25 +75,19 @@ class _TrainedRAAM(Codec):
         self._symbols, self._max_nodes = table.labels[: table.leaves], 4 * int(table.sizes.max())
         patterns = self._patterns(self._symbols)
         steps = descend(table, patterns, self._own_valence or 2, self._epochs, self._seed)
+
+        def has_converged() -> bool:
+            is_close = self._network.largest_error(table, patterns) <= self._tolerance
+            chunks = batches(wanted, CHUNK)
+            return is_close and all(self._unfolded(self._codes(each)) == each for each in chunks)
+
         bar = progress_bar("training", self._epochs, progress)
         with single_threaded_blas(), torch_threads(1), bar as advance:
             for epoch, self._network in enumerate(steps, 1):
                 advance(1)
-                if (
-                    epoch % CHECK_EVERY == 0
-                    and self._network.largest_error(table, patterns) <= self._tolerance
-                    and self._returned(wanted) == len(wanted)
-                ):
+                if epoch % CHECK_EVERY == 0 and has_converged():
                     break
-            error, returned = self._network.largest_error(table, patterns), self._returned(wanted)
-        self._converged = error <= self._tolerance and returned == len(wanted)
-
-    def _returned(self, fixed: list[Tree]) -> int:
-        return sum(
-            tree == back
-            for chunk in batches(fixed, CHUNK)
-            for tree, back in zip(chunk, self._unfolded(self._codes(chunk)), strict=True)
-        )
+            self._converged = has_converged()
 
     def _patterns(self, symbols: list[str]) -> Floats:
         return terminal_patterns(symbols, self._dim, self._seed)
@@ -114,27 +103,20 @@ class _TrainedRAAM(Codec):
     def _encode(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
         for index, tree in enumerate(trees):
             if self._own_valence and valence.own_valence(tree) - {self._own_valence}:
-                raise ItemError(
-                    "tree",
-                    index,
-                    f"this RAAM learnt only unlabelled nodes of {self._own_valence} children: "
-                    "fit it on trees like this one too",
-                )
+                learnt = f"this RAAM learnt only unlabelled nodes of {self._own_valence} children"
+                raise ItemError("tree", index, f"{learnt}: fit it on trees like this one too")
         with single_threaded_blas():
             parts = [self._codes(chunk) for chunk in batches(map(self._fixed, trees), CHUNK)]
         return np.concatenate([np.zeros((0, self._dim)), *parts], dtype=np.float32)
 
     def _decode(self, rows: NDArray[np.floating], precision: float, threads: int) -> list[Decoded]:
-        results = []
+        results: list[Decoded] = []
         with single_threaded_blas():
             for start in range(0, len(rows), CHUNK):
                 units = unit_rows(rows[start : start + CHUNK], float)
                 trees = [self._unfixed(tree) for tree in self._unfolded(units)]
                 left = residuals(units, self._codes([self._fixed(tree) for tree in trees]))
-                results += [
-                    Decoded(tree, False, float(residual), 0.0)
-                    for tree, residual in zip(trees, left, strict=True)
-                ]
+                results += map(Decoded, trees, repeat(False), left.tolist(), repeat(0.0))
         return results
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:

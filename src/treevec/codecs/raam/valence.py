@@ -42,9 +42,9 @@ def stacked(tree: Tree) -> Tree:
     return from_nodes([("", 2)] * len(symbols) + [(BOTTOM, 0), *reversed(symbols)])
 
 
-def unstacked(stack: Tree) -> Tree:
+def unstacked(tree: Tree) -> Tree:
     """The inverse of `stacked`."""
-    symbols = [label.partition(" ") for label in reversed(stack.preorder()[0]) if label != BOTTOM]
+    symbols = [label.partition(" ") for label in reversed(tree.preorder()[0]) if label != BOTTOM]
     return _mended([(label, int(arity)) for arity, _, label in symbols] or [("", 0)])
 
 

@@ -17,9 +17,8 @@ from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
 from treevec.codecs.arguments import label_sets, one_row
 from treevec.codecs.base import Codec, Decoded
 from treevec.codecs.rows import as_rows
-from treevec.codecs.tpr.certificate import judge
 from treevec.codecs.tpr.codebook import FLAG_SETS, LAST, LEAF, Codebook, flags_of
-from treevec.codecs.tpr.inversion import Inversion
+from treevec.codecs.tpr.inversion import Inversion, judge
 from treevec.codecs.tpr.roles import ROOT, ChainedRoles, Roles
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
 from treevec.tree import Path, Tree, as_path
@@ -212,12 +211,9 @@ class TPRCodec(Codec):
         """
         return np.asarray(self._encode([self._tree(vector).at([index])], 1)[0])
 
-    def diagnose(self, tree: Tree) -> str:
-        if self._fitted:
-            if unknown := [label for label in tree.preorder()[0] if label not in self._codebook]:
-                return _unknown_label(unknown[0])
-            if self.will_return([tree])[0]:
-                return "none: it comes back exactly"
+    def _obstacle(self, tree: Tree) -> str:
+        if unknown := [label for label in tree.preorder()[0] if label not in self._codebook]:
+            return _unknown_label(unknown[0])
         if max(tree.preorder()[1]) > self._roles.max_arity:
             return f"a node has more than {self._roles.max_arity} children: raise max_arity"
         role_dim, filler_dim = self._shape
@@ -263,12 +259,9 @@ class TPRCodec(Codec):
     def _check_arity(self, index: int, labels: Sequence[str], arities: Sequence[int]) -> None:
         widest, limit = max(arities), self._roles.max_arity
         if widest > limit:
-            raise ItemError(
-                "tree",
-                index,
-                f"the node {quoted(labels[arities.index(widest)])} has {widest} children, but "
-                f"max_arity is {limit}: raise max_arity (--max-arity), or use the compact codec",
-            )
+            problem = f"the node {quoted(labels[arities.index(widest)])} has {widest} children"
+            remedy = "raise max_arity (--max-arity), or use the compact codec"
+            raise ItemError("tree", index, f"{problem}, but max_arity is {limit}: {remedy}")
 
     def _encode_lossily(self, trees: list[Tree], threads: int) -> NDArray[np.float32]:
         """Fillers are hashed, so a new label has one too, though the decoder will not know it."""

@@ -1,4 +1,4 @@
-"""Breadth-first inversion, for the open positions of many trees at once."""
+"""Breadth-first inversion of many trees at once, and when a tree may be called exact."""
 
 import math
 from itertools import groupby
@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec.codecs.base import Decoded
+from treevec.codecs.rows import FLOAT32_PRECISION
 from treevec.codecs.tpr.codebook import LAST, LEAF, Codebook
 from treevec.codecs.tpr.roles import ROOT, Roles
 from treevec.tree import Tree, from_children
@@ -18,6 +20,8 @@ from treevec.tree import Tree, from_children
 FIRST_NODES = 16
 OVERGROWTH = 2
 ELEMENTS_PER_NODE = 16
+
+COINCIDENCE_ODDS = 1e-9
 
 
 class Position(NamedTuple):
@@ -102,3 +106,27 @@ class Inversion:
         size = len(self._labels[tree])
         too_many = size * self._weights[tree] ** 2 > OVERGROWTH or size > self._most_nodes
         return too_many and size > FIRST_NODES
+
+
+def judge(
+    tree: Tree,
+    matrix: NDArray[np.float32],
+    unit: NDArray[np.float32],
+    precision: float,
+    fillers: int,
+) -> Decoded:
+    """See whether rounding alone parts a tree's own `matrix` from the vector that it came from."""
+    own = matrix.ravel()
+    power, overlap = float(own @ own), float(own @ unit)
+    if overlap <= 0 or not power:
+        return Decoded(tree, False, 1.0, 0.0)
+    left = unit - np.float32(overlap / power) * own
+    left -= np.float32(own @ left / power) * own  # Long float32 sums leave the scale inexact.
+    residual = min(float(np.linalg.norm(left)), 1.0)
+    tolerance = precision + (8 + math.sqrt(tree.size)) * FLOAT32_PRECISION
+    # Another tree within the blur takes two fillers, or two roles, that close to each other. In
+    # very few dimensions that happens.
+    blur, pairs = 2 * tolerance * math.sqrt(power), tree.size * (tree.size + fillers)
+    has_no_twin = blur < 0.5 and pairs * blur ** (min(matrix.shape) - 1) < COINCIDENCE_ODDS
+    exact = residual <= tolerance and has_no_twin
+    return Decoded(tree, exact, residual, float(exact))

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.parallel import torch_threads
 from treevec._plumbing.plots import Figure
-from treevec._plumbing.torch_threads import torch_threads
 from treevec.codecs.raam import SimplifiedRAAM
 from treevec.errors import needs_extra
 from treevec.experiments.base import Claim, Numbers, Run, Table

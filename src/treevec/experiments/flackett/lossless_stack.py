@@ -8,7 +8,7 @@ import numpy as np
 from treevec._plumbing.plots import Figure, panels
 from treevec.experiments import verdicts
 from treevec.experiments.base import Claim, Numbers, Run, Table
-from treevec.experiments.flackett.parsers import draw_f1, split, trial
+from treevec.experiments.flackett.common import draw_f1, split, trial
 from treevec.parsing.treebank import EMPTY_ELEMENT
 from treevec.tree import Tree
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing.parallel import torch_threads
 from treevec._plumbing.plots import Figure
-from treevec._plumbing.torch_threads import torch_threads
 from treevec.codecs.base import Codec
 from treevec.codecs.raam import RAAM, SimplifiedRAAM
 from treevec.errors import needs_extra

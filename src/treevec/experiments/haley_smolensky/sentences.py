@@ -9,13 +9,13 @@ from treevec._plumbing.plots import Figure
 from treevec.codecs.tpr import Fillers, bind, unbind
 from treevec.experiments import verdicts
 from treevec.experiments.base import Claim, Numbers, Run, Table
+from treevec.experiments.data import read_word2vec
 from treevec.experiments.haley_smolensky.common import (
     TOLERATED_ERROR,
     error_axis,
     last_tolerated,
     on_sphere,
 )
-from treevec.experiments.haley_smolensky.word2vec import read_word2vec
 
 NEEDS = ("reuters", "word2vec")
 

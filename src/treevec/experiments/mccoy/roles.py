@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from treevec._plumbing.parallel import torch_threads
 from treevec._plumbing.plots import Figure, paired_bars, panels
-from treevec._plumbing.torch_threads import torch_threads
 from treevec.analysis import RoleDecomposition
 from treevec.analysis.schemes import SEQUENCE_SCHEMES
 from treevec.experiments import verdicts

@@ -27,9 +27,7 @@ def write(tree: Tree) -> str:
 def _text(tree: Tree) -> str:
     refuse_labels(tree)
     nodes = pairwise([*zip(*tree.preorder(), strict=True), ("", 0)])
-    labels = tuple(
-        node[0] for node, first in nodes if node != (LIST, 1) or first[1] or not first[0]
-    )
+    labels = tuple(own[0] for own, first in nodes if own != (LIST, 1) or first[1] or not first[0])
     unusual = list(filter(_SEPARATOR.search, labels)) if _SEPARATOR.search("".join(labels)) else []
     for label in unusual:
         if not STRING.fullmatch(label):

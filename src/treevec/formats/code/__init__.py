@@ -1,5 +1,7 @@
 """Source code, through tree-sitter: a tree for each file or function, rooted in its language."""
 
+from contextlib import suppress
+
 from treevec.errors import TreevecError
 from treevec.formats import worker
 from treevec.formats.base import Format, Found, Options, Unwritable, checked
@@ -23,9 +25,8 @@ def read(source: Source, options: Options) -> Found:
         grammar(language)  # a missing package is reported here, not in the worker
     budget = _budget(count_tokens(text, _TOKEN), len(text))
     data = text.encode(errors="surrogatepass")
-    found, warning = worker.call(
-        parse_file, budget, data, candidates, options.functions, source.file
-    )
+    arguments = data, candidates, options.functions, source.file
+    found, warning = worker.call(parse_file, budget, *arguments)
     if warning:
         source.warnings.append(warning)
     yield from found
@@ -65,10 +66,8 @@ def write(tree: Tree) -> str:
         code = text_of(tree, spaced)
         for context in ["{}"] if whole else language.contexts:
             end = "\n\n" if not whole else "" if tree.label.endswith(VERBATIM) else "\n"
-            try:
+            with suppress(Unwritable):
                 return checked(context.replace("{}", code) + end, tree, read, options)
-            except Unwritable:
-                continue
     raise Unwritable(f"its tokens do not parse to the same {language.name} tree")
 
 

@@ -19,14 +19,12 @@ class Language:
         functions: The grammar's names for a function's node.
         contexts: Templates, such as a class, in which a function can be written in place of `{}`.
         free_form: Whether white space between tokens has no meaning, so that it can be dropped.
-        grammar: The grammar's package and function, if they are not named after the language.
     """
 
     name: str
     functions: tuple[str, ...]
     contexts: tuple[str, ...] = ("{}",)
     free_form: bool = True
-    grammar: tuple[str, str] | None = None
 
     @property
     def extensions(self) -> tuple[str, ...]:
@@ -47,48 +45,38 @@ _SCRIPT_FUNCTIONS = (
     "arrow_function",
 )
 
+_CSHARP: tuple[str, ...] = (
+    "destructor_declaration",
+    "operator_declaration",
+    "conversion_operator_declaration",
+)
+_CSHARP += ("local_function_statement",)
+_IN_PHP = ("<?php\n{}\n?>", f"<?php\n{_IN_CLASS}\n?>")
+
 LANGUAGES = {
     language.name: language
     for language in (
         Language("java", (*_METHODS, "compact_constructor_declaration"), (_IN_CLASS,)),
         Language("javascript", _SCRIPT_FUNCTIONS, _SCRIPT_CONTEXTS),
-        Language(
-            "typescript",
-            _SCRIPT_FUNCTIONS,
-            _SCRIPT_CONTEXTS,
-            grammar=("typescript", "language_typescript"),
-        ),
-        Language(
-            "tsx", _SCRIPT_FUNCTIONS, _SCRIPT_CONTEXTS, grammar=("typescript", "language_tsx")
-        ),
+        Language("typescript", _SCRIPT_FUNCTIONS, _SCRIPT_CONTEXTS),
+        Language("tsx", _SCRIPT_FUNCTIONS, _SCRIPT_CONTEXTS),
         Language("c", _DEFINITION),
         Language("cpp", _DEFINITION, ("{}", _IN_CLASS + ";")),
         Language("go", ("function_declaration", "method_declaration")),
         Language("rust", ("function_item",)),
-        Language(
-            "csharp",
-            (
-                *_METHODS,
-                "destructor_declaration",
-                "operator_declaration",
-                "conversion_operator_declaration",
-                "local_function_statement",
-            ),
-            (_IN_CLASS, "{}"),
-            free_form=False,
-            grammar=("c_sharp", "language"),
-        ),
-        Language(
-            "php",
-            (*_DEFINITION, "method_declaration"),
-            ("<?php\n{}\n?>", f"<?php\n{_IN_CLASS}\n?>"),
-            free_form=False,
-            grammar=("php", "language_php"),
-        ),
+        Language("csharp", (*_METHODS, *_CSHARP), (_IN_CLASS, "{}"), free_form=False),
+        Language("php", (*_DEFINITION, "method_declaration"), _IN_PHP, free_form=False),
         Language("ruby", ("method", "singleton_method"), free_form=False),
         Language("bash", _DEFINITION, free_form=False),
         Language("python", _DEFINITION, free_form=False),
     )
+}
+# The package and function of each grammar that is not named after its language.
+_GRAMMARS = {
+    "typescript": ("typescript", "language_typescript"),
+    "tsx": ("typescript", "language_tsx"),
+    "csharp": ("c_sharp", "language"),
+    "php": ("php", "language_php"),
 }
 
 _KINDS = re.compile(
@@ -116,7 +104,7 @@ def parse(language: Language, data: bytes) -> Any:
 @cache
 def grammar(language: Language) -> Any:
     """tree-sitter's grammar of the language."""
-    package, function = language.grammar or (language.name, "language")
+    package, function = _GRAMMARS.get(language.name, (language.name, "language"))
     with needs_extra("code"):
         from tree_sitter import Language as Grammar
 

@@ -10,7 +10,7 @@ from treevec.formats.base import within_limits
 from treevec.formats.limits import Malformed, check_limits
 from treevec.formats.newick.statements import Token, unquoted
 from treevec.formats.source import Source
-from treevec.tree import Origin, Tree
+from treevec.tree import Origin, Preorder, Tree, from_nodes
 
 WITH_LENGTHS = ":lengths"
 LENGTHS_LEFT_OUT = "branch lengths"
@@ -111,7 +111,7 @@ def finished(labels: list[str], arities: list[int], lengths: bool | None, origin
     return within_limits(labels, arities, origin)
 
 
-def _with_marks(labels: list[str], arities: list[int], marks: Marks) -> tuple[list[str], list[int]]:
+def _with_marks(labels: list[str], arities: list[int], marks: Marks) -> Preorder:
     """Each length over its node's marks. They are cut at numbers, since what is between recurs."""
     nodes = [(WITH_LENGTHS, 1)]
     for node in range(1, len(labels), 2):
@@ -120,7 +120,7 @@ def _with_marks(labels: list[str], arities: list[int], marks: Marks) -> tuple[li
         for place, texts in places.items():
             pieces = list(filter(None, _NUMBER_IN_MARK.split("".join(texts))))
             nodes += [(place, len(pieces)), *((piece, 0) for piece in pieces)]
-    return [label for label, _ in nodes], [arity for _, arity in nodes]
+    return from_nodes(nodes).preorder()
 
 
 def _unmarked_length(token: str, line: int) -> str:

@@ -64,9 +64,8 @@ class _Reader:
         self.source, self.lengths = source, lengths
         self.blocks: list[list[str]] = []  # the lines of each since the last tree
         self.has_more_than_taxa = False
-        self.trees = self.waiting = (
-            0  # the latter counts the blocks that the last tree did not take
-        )
+        self.trees = 0
+        self.waiting = 0  # how many blocks the last tree did not take
         self.block = self.title = ""
         self.settings: dict[str, str] = {}  # of the block's matrix
         self.taxa_by_title: dict[str, list[str]] = {}
@@ -183,10 +182,8 @@ class _Reader:
         check_limits(label=max(map(len, labels)))
         self.has_more_than_taxa |= bool(self.unplaced.difference(labels))
         self.unplaced.clear()
-        self.trees, self.waiting = (
-            self.trees + 1,
-            0 if self.has_more_than_taxa else len(self.blocks),
-        )
+        self.trees += 1
+        self.waiting = 0 if self.has_more_than_taxa else len(self.blocks)
         return from_layout(tuple(labels), arities, origin)
 
 
@@ -199,10 +196,8 @@ def _lines(tokens: list[Token]) -> Iterator[str]:
     """A command's text again, without its comments."""
     for _, on_line in groupby(tokens, lambda token: token[0]):
         words = [token for _, token in on_line]
-        is_joined = (b in ",:;)" or a[-1] in "(:=" for a, b in pairwise(words))
-        yield words[0] + "".join(
-            w if j else f" {w}" for j, w in zip(is_joined, words[1:], strict=True)
-        )
+        rest = (b if b in ",:;)" or a[-1] in "(:=" else f" {b}" for a, b in pairwise(words))
+        yield "".join([words[0], *rest])
 
 
 def _translation(tokens: Iterable[Token]) -> Iterator[tuple[str, str]]:

@@ -14,6 +14,7 @@ import keyword
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from treevec.formats.base import Builder
@@ -177,10 +178,8 @@ _Part = Any  # a leaf's label, whose meaning depends on its place; a field's gro
 
 def _node(label: str, parts: list[_Part]) -> ast.AST:
     if label == TEXT:
-        gaps = (
-            " " * (_is_word(a) and _is_word(b)) for a, b in zip(["", *parts], parts, strict=False)
-        )
-        return ast.Constant("".join(gap + piece for gap, piece in zip(gaps, parts, strict=True)))
+        pieces = (" " * (_is_word(a) and _is_word(b)) + b for a, b in pairwise(["", *parts]))
+        return ast.Constant("".join(pieces))
     name, *operators = label.split(":")
     fields = _fields(name)
     given: dict[str, list[_Part]]

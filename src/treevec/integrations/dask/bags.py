@@ -1,7 +1,7 @@
 """The commands' work, done on each partition of a bag by whichever worker holds it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from itertools import chain
 from operator import iadd
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from treevec import corpus
 from treevec._plumbing.atomic import FilePath, new_folder
 from treevec._plumbing.parallel import batches
-from treevec.codecs.base import Codec, Decoded
+from treevec.codecs.base import Codec, Decoded, SplittingCodec
 from treevec.codecs.compact import CompactCodec
 from treevec.corpus.coding import with_rows
 from treevec.errors import TreevecError, needs_extra, whole_number
@@ -27,6 +27,7 @@ with needs_extra("dask"):
 
 _dask: Any = dask  # its annotations stop short of these functions
 _AnyCodec = TypeVar("_AnyCodec", bound=Codec)
+_bag: Callable[[list[Any]], dask.bag.Bag] = _dask.bag.from_delayed
 _MERGED_AT_ONCE = 4
 
 
@@ -46,10 +47,7 @@ def read(path: FilePath, *, partition_bytes: int = 4_000_000, **options: Any) ->
     chosen = Options(functions=options.get("functions", False), language=options.get("language"))
     reader = Reader(options.get("format"), options.get("encoding"), False, chosen)
     groups = _gathered(reader.files(path), whole_number("partition_bytes", partition_bytes, 1))
-    bag: dask.bag.Bag = _dask.bag.from_delayed(
-        [_dask.delayed(partial(_read, Path.cwd(), group, options))() for group in groups]
-    )
-    return bag
+    return _bag([_dask.delayed(partial(_read, Path.cwd(), group, options))() for group in groups])
 
 
 def fit(codec: _AnyCodec, trees: dask.bag.Bag) -> _AnyCodec:
@@ -66,7 +64,7 @@ def fit(codec: _AnyCodec, trees: dask.bag.Bag) -> _AnyCodec:
         trees: A bag of trees.
     """
     partitions = _partitions(trees)
-    if not hasattr(codec, "fit_summary"):
+    if not isinstance(codec, SplittingCodec):
         return codec.fit(chain.from_iterable(partition.compute() for partition in partitions))
     counts = [_dask.delayed(CompactCodec.summarise)(partition) for partition in partitions]
     while len(counts) > 1:
@@ -122,10 +120,7 @@ def decode(codec: Codec, path: FilePath, *, effort: float | None = None) -> dask
 
     open_vectors(path, codec)
     shared, workers = _once(codec), corpus.Workers(1, effort)
-    bag: dask.bag.Bag = _dask.bag.from_delayed(
-        [_dask.delayed(_decode)(shared, file.absolute(), workers) for file in files_in(path)]
-    )
-    return bag
+    return _bag([_dask.delayed(_decode)(shared, f.absolute(), workers) for f in files_in(path)])
 
 
 def _once(codec: Codec) -> Any:
@@ -165,10 +160,9 @@ def _read(folder: Path, files: list[str], options: dict[str, Any]) -> list[Tree]
 
 
 def _encode(codec: Codec, trees: Iterable[Tree], number: int, folder: Path, lossy: bool) -> None:
+    path = folder / f"part.{number:06}.parquet"
     with naming(f"partition {number}"):
-        corpus.encode_file(
-            trees, folder / f"part.{number:06}.parquet", codec, lossy=lossy, threads=1
-        )
+        corpus.encode_file(trees, path, codec, lossy=lossy, threads=1)
 
 
 def _decode(codec: Codec, file: Path, workers: corpus.Workers) -> list[Decoded]:

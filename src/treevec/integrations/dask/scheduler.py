@@ -15,7 +15,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from treevec.codecs.base import Codec
+from treevec.codecs.base import Codec, SplittingCodec
 from treevec.codecs.compact import CompactCodec
 from treevec.corpus.workers import Items, Result, Workers, placing_errors, tree_batches, with_starts
 from treevec.errors import TreevecError, needs_extra
@@ -83,13 +83,10 @@ class ClusterWorkers(Workers):
 
     def fit(self, codec: Codec, trees: Iterable[Tree]) -> None:
         """Count on the workers; a codec whose fit does not divide is fitted here."""
-        if hasattr(codec, "fit_summary"):
-            count = partial(self._submit, CompactCodec.summarise)
-            codec.fit_summary(
-                merged(part for _, part in self._in_order(count, tree_batches(trees)))
-            )
-        else:
-            super().fit(codec, trees)
+        if not isinstance(codec, SplittingCodec):
+            return super().fit(codec, trees)
+        counts = self._in_order(partial(self._submit, CompactCodec.summarise), tree_batches(trees))
+        codec.fit_summary(merged(part for _, part in counts))
 
     def map(
         self, work: Callable[[Codec, Items], Result], codec: Codec, batches: Iterable[Items]

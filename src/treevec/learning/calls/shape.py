@@ -53,9 +53,8 @@ def tools_called(tree: Tree) -> list[str]:
 def calls_in(tree: Tree) -> list[Call]:
     """From the JSON tree of a call, or of a list of them."""
     try:
-        found = json.loads(
-            dumps(tree, format="json"), object_pairs_hook=_object, parse_float=_number
-        )
+        text = dumps(tree, format="json")
+        found = json.loads(text, object_pairs_hook=_object, parse_float=_number)
     except (ValueError, RecursionError) as error:
         cause = error.args[0] if type(error) is TreevecError else "it is not JSON"
         raise TreevecError(f"{cause}: {_SHAPE}") from None

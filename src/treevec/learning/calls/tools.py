@@ -19,6 +19,7 @@ from treevec.learning.calls.shape import Call
 Schema = dict[str, Any]
 GivenTools = list[Any] | dict[str, Any] | FilePath
 
+_WRAPPERS = {"function", "functions", "tools", "result"}
 _ONE_SCHEMA = {"items", "additionalProperties"}
 _SCHEMA_LISTS = {"anyOf", "oneOf", "allOf", "prefixItems"}
 _SCHEMA_TABLES = {"properties", "$defs", "definitions"}
@@ -64,9 +65,7 @@ def checked_tools(tools: GivenTools) -> list[Schema]:
             schema = _checked(name, next(filter(None, given), {"properties": {}}))
             if schemas.setdefault(name, schema) != schema:
                 raise TreevecError(f"two tools are named {quoted(name)}: rename one")
-        elif isinstance(tool, dict) and (
-            keys := {"function", "functions", "tools", "result"} & {*tool}
-        ):
+        elif isinstance(tool, dict) and (keys := _WRAPPERS & tool.keys()):
             waiting.append(tool[min(keys)])
         else:
             shape = '{"name": ..., "parameters": {...}}'
@@ -222,10 +221,8 @@ def _respelled(arguments: Any, path: list[Any], fault: Any, request: str) -> boo
 
     if fault.validator != "enum" or not isinstance(fault.instance, str):
         return False
-    copied, allowed = (
-        plain(fault.instance),
-        [v for v in fault.validator_value if isinstance(v, str)],
-    )
+    copied = plain(fault.instance)
+    allowed = [each for each in fault.validator_value if isinstance(each, str)]
     alike = [each for each in allowed if plain(each) == copied]
     alike = alike or [each for each in allowed if copied in plain(each) in plain(request)]
     if len(alike) == 1:

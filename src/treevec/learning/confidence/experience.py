@@ -168,23 +168,14 @@ class Experience:
             # A word such as `one` may stand as training showed it, with no value meant.
             around = map(_hashed, pairwise(words[first : last + 3]))
             is_idle = words[first + 1].isalpha() and self.phrases.issuperset(around)
-            if (
-                used.isdisjoint(span := range(first, last + 1))
-                and text not in labels
-                and not is_idle
-            ):
+            span = range(first, last + 1)
+            if used.isdisjoint(span) and text not in labels and not is_idle:
                 unused.append(source.typed(first, last))
                 used.update(span)
         return unused
 
     def _has(self, tools: list[str], *words: str) -> bool:
         return any(_hashed((COPY + tool, *words)) in self.phrases for tool in tools)
-
-    def stored(self) -> dict[str, Any]:
-        """As JSON can hold it."""
-        labels_for = {word: sorted(labels) for word, labels in self.labels_for.items()}
-        plain = {name: sorted(v) if isinstance(v, set) else v for name, v in vars(self).items()}
-        return plain | {"labels_for": labels_for}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Experience":

@@ -19,8 +19,9 @@ from treevec.learning.calls.shape import ROOT, name_in
 from treevec.learning.confidence.experience import COPY, Experience
 from treevec.learning.confidence.opposites import ASKS, NEGATES, UNDOES
 from treevec.learning.grammar.derivation import Derivation, Written
-from treevec.learning.search.beam import Beam
-from treevec.learning.search.candidates import Candidate, HeadScores, Reading, Search
+from treevec.learning.search.beam import Beam, Reading
+from treevec.learning.search.candidates import Candidate, HeadScores, Search
+from treevec.networks.calibration import log_odds, logistic, regression
 from treevec.tree import Tree
 
 PRIORS = {
@@ -37,8 +38,6 @@ PRIORS = {
 }
 """Each input's weight before validation is seen, and the precision of that belief."""
 
-MOST_LOG_ODDS = 9.0
-"""Beyond this, a network's probability says no more."""
 
 HAZARD, OPPOSITE = 0.5, 0.2
 """What the confidence is multiplied by."""
@@ -84,24 +83,15 @@ class Judge:
         right: Sequence[bool],
     ) -> "Judge":
         """From each validation source's candidates, and whether the first is right."""
-        prior, precision = np.array([*PRIORS.values()]).T
         rows = [_inputs(each, weights, experience)[0] for each in ranked]
         inputs = np.array([[row[name] for name in PRIORS] for row in rows]).reshape(-1, len(PRIORS))
-        line = prior.copy()
-        for _ in range(60):  # Newton's method
-            chances = (1 + np.tanh(inputs @ line / 2)) / 2
-            gradient = inputs.T @ (chances - right) + precision * (line - prior)
-            curvature = (inputs.T * chances * (1 - chances)) @ inputs + np.diag(precision)
-            step = np.linalg.solve(curvature, gradient)
-            line -= step / max(1, 2 * np.abs(step).max())
+        line = dict(zip(PRIORS, regression(inputs, right, PRIORS.values()), strict=True))
         best = [each[0].written for each in ranked]
         novelties = [experience.novelty(each) for each in best if not _is_no_call(each)]
         most_novelty = NOVELTY_WITHOUT_VALIDATION
         if len(novelties) >= LEAST_VALIDATION:
             most_novelty = max(float(np.quantile(novelties, USUAL_SHARE)), LEAST_NOVELTY)
-        return cls(
-            weights, dict(zip(PRIORS, line.tolist(), strict=True)), most_novelty, len(ranked)
-        )
+        return cls(weights, line, most_novelty, len(ranked))
 
     def verdict(
         self, ranked: Sequence[Candidate], search: Search, lacking: list[str]
@@ -110,7 +100,7 @@ class Judge:
         inputs, signs = _inputs(ranked, self.weights, search.experience)
         odds = sum(self.line[name] * value for name, value in inputs.items())
         # However well validation went, a small one cannot show that errors are rare.
-        confidence = _logistic(odds) * (self.validated + 1.5) / (self.validated + 2)
+        confidence = logistic(odds) * (self.validated + 1.5) / (self.validated + 2)
         hazards = {reason: factor for factor, reason in self._hazards(ranked[0].written, search)}
         confidence *= math.prod(hazards.values()) * (HAZARD if lacking else 1)
         if lacking:  # the other signs would say that again
@@ -123,8 +113,8 @@ class Judge:
         if (excess := search.experience.novelty(best.written) - self.most_novelty) <= 0:
             return 0
         no_call = Derivation.of(search.grammar, reading.source, Tree(ROOT))
-        chance = Beam(search.grammar, search.stepper, *reading[:4]).log_probability(no_call)
-        return _logistic(chance + NOVELTY_COST * excess - best.score(self.weights))
+        chance = Beam(search.grammar, search.stepper, reading).log_probability(no_call)
+        return logistic(chance + NOVELTY_COST * excess - best.score(self.weights))
 
     def _hazards(self, tree: Written, search: Search) -> Iterator[tuple[float, str]]:
         experience = search.experience
@@ -138,9 +128,6 @@ class Judge:
             yield HAZARD, UNFAMILIAR
         if self.validated < LEAST_VALIDATION:
             yield HAZARD, UNCALIBRATED
-
-    def stored(self) -> dict[str, Any]:
-        return vars(self)
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Judge":
@@ -174,19 +161,14 @@ def _inputs(
         signs["guess"] = f"the value of {_listed(guesses.values())} is a guess"
     if new_words := experience.new_words(tree):
         signs["new words"] = f"no example of this has {_listed(new_words[:3])}"
-    doubt = max(-math.expm1(score), math.exp(-MOST_LOG_ODDS))
     inputs = {name: float(name in signs) for name in PRIORS} | {
         "constant": 1.0,
-        "odds": max(score - math.log(doubt), -MOST_LOG_ODDS),
+        "odds": log_odds(score),
         "lead": min([6.0, *(score - each.score(weights) for each in ranked[1:2])]) - 6,
         "new words": math.sqrt(len(new_words)),
         "no call": float(_is_no_call(tree)),
     }
     return inputs, signs
-
-
-def _logistic(odds: float) -> float:
-    return (1 + math.tanh(odds / 2)) / 2
 
 
 def _is_no_call(tree: Written) -> bool:

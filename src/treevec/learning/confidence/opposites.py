@@ -43,6 +43,7 @@ _PAST = {"did", "was", "were", "had", "have", "has", "why", "who", *_NEVER_IDLE}
 _OPENERS = {"", *".?!,;:-", "and", "but", "so", "hey", "ok", "please", "me", "check", "see", "know"}
 _OPENERS |= {"wonder", "wondering", "remember", "recall", "ask", "asking", "sure", "out"}
 _NO_QUESTIONS = {"do not", "will you", "how about", "what about"}
+_APOSTROPHES = {"'", "\u2019", "\u2018", "\xb4", "`"}
 
 
 class Cue(NamedTuple):
@@ -61,18 +62,12 @@ def cues(words: Sequence[str], language: str) -> Iterator[Cue]:
         earlier, before, _, *after = padded[place : place + 6]
         stem, opens = _ENDING.sub(r"\1", word), before in _OPENERS
         kind = kinds.get(word) or (UNDOES if UNDOES in map(kinds.get, (stem, stem + "e")) else None)
-        is_undoing = (
-            language == "en" and word.startswith("un") and (opens or before in ("to", "you"))
-        )
-        if (
-            word == "t"
-            and before in ("'", "\u2019", "\u2018", "\xb4", "`")
-            and earlier.endswith("n")
-        ):
+        is_undoing = word.startswith("un") and (opens or before in ("to", "you"))
+        if word == "t" and before in _APOSTROPHES and earlier.endswith("n"):
             yield Cue(NEGATES, f"{earlier}'t", (word, *after), None)
         elif kind == NEGATES and not (word == "no" and after[0] in (",", ".")):
             yield Cue(kind, word, (word, *after), None)
-        elif kind == UNDOES or is_undoing:
+        elif kind == UNDOES or (is_undoing and language == "en"):
             yield Cue(UNDOES, word, (word, after[0]), word)
         elif word in _NEVER_IDLE or (
             kind == ASKS and opens and f"{word} {after[0]}" not in _NO_QUESTIONS

@@ -4,7 +4,7 @@ A *place* is a child of some parent, such as the second child of `cityid`. A *ke
 label that is never copied. Each keyword has places of its own, and all copied parents share theirs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,27 +112,14 @@ class Grammar:
         return [*(takes(*symbol) for symbol in self.symbols), *copies, may_close]
 
     def stored(self) -> dict[str, Any]:
-        """As JSON can hold it."""
-
-        def plain(options: tuple[Options, Options]) -> list[Any]:
-            return [
-                [patterns, labels if labels is None else sorted(labels), *rest]
-                for patterns, labels, *rest in options
-            ]
-
-        return {
-            "patterns": self.copier.patterns,
-            "stems": self.copier.stems,
-            "values": [self.copier.language, self.copier.named],
-            "symbols": self.symbols,
-            "outright": sorted(self.outright),
-            "keywords": self.keywords,
-            "arities": self.arities,
-            "places": [[*place, plain(options)] for place, options in self.places.items()],
-            "elsewhere": plain(self.elsewhere),
-            "spans_hold_blanks": self.spans_hold_blanks,
-            "are_calls": self.are_calls,
-        }
+        """For JSON, in which a set is a sorted list."""
+        copier, own = (
+            self.copier,
+            {field.name: getattr(self, field.name) for field in fields(self)[1:]},
+        )
+        own["places"] = [[*place, options] for place, options in self.places.items()]
+        values = [copier.language, copier.named]
+        return own | {"patterns": copier.patterns, "stems": copier.stems, "values": values}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Grammar":

@@ -72,10 +72,7 @@ class Network(nn.Module):
         return self.encoder.graphs(self, heads)
 
     def loss(self, inputs: Sequence[Input], wanted: Sequence[Derivation], apart: bool) -> Tensor:
-        """The sum of the heads' mean negative log probabilities.
-
-        `apart` adds the pointer head's penalty for two sub-trees on one node.
-        """
+        """The heads' summed losses. `apart` adds the penalty for two sub-trees on one node."""
         return -self.scores(inputs, wanted, apart).sum(1).mean()
 
     def scores(self, inputs: Sequence[Input], trees: Sequence[Derivation], apart: bool) -> Tensor:
@@ -128,9 +125,7 @@ class Network(nn.Module):
         own = allowed.gather(-1, actions[..., None])[..., 0]
 
         # Equal spans give the same label, so their chances add up.
-        tree, step, first, last = map(
-            self._tensor, (copies.tree, copies.step, copies.first, copies.last)
-        )
+        tree, _, step, _, first, last = map(self._tensor, copies)
         ends = (source.span_ends[tree, first] + scores.end[tree, step]).log_softmax(-1)
         ending = ends.gather(1, last.clamp(min=0)[:, None])[:, 0] * (last >= 0)
         chances = (scores.start[tree, step, first] + ending).exp()

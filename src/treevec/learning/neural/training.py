@@ -25,8 +25,7 @@ from treevec.learning.neural.network import Network, PointerSizes
 from treevec.learning.search.candidates import Candidate, HeadScores, Search
 from treevec.networks.base import Fitting
 from treevec.networks.encoder import EncoderSizes, WordEncoder
-from treevec.networks.features import Features
-from treevec.networks.reading import Input
+from treevec.networks.reading import Features, Input
 from treevec.networks.stepper import Stepper
 from treevec.networks.training import Trainer, report, shuffled_batches
 from treevec.networks.weights import weights_of
@@ -116,17 +115,8 @@ class Training:
         heads = ALL_HEADS if network.pointer else NO_POINTER
         search = self._search(lessons.given, lessons.aligner)
         judge, encoder = Judge.fitted(heads, search.experience, [], []), network.encoder
-        model = Model(
-            encoder.reader,
-            network.graphs(),
-            search,
-            judge,
-            tools,
-            unordered,
-            encoder.sizes.reads_trees,
-            formats,
-            network,
-        )
+        given = tools, unordered, formats, encoder.sizes.reads_trees
+        model = Model(encoder.reader, network.graphs(), search, judge, *given, network)
         right = self._calibrate(model, time.monotonic() + VALIDATION_TIME * seconds)
         if lessons.held_out:
             everything = lessons.given + HELD_OUT_REPEATS * lessons.held_out
@@ -187,10 +177,8 @@ class Training:
             return row not in lessons.unwritable and trees[0] in trees[1:]
 
         rows = range(len(found))
-        if (
-            heads.pointer
-            and fmean(is_right(r, HeadScores(1, 0, 0)) for r in rows) >= POINTER_SUFFICES
-        ):
+        by_pointer = (is_right(row, HeadScores(1, 0, 0)) for row in rows)
+        if heads.pointer and fmean(by_pointer) >= POINTER_SUFFICES:
             heads = POINTER_LEADS
         right = [is_right(row, heads) for row in rows] if lessons.validation else []
         lists = [model.ranked(each, heads) for each in found[: len(right)]]
@@ -202,9 +190,8 @@ class Training:
 def _pointer_sizes(lessons: Lessons) -> PointerSizes | None:
     """There are nodes to spare: training finds a placing more easily where there are many."""
     pairs = lessons.given + lessons.held_out
-    if lessons.grammar.are_calls or all(
-        is_json(p.tree) and p.tree.depth <= FLAT_DEPTH for p in pairs
-    ):
+    are_flat = all(is_json(pair.tree) and pair.tree.depth <= FLAT_DEPTH for pair in pairs)
+    if lessons.grammar.are_calls or are_flat:
         return None
     nodes_per_word = [pair.tree.size / len(pair.source) for pair in pairs]
     kinds = int(np.clip(math.ceil(np.quantile(nodes_per_word, 0.9)) + 1, 4, 8))

@@ -59,13 +59,11 @@ def chat_table(table: Table) -> tuple[Table, str]:
             raise table.error(line, error) from None
         cells |= {len(keys): request, len(keys) + 1: cell_of(Tree(ARRAY, calls))}
         longer += is_longer
-    used = (
+    used = "a chat file" + bool(longer) * (
         f". Of its longer conversations ({longer:,}), the user's turns up to the first call are "
         "used, or the first turn where there is no call"
     )
-    return Table(table.name, table.rows, [*keys, "source", "tree"]), "a chat file" + used * bool(
-        longer
-    )
+    return Table(table.name, table.rows, [*keys, "source", "tree"]), used
 
 
 def _conversation(messages: Tree) -> tuple[str, list[Tree], bool]:
@@ -75,16 +73,13 @@ def _conversation(messages: Tree) -> tuple[str, list[Tree], bool]:
     """
     turns: list[str] = []
     calls: list[Tree] = []
-    roles = [
-        cell_of(_fields(message).get("role", NOTHING)).lower() for message in messages.children
-    ]
+    by_message = list(map(_fields, messages.children))
+    roles = [cell_of(fields.get("role", NOTHING)).lower() for fields in by_message]
     if "user" not in roles or "assistant" not in roles[roles.index("user") :]:
         raise TreevecError("its messages lack a user's turn, or the assistant's reply: add both")
-    for role, fields in zip(roles, map(_fields, messages.children), strict=True):
+    for role, fields in zip(roles, by_message, strict=True):
         content = fields.get("content", NOTHING)
-        parts = (
-            list(map(_fields, content.children)) if content.label == ARRAY else [{"text": content}]
-        )
+        parts = [*map(_fields, content.children)] if content.label == ARRAY else [{"text": content}]
         if role == "user" and (said := [cell_of(part["text"]) for part in parts if "text" in part]):
             if calls:
                 break

@@ -47,11 +47,8 @@ def layout_of(
 ) -> tuple[Layout, list[Row]]:
     """The columns, and the rows under any heading. The user's choice comes before training's."""
     given = {role: name.strip() for role, name in asked.items() if name is not None}
-    known = (
-        {role: earlier.names[at] for role, at in earlier.numbers.items()}
-        if earlier and earlier.names
-        else {}
-    )
+    earlier = earlier or Layout({}, None, 0)
+    known = {role: earlier.names[at] for role, at in earlier.numbers.items() if earlier.names}
     names, rows = table.keys, table.rows
     if not names and (at := _heading(table, known | given)) is not None:
         names = [rows[at].cells.get(column, "") for column in range(max(rows[at].cells) + 1)]
@@ -59,11 +56,8 @@ def layout_of(
     if not rows:
         raise TreevecError(f"{table.name} has a heading and no pairs: add some")
     lengths = Counter(max(row.cells) + 1 for row in rows)
-    width = (
-        len(names)
-        if names
-        else max(2, *(n for n in lengths if 10 * lengths[n] >= max(lengths.values())))
-    )
+    common = (length for length in lengths if 10 * lengths[length] >= max(lengths.values()))
+    width = len(names) if names else max(2, *common)
     if longer := next((row for row in rows if max(row.cells) >= width), None):
         problem = f"it has more cells than {'the heading' if names else 'the other rows'}"
         remedy = "name each column, or put quotes around each cell that holds the separator"
@@ -84,10 +78,7 @@ def layout_of(
     if names:
         recalled = {role: names.index(name) for role, name in known.items() if name in names}
     else:
-        trees, usual = (
-            _with_trees(columns),
-            earlier.numbers if earlier and earlier.width == width else {},
-        )
+        trees, usual = _with_trees(columns), earlier.numbers if earlier.width == width else {}
         recalled = usual if not trees or usual.get(TREE) in trees else {}
     numbers = {role: at for role, at in recalled.items() if at not in numbers.values()} | numbers
     _complete(numbers, names, columns)
@@ -106,27 +97,20 @@ def _heading(table: Table, wanted: Mapping[str, str]) -> int | None:
         if any(map(formats_of, cells.values())):
             break
         names = [cell.casefold() for cell in cells.values()]
-        is_wanted = any(
-            name.casefold() in names for name in wanted.values() if not name.isdecimal()
-        )
-        if is_wanted or (
-            _named(SOURCE, cells) and (_named(TREE, cells) or _named("arguments", cells))
-        ):
+        asked = {name.casefold() for name in wanted.values() if not name.isdecimal()}
+        has_trees = _named(TREE, cells) or _named("arguments", cells)
+        if asked.intersection(names) or (_named(SOURCE, cells) and has_trees):
             return at
     (line, first, _), columns = table.rows[0], _columns(table.rows[1:])
     place = next(reversed(_with_trees(columns)), 1)
     word, trees = first.get(place, ""), columns.get(place, [])
     if any(map(formats_of, first.values())) or not re.fullmatch(r"[\w -]+", word):
         return None
-    if (
-        not trees
-        or (place and word == first.get(0))
-        or re.search(rf"(?<!\w){word}(?!\w)", " ".join(trees))
-    ):
+    is_label = re.search(rf"(?<!\w){word}(?!\w)", " ".join(trees))
+    if not trees or is_label or (place and word == first.get(0)):
         return None  # a tree of one node
-    if any(_named(role, first) for role in (SOURCE, TREE, "other")) or not reads_as(
-        word, likeliest_format(trees) or "terms"
-    ):
+    is_name = any(_named(role, first) for role in (SOURCE, TREE, "other"))
+    if is_name or not reads_as(word, likeliest_format(trees) or "terms"):
         return 0
     problem = f"cannot tell whether it is a heading or a pair with the tree {quoted(word)}"
     raise table.error(line, f"{problem}: let a heading name the columns source and tree")

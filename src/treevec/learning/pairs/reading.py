@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import fmean
 from typing import Any, TypeVar
 
 from treevec._plumbing.atomic import FilePath
@@ -118,22 +119,16 @@ def read_pairs(
         tree_format = tree_format or _tree_format(table, wanted, remembered.get("tree"))
         trees = each(lambda text: one_tree(text, tree_format) if text else Tree(ARRAY), wanted)
     is_listed = bool(remembered.get("calls") or "tools" in layout.numbers or "" in wanted)
-    answers = (
-        each(lambda t: calls.calls_in(t, is_listed), trees) if tree_format == "json" else [None]
-    )
+    answers = each(lambda t: calls.calls_in(t, is_listed) if tree_format == "json" else None, trees)
     are_calls = None not in answers and bool(is_listed or any(t.label == ARRAY for t in trees))
     if None not in answers:
         trees = [Tree(ARRAY, a) if are_calls else a[0] for a in answers if a is not None]
     for role, filled in ((SOURCE, texts), (TREE, [] if are_calls else wanted)):
         if "" in filled:
             problem = f"it has no {role} in column {layout.name(role)}: add one, or remove the row"
-            row = filled.index("")
-            raise table.error(
-                rows[row].line, problem + " if it is a title or a heading" * (not row)
-            )
-    *firsts, last = (
-        layout.name(role) for role in (SOURCE, FUNCTION, TREE) if role in layout.numbers
-    )
+            problem += " if it is a title or a heading" * (not filled[0])
+            raise table.error(rows[filled.index("")].line, problem)
+    *firsts, last = map(layout.name, filter(layout.numbers.__contains__, (SOURCE, FUNCTION, TREE)))
     tools: dict[str, Any] = {}
     each(lambda text: calls.add_tools(tools, text or ARRAY), column("tools"))
     source_format = source_format or _source_format(texts)
@@ -166,9 +161,8 @@ def _refuse_other_rows(table: Table, layout: Layout, rows: list[Row]) -> None:
     is_lone_number = is_number(last) and others and not any(map(is_number, others))
     is_called_one = any(map(_TOTAL.fullmatch, rows[-1].cells.values()))
     if is_lone_number or (is_called_one and (last[:1] == "=" or not cells.formats_of(last))):
-        raise table.error(
-            rows[-1].line, "it looks like a total: remove it, or move it up if it is a pair"
-        )
+        problem = "it looks like a total: remove it, or move it up if it is a pair"
+        raise table.error(rows[-1].line, problem)
 
 
 def _moment(text: str) -> datetime | None:
@@ -184,9 +178,7 @@ def _source_format(texts: list[str]) -> str:
     if cells.share_of_trees(sample) < 0.5 or all(map(cells.words_of, sample)):
         return SENTENCE
     format = cells.likeliest_format(texts) or SENTENCE
-    return (
-        format if sum(cells.reads_as(t, format) for t in sample) >= 0.9 * len(sample) else SENTENCE
-    )
+    return format if fmean(cells.reads_as(text, format) for text in sample) >= 0.9 else SENTENCE
 
 
 def _tree_format(table: Table, texts: list[str], usual: str | None) -> str:

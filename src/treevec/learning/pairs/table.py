@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from treevec._plumbing.atomic import FilePath
 from treevec.errors import TreevecError, quoted
@@ -40,9 +40,8 @@ class Table:
     """The columns' names, if the rows were JSON objects."""
 
     def error(self, line: int, problem: object) -> TreevecError:
-        return TreevecError(
-            f"{self.name}, line {line}: {problem}".replace(": read as", ", read as", 1)
-        )
+        message = f"{self.name}, line {line}: {problem}"
+        return TreevecError(message.replace(": read as", ", read as", 1))
 
 
 def read_table(path: FilePath, encoding: str | None) -> Table:
@@ -58,10 +57,8 @@ def read_table(path: FilePath, encoding: str | None) -> Table:
         try:
             named = re.match(r'"?sep=(.)"?.*', text)
             text = text[named.end() :] if named else text
-            table = Table(
-                name,
-                list(_rows(name, text, named[1] if named else _separator(name, text, extension))),
-            )
+            separator = named[1] if named else _separator(name, text, extension)
+            table = Table(name, list(_rows(name, text, separator)))
         finally:
             csv.field_size_limit(limit)
     if not table.rows:
@@ -91,13 +88,9 @@ def _separator(name: str, text: str, extension: str) -> str:
 
 def _rows(name: str, text: str, separator: str) -> Iterator[Row]:
     is_plain = separator == "\t" and not _is_quoted(text)
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-        strict=True,
-    )
+    lines, quoting = io.StringIO(text), csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL
+    style: dict[str, Any] = {"quoting": quoting, "skipinitialspace": True, "strict": True}
+    reader = csv.reader(lines, delimiter=separator, **style)
     line = 1
     try:
         for cells in reader:

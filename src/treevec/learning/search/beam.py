@@ -22,12 +22,24 @@ from treevec.learning.grammar.derivation import (
 )
 from treevec.learning.grammar.rules import Grammar
 from treevec.learning.sources import Utterance
+from treevec.networks.pointer.likeliest import Chances
 from treevec.networks.stepper import NEVER, Floats, Step, Stepper, log_softmax
 from treevec.networks.words import Span
 from treevec.tree import from_layout
 
 SPANS = 3
 """How many starts of a copy each step tries, and how many ends for each."""
+
+
+class Reading(NamedTuple):
+    """What the network makes of one source, before any tree is given."""
+
+    source: Utterance
+    states: Floats  # these three are its rows of the stepwise head's `Source`
+    keys: Floats
+    span_ends: Floats
+    tags: Floats  # (words, tags): the tagging head's log chances
+    chances: Chances | None  # the pointer head's
 
 
 class _Chain(NamedTuple):
@@ -52,25 +64,15 @@ class _Hypothesis(NamedTuple):
 class Beam:
     """The stepwise head over one source."""
 
-    def __init__(
-        self,
-        grammar: Grammar,
-        stepper: Stepper,
-        source: Utterance,
-        states: Floats,
-        keys: Floats,
-        span_ends: Floats,
-    ) -> None:
-        self._grammar, self._stepper, self._source = grammar, stepper, source
-        self._attended, self._span_ends = stepper.attended(states, keys), span_ends
-        self._index = grammar.copier.index(source)
+    def __init__(self, grammar: Grammar, stepper: Stepper, reading: Reading) -> None:
+        self._grammar, self._stepper, self._source = grammar, stepper, reading.source
+        self._attended = stepper.attended(reading.states, reading.keys)
+        self._index, self._span_ends = grammar.copier.index(reading.source), reading.span_ends
 
     def trees(self, most_steps: int, width: int, margin: float) -> list[tuple[Written, float]]:
         """Up to `width` trees within `margin` nats of the best, with their log probabilities."""
-        live, finished = (
-            [_Hypothesis(0, 0, State.first(self._grammar), None, 0)],
-            list[_Hypothesis](),
-        )
+        live = [_Hypothesis(0, 0, State.first(self._grammar), None, 0)]
+        finished: list[_Hypothesis] = []
         memory = self._stepper.first_memory()
         for _ in range(most_steps):
             states = [each.state for each in live]
@@ -143,10 +145,8 @@ class Beam:
                 except Unwritable:
                     continue
                 total += self._chance(step, row, node)
-                chain, state = (
-                    _Chain(node, state.open.depth, chain),
-                    state.after_node(grammar, node),
-                )
+                chain = _Chain(node, state.open.depth, chain)
+                state = state.after_node(grammar, node)
             found.append(_Hypothesis(-cost, total, state, chain, row))
             best = max(best, -cost)
         return found

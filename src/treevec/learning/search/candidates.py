@@ -9,10 +9,9 @@ import numpy as np
 from treevec.learning.confidence.experience import Experience
 from treevec.learning.grammar.derivation import Derivation, Unwritable, Written
 from treevec.learning.grammar.rules import Grammar
-from treevec.learning.search.beam import Beam
-from treevec.learning.sources import MOST_NODES, Utterance
-from treevec.networks.pointer.likeliest import Chances
-from treevec.networks.stepper import Floats, Stepper
+from treevec.learning.search.beam import Beam, Reading
+from treevec.learning.sources import MOST_NODES
+from treevec.networks.stepper import Stepper
 
 NARROW, WIDE = (4, 5.0), (10, 10.0)
 """A search keeps so many trees, within so many nats of the best. The wide one is for sources of
@@ -23,17 +22,6 @@ LEFT_OUT_COST, MADE_UP_COST = 3.5, 2.0
 
 LEAST_SCORE = -25.0
 """One head's log probability counts as at least this, so that no head has a veto."""
-
-
-class Reading(NamedTuple):
-    """What the network makes of one source, before any tree is given."""
-
-    source: Utterance
-    states: Floats  # these three are its rows of the stepwise head's `Source`
-    keys: Floats
-    span_ends: Floats
-    tags: Floats  # (words, tags): the tagging head's log chances
-    chances: Chances | None  # the pointer head's
 
 
 class HeadScores(NamedTuple):
@@ -83,7 +71,7 @@ class Search:
         """In no order. There are none if the search finished no tree."""
         source, chances = reading.source, reading.chances
         most_nodes = max(2 * self.most_nodes, int(self.nodes_per_word * len(source)))
-        beam = Beam(self.grammar, self.stepper, *reading[:4])
+        beam = Beam(self.grammar, self.stepper, reading)
         found = beam.trees(2 * min(most_nodes, MOST_NODES), width, margin)
         if chances is not None:
             tree = chances.likeliest(len(source), lambda *choice: self._label(reading, *choice))

@@ -10,13 +10,12 @@ from datetime import datetime
 from decimal import Context, localcontext
 from typing import NamedTuple
 
-from treevec.errors import TreevecError, quoted
 from treevec.learning.values.conversions import CONVERSIONS, Converter
 from treevec.learning.values.phrases import LANGUAGES
 from treevec.learning.values.tokens import Tokens
 from treevec.networks.words import Words
 
-__all__ = ["CONVERSIONS", "Value", "language_of", "read_values", "values_in"]
+__all__ = ["CONVERSIONS", "Value", "language_of", "values_in"]
 
 _SAMPLE = 100
 
@@ -30,46 +29,17 @@ class Value(NamedTuple):
     text: str
 
 
-def read_values(
-    text: str, now: datetime, language: str = "en", conversions: Collection[str] | None = None
-) -> list[tuple[int, int, str, str]]:
-    """The numbers, times, dates and durations in a text, as a transducer reads them.
-
-    >>> read_values("at half past six tomorrow", datetime(2027, 6, 10), "en", ["time", "date"])
-    [(3, 16, 'time', '06:30'), (17, 25, 'date', '2027-06-11')]
-
-    Args:
-        text: A request.
-        now: When it was said.
-        language: A code such as "de".
-        conversions: Their names, as training reports them. By default all.
-
-    Returns:
-        For each value its start and end in the text, its conversion, and what that gives.
-
-    Raises:
-        TreevecError: If there is no such language or conversion.
-    """
-    if unknown := {*(conversions or ())}.difference(CONVERSIONS) | {language}.difference(LANGUAGES):
-        known = f'{", ".join(LANGUAGES)}, and conversions such as "number", "date" or "minutes"'
-        raise TreevecError(f"{quoted(min(unknown))} is not known: there are the languages {known}")
-    converter = Converter(text, now, language)
-    with localcontext(Context(prec=200)):
-        return [
-            (start, end, name, value)
-            for name in (CONVERSIONS if conversions is None else conversions)
-            for (start, end, _), value in converter.convert(name)
-        ]
-
-
 def values_in(
     words: Words, now: datetime, language: str = "en", conversions: Collection[str] | None = None
 ) -> list[Value]:
-    """The same by the places of words. One conversion's spans do not nest."""
-    return [
-        Value(bisect(words.starts, start) - 1, bisect(words.starts, end - 1) - 1, name, text)
-        for start, end, name, text in read_values(words.text, now, language, conversions)
-    ]
+    """What each conversion, by default all, finds. One conversion's spans do not nest."""
+    converter, starts = Converter(words.text, now, language), words.starts
+    with localcontext(Context(prec=200)):
+        return [
+            Value(bisect(starts, start) - 1, bisect(starts, end - 1) - 1, name, text)
+            for name in (CONVERSIONS if conversions is None else conversions)
+            for (start, end, _), text in converter.convert(name)
+        ]
 
 
 def language_of(sources: Iterable[Words]) -> str:
@@ -80,8 +50,7 @@ def language_of(sources: Iterable[Words]) -> str:
     def known_letters(language: str) -> int:
         pieces = [(t, piece) for t in texts for piece in Tokens(t, language, True).pieces]
         known = {t[piece.start : piece.end].lower() for t, piece in pieces if piece.tokens != "_"}
-        return sum(
-            len(word.encode()) for word in known if word[0].isalpha() and len(word.encode()) > 2
-        )
+        sizes = (len(word.encode()) for word in known if word[0].isalpha())
+        return sum(size for size in sizes if size > 2)
 
     return max(LANGUAGES, key=lambda name: known_letters(name) + 10 * (name == "en"))

@@ -54,7 +54,7 @@ class Converter:
     def __init__(self, text: str, now: datetime, language: str) -> None:
         self._text, self._language = text, language
         self._now = now.replace(microsecond=0)
-        self._comma = self._day_first = language not in _WITH_DECIMAL_POINT
+        self._comma = language not in _WITH_DECIMAL_POINT  # and so the day comes first
         self._moments: dict[tuple[str, str], Moments] = {}
 
     def convert(self, name: str) -> Iterator[tuple[Found, str]]:
@@ -106,9 +106,7 @@ class Converter:
         if (kind, reading) not in self._moments:
             now = self._now
             if kind == "date":
-                read = [
-                    (f, times.day(f.fields, now, reading, self._day_first)) for f in self._dates
-                ]
+                read = [(f, times.day(f.fields, now, reading, self._comma)) for f in self._dates]
             else:
                 read = [(found, times.clock(found.fields, now, reading)) for found in self._clocks]
             moments = [(found, moment) for found, moment in read if moment]

@@ -92,10 +92,8 @@ def durations(tokens: Tokens, comma: bool) -> list[tuple[Found, Duration]]:
             continue
         count += Decimal({"half": "0.5", "quarter": "0.25"}.get(term.fields.get("more", ""), 0))
         unit = term.fields["unit"]
-        seconds = (
-            count * UNITS.get(unit, 0) + int(term.fields.get("next", 0)) * UNITS.get(unit, 0) // 60
-        )
-        length = Duration(count * MONTHS.get(unit, 0), seconds)
+        sixtieths = int(term.fields.get("next", 0)) * UNITS.get(unit, 0) // 60
+        length = Duration(count * MONTHS.get(unit, 0), count * UNITS.get(unit, 0) + sixtieths)
         order = [*UNITS, *MONTHS]
         if found and order.index(unit) < order.index(found[-1][0].fields["unit"]):
             last, (months, seconds) = found[-1]

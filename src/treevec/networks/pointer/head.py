@@ -56,19 +56,16 @@ class Choices:
 
 
 class PointerHead(nn.Module):
-    """From states to `Choices`. Time and memory grow with the square of the number of tokens.
-
-    Args:
-        hidden_dim: The width of the states.
-        fixed: How many labels need no token.
-        kinds: How many nodes each place offers.
-        free: How many places stand on no token.
-        copies: In how many ways a token can be copied.
-        links: How many neighbours of a token, in a source tree, a pointer can go straight to.
-    """
+    """From states to `Choices`. Time and memory grow with the square of the number of tokens."""
 
     def __init__(
-        self, hidden_dim: int, fixed: int, kinds: int, free: int, copies: int, links: int
+        self,
+        hidden_dim: int,
+        fixed: int,  # how many labels need no token
+        kinds: int,  # how many nodes each place offers
+        free: int,  # how many places stand on no token
+        copies: int,  # in how many ways a token can be copied
+        links: int,  # how many neighbours, in a source tree, a pointer can go straight to
     ) -> None:
         super().__init__()
         self.fixed, self.kinds, self.copies, self.links = fixed, kinds, copies, links
@@ -88,16 +85,12 @@ class PointerHead(nn.Module):
             ways[:, [LEFT, RIGHT]] -= 2 * bool(links)
 
     def forward(
-        self, hidden: Tensor, mask: Tensor, offered: Tensor, links: Tensor | None = None
+        self,
+        hidden: Tensor,  # (batch, tokens, hidden_dim)
+        mask: Tensor,  # (batch, tokens): true at tokens
+        offered: Tensor,  # (batch, tokens, copies): true where a token can be copied in that way
+        links: Tensor | None = None,  # (batch, tokens, links): tokens, or -1
     ) -> Choices:
-        """Make every node's choices.
-
-        Args:
-            hidden: (batch, tokens, hidden_dim).
-            mask: (batch, tokens), true at tokens.
-            offered: (batch, tokens, copies), true where a token can be copied in that way.
-            links: (batch, tokens, links), of tokens or -1.
-        """
         (batch, tokens), free = mask.shape, len(self.free)
         hidden = self._with_free_places(hidden.masked_fill(~mask[..., None], 0), mask)
         absent = ~pad(mask, (0, free))
@@ -160,10 +153,8 @@ def _nearest(match: Tensor, way: Tensor, own: Tensor, tokens: int) -> tuple[Tens
     place = (match + rightwards).mul_(right).exp_() * (way[..., RIGHT, None] * right)
     place = place.addcmul((match + leftwards).mul_(left).exp_(), way[..., LEFT, None] * left)
     place = place.addcmul(way[..., STAY, None], (gap == 0).to(place))
-    none_found = (
-        rightwards[..., -1].exp() * way[..., RIGHT] + leftwards[..., 0].exp() * way[..., LEFT]
-    )
-    return place, way[..., STOP] + none_found
+    none_right, none_left = rightwards[..., -1].exp(), leftwards[..., 0].exp()
+    return place, way[..., STOP] + (none_right * way[..., RIGHT] + none_left * way[..., LEFT])
 
 
 def _softmax(scores: Tensor) -> Tensor:

@@ -45,19 +45,12 @@ class LabelSources(NamedTuple):
 
 
 def log_likelihood(
-    choices: Choices,
-    trees: Sequence[Tree],
-    labels: LabelSources,
-    apart: bool = False,
+    choices: Choices, trees: Sequence[Tree], labels: LabelSources, apart: bool = False
 ) -> Tensor:
-    """Each tree's log probability, of shape (trees,).
+    """The log probability of the wanted tree for each source, of shape (trees,).
 
-    Args:
-        choices: For a batch of sources.
-        trees: The wanted tree for each.
-        labels: How their labels can be written.
-        apart: Penalise placings in which different sub-trees share a node. Without that, training
-            can settle on one node that writes two sub-trees, each half of the time.
+    `apart` penalises placings in which different sub-trees share a node. Without that, training
+    can settle on one node that writes two sub-trees, each half of the time.
     """
     targets = _Targets(choices, trees)
     own = targets.own_scores(labels)

@@ -3,7 +3,6 @@
 All of this is advice, and may be tuned. Even the width that `dim="auto"` finds may change.
 
     risk          Which trees may not come back, judged without decoding
-    suggestions   Wider codecs that should hold them
-    diagnosis     Why a tree or a vector did not come back
+    diagnosis     Why a tree or a vector did not come back, and wider codecs that should hold it
     auto_width    The narrowest width that holds a corpus
 """

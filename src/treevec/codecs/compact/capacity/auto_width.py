@@ -7,14 +7,18 @@ import numpy as np
 from treevec._plumbing.parallel import batches, thread_count
 from treevec._plumbing.progress import progress_bar
 from treevec.codecs.compact.capacity import risk
-from treevec.codecs.compact.capacity.suggestions import WIDTHS
+from treevec.codecs.compact.capacity.diagnosis import WIDTHS
 from treevec.codecs.compact.cores.interface import AS_ENCODED
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import LEAST_ROWS
 from treevec.codecs.compact.fitting.builder import ModelBuilder, filler_dim_of, gains_of
 from treevec.codecs.compact.fitting.counting import count_symbols, familiar_alphabet
-from treevec.codecs.compact.fitting.gains import FAILING_SHARE, SAFE_CROWDING, Gains
-from treevec.codecs.compact.fitting.gains_for_noise import predicted_losses
+from treevec.codecs.compact.fitting.gains import (
+    FAILING_SHARE,
+    SAFE_CROWDING,
+    Gains,
+    predicted_losses,
+)
 from treevec.codecs.compact.fitting.settings import Settings
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 from treevec.codecs.compact.fitting.summary import Node, Summary

@@ -1,6 +1,8 @@
-"""Why a tree or a vector does not come back, in words that say what to change."""
+"""Why a tree or a vector does not come back, and the wider codecs that should hold it."""
 
+from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,20 +10,66 @@ from numpy.typing import ArrayLike
 from treevec.codecs.arguments import one_row
 from treevec.codecs.base import Decoded
 from treevec.codecs.compact.capacity import risk
-from treevec.codecs.compact.capacity.suggestions import Suggestion, suggestions
+from treevec.codecs.compact.capacity.risk import effective_dim
 from treevec.codecs.compact.cores.interface import AS_ENCODED, Request, Vectors, core_input
 from treevec.codecs.compact.encoding.alphabet import BUNDLE, SHELF, TEXT
 from treevec.codecs.compact.fitting.builder import ModelBuilder
-from treevec.codecs.compact.fitting.gains import filler_dim_for
+from treevec.codecs.compact.fitting.gains import (
+    CHECKABLE_SHARE,
+    SAFE_CROWDING,
+    Gains,
+    choose_gains,
+    filler_dim_for,
+    usual_steepness,
+)
 from treevec.codecs.compact.fitting.settings import Settings
-from treevec.codecs.compact.state.lineage import Lineage
-from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.fitting.strain import WeightProfiles
+from treevec.codecs.compact.state.model import Lineage, Model
 from treevec.tree import Tree
+
+WIDTHS = [base * 2**power for power in range(11) for base in (64, 96)][:-1]
+"""Those that are tried or suggested, up to 65,536."""
+
+MOST_SYMBOLS_SIZED = 20_000
+"""No width is suggested for a tree with more symbols."""
 
 WIDEST_TRIED, MOST_TRIES = 32768, 3
 """Trying a tree at a greater width would keep a person waiting."""
 
 IN_PARTS = "encode it in parts, as encode_file and `treevec encode` do"
+
+
+class Suggestion(NamedTuple):
+    """A width that should hold some trees, with its gains."""
+
+    dim: int
+    gains: Gains
+    is_usual: bool  # whether `fit` would choose about these gains by itself
+
+    def __str__(self) -> str:
+        gains = "" if self.is_usual else " with decay={} and sibling={}".format(*self.gains)
+        return f"dim={self.dim}{gains}"
+
+
+def suggestions(model: Model, trees: list[Tree]) -> Iterator[Suggestion]:
+    """Wider codecs for the same labels in which the trees look safe, narrowest first."""
+    if len(model.core.symbols_of(trees).symbols) > MOST_SYMBOLS_SIZED * len(trees):
+        return
+    profiles = WeightProfiles(model.alphabet, trees)
+
+    def is_safe(dim: int, gains: Gains) -> tuple[bool, bool]:
+        crowding, share = profiles.strain(*gains)
+        return crowding.max() <= SAFE_CROWDING * effective_dim(dim), share.min() > CHECKABLE_SHARE
+
+    for dim in (width for width in WIDTHS if width > model.dim):
+        decay, sibling = np.exp(-usual_steepness(dim)).round(5).tolist()
+        has_room, is_heavy = is_safe(dim, (decay, sibling))
+        if is_heavy and has_room:
+            yield Suggestion(dim, (decay, sibling), True)
+        elif not is_heavy and dim >= 1024:
+            gains = choose_gains([(profiles, 1000.0)], dim, (None, None))
+            if all(is_safe(dim, gains)):
+                yield Suggestion(dim, gains, False)
 
 
 def diagnose(model: Model, tree: Tree, settings: Settings) -> str:

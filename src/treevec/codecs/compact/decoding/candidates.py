@@ -16,8 +16,7 @@ from treevec.codecs.compact.encoding.slots import Slots
 from treevec.codecs.compact.priors.contexts import ROOT, Integers
 from treevec.codecs.compact.priors.histories import left_siblings
 from treevec.codecs.compact.priors.shortlists import Reals
-from treevec.codecs.compact.state.lineage import Lineage
-from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.state.model import Lineage, Model
 from treevec.tree import Tree
 
 REDECODES, ADDED_NOISE = 8, 0.5

@@ -38,8 +38,7 @@ from treevec.codecs.compact.encoding.alphabet import (
 )
 from treevec.codecs.compact.encoding.separation import least_checkable_share
 from treevec.codecs.compact.encoding.slots import FAN
-from treevec.codecs.compact.state.lineage import Lineage
-from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.state.model import Lineage, Model
 from treevec.codecs.rows import as_rows
 from treevec.errors import TreevecError
 from treevec.tree import Tree, extents

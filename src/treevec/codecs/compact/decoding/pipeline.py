@@ -6,7 +6,6 @@ about the rows that it is unsure of. Last, any tree that breaks the caller's gui
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,14 @@ import numpy as np
 from treevec._plumbing.nearest import residuals
 from treevec._plumbing.parallel import thread_count
 from treevec.codecs.base import Decoded
-from treevec.codecs.compact.cores.gpu.arrays import to_host
 from treevec.codecs.compact.cores.gpu.choice import gpu_for
 from treevec.codecs.compact.cores.interface import Answers, Request, Vectors, core_input
 from treevec.codecs.compact.decoding.guidance import Guidance
 from treevec.codecs.compact.decoding.results import DecodedBatch, with_rows
 from treevec.codecs.compact.encoding.geometry import Floats
-from treevec.codecs.compact.state.lineage import Lineage
-from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.state.model import Lineage, Model
 from treevec.codecs.rows import as_rows
-from treevec.errors import TreevecError
+from treevec.errors import TINY, real_number
 from treevec.tree import Tree
 
 SURE_ENOUGH = 0.9
@@ -45,13 +42,13 @@ def decode(
     if gpu:
         rows, request = gpu.rows(vectors, model.dim)
     else:
-        rows, request = core_input(*as_rows(to_host(vectors), model.dim))
+        rows, request = core_input(*as_rows(vectors, model.dim))
     guidance = Guidance.asked(labels, grammar, model.alphabet, len(rows))
-    request = request._replace(
-        guide=guidance.guide(model, len(rows), lineage.oldest() if guidance else None),
-        effort=checked_effort(effort),
-        seconds=_checked_timeout(timeout),
-    )
+    guide = guidance.guide(model, len(rows), lineage.oldest() if guidance else None)
+    request = request._replace(guide=guide, effort=checked_effort(effort))
+    if timeout is not None:
+        seconds = real_number("timeout", timeout, TINY, np.inf, "a positive number of seconds")
+        request = request._replace(seconds=min(seconds, 1e9))
     if gpu:
         answers, rows_at = gpu.decode(model.core, rows, request, threads), gpu.fetcher(rows)
     else:
@@ -66,33 +63,15 @@ def decode_rows(lineage: Lineage, rows: Vectors, request: Request, threads: int)
 
 
 def checked_effort(effort: Any) -> float:
-    if not isinstance(effort, float | Real) or effort < 0 or not effort <= 1000:
-        raise TreevecError(f"effort must be a number from 0 to 1000, not {effort!r}")
-    return float(effort)
-
-
-def _checked_timeout(timeout: Any) -> float:
-    if timeout is None:
-        return 0.0
-    if (
-        isinstance(timeout, bool)
-        or not isinstance(timeout, int | float | np.number)
-        or not timeout > 0
-    ):
-        raise TreevecError(f"timeout must be a positive number of seconds, not {timeout!r}")
-    return float(timeout) if timeout < 1e9 else 1e9
+    return real_number("effort", effort, 0, 1000, "a number from 0 to 1000")
 
 
 @dataclass(frozen=True)
 class _Call:
-    """What one call to `decode` needs, once the newest model has answered.
-
-    Attributes:
-        rows_at: Gives the rows with these numbers, in the host's memory.
-    """
+    """What one call to `decode` needs, once the newest model has answered."""
 
     lineage: Lineage
-    rows_at: Callable[[Any], Vectors]
+    rows_at: Callable[[Any], Vectors]  # gives the rows with these numbers, in the host's memory
     request: Request
     guidance: Guidance
     threads: int

@@ -1,15 +1,14 @@
 """From a corpus to a model.
 
 The same trees, seed and width must give the same vectors in every release. So the sample in
-`summary`, and all that `strain`, `gains`, `gains_for_noise`, `builder` and `growth` compute, may
+`summary`, and all that `strain`, `gains`, `builder` and `growth` compute, may
 be made faster or clearer, but never different. Only `counting` may be tuned.
 
     settings          The user's arguments
     summary           One pass over the corpus: counts, and a sample of trees
     counting          The summary's counts, in symbols
     strain            How hard the sampled trees would be at any gains
-    gains             Choosing the gains for clean vectors
-    gains_for_noise   Choosing them for a stated signal-to-noise ratio
+    gains             Choosing the gains, for clean vectors or for noise
     builder           Putting a model together. Start here
     growth            `partial_fit` and `extend`
 """

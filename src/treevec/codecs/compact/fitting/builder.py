@@ -8,8 +8,14 @@ from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats, Geometry, hashed_fillers
 from treevec.codecs.compact.encoding.separation import separation_of
 from treevec.codecs.compact.fitting.counting import count_symbols, familiar_alphabet
-from treevec.codecs.compact.fitting.gains import Gains, Samples, choose_gains, filler_dim_for
-from treevec.codecs.compact.fitting.gains_for_noise import choose_for_noise, filler_dim_for_noise
+from treevec.codecs.compact.fitting.gains import (
+    Gains,
+    Samples,
+    choose_for_noise,
+    choose_gains,
+    filler_dim_for,
+    filler_dim_for_noise,
+)
 from treevec.codecs.compact.fitting.settings import Settings
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 from treevec.codecs.compact.fitting.summary import Summary

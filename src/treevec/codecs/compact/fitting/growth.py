@@ -13,8 +13,7 @@ from treevec.codecs.compact.encoding.separation import search_bound, separation_
 from treevec.codecs.compact.fitting.counting import count_symbols, familiar_alphabet
 from treevec.codecs.compact.fitting.summary import Summary
 from treevec.codecs.compact.priors.contexts import Integers
-from treevec.codecs.compact.state.lineage import Ancestor, Lineage, symbols_of_prefix
-from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.state.model import Ancestor, Lineage, Model, symbols_of_prefix
 
 REDRAWS = 40
 

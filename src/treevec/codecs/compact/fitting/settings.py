@@ -1,11 +1,17 @@
 """`CompactCodec`'s arguments, checked."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Literal
 
 from treevec.codecs.compact.encoding.geometry import LEAST_COLUMNS, LEAST_DIM, LEAST_ROWS, MOST_DIM
-from treevec.errors import TreevecError, whole_number
+from treevec.errors import TreevecError, real_number, whole_number
+
+GAIN = 0.01, 1, "at least 0.01 and at most 1, such as 0.9"
+RANGES = {
+    "decay": GAIN,
+    "sibling": GAIN,
+    "snr": (-20, 120, "in decibels, from -20 to 120, such as 10"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,15 +38,8 @@ class Settings:
                 f"filler_dim {filler_dim} is too wide for dim {dim}: "
                 f"use at most {dim // LEAST_ROWS}"
             )
-        decay = _within("decay", self.decay, 0.01, 1, "at least 0.01 and at most 1, such as 0.9")
-        sibling = _within("sibling", self.sibling, 0.01, 1, "at least 0.01 and at most 1")
-        snr = _within("snr", self.snr, -20, 120, "in decibels, from -20 to 120, such as 10")
+        decay, sibling, snr = (
+            None if (value := getattr(self, name)) is None else real_number(name, value, *allowed)
+            for name, allowed in RANGES.items()
+        )
         return Settings(dim, whole_number("seed", self.seed, 0), decay, sibling, filler_dim, snr)
-
-
-def _within(name: str, value: object, least: float, most: float, wanted: str) -> float | None:
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
-        raise TreevecError(f"{name} must be {wanted}, not {value!r}")
-    return float(value)

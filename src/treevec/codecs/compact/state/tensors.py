@@ -21,8 +21,7 @@ from treevec.codecs.compact.encoding.geometry import (
 )
 from treevec.codecs.compact.encoding.slots import MORE, SLOTS
 from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows
-from treevec.codecs.compact.state.lineage import Ancestor, Lineage
-from treevec.codecs.compact.state.model import Model
+from treevec.codecs.compact.state.model import Ancestor, Lineage, Model
 from treevec.errors import TreevecError
 
 MOST_COUNT = 2**53

@@ -6,5 +6,4 @@ The tests run it on emulated lanes. After any change, `make check-gpu` runs it o
     self_check   The comparison with the CPU that a card must pass on first use
     card         Encoding and decoding on one card
     kernels      Loading CuPy, and compiling native/cuda.cu with it
-    arrays       Other libraries' arrays, on a card or not
 """

@@ -7,6 +7,7 @@ need more go to the CPU, while the card goes on to the next rows.
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +17,6 @@ from numpy.typing import NDArray
 from treevec._plumbing.cores import built_module
 from treevec.codecs.compact.cores import native_tables
 from treevec.codecs.compact.cores.batches import joined, retry_unfinished
-from treevec.codecs.compact.cores.gpu.arrays import card_holding, to_host
 from treevec.codecs.compact.cores.interface import (
     ANSWER,
     Answers,
@@ -27,7 +27,13 @@ from treevec.codecs.compact.cores.interface import (
     request_for,
 )
 from treevec.codecs.compact.cores.native import Limits, NativeCore
-from treevec.codecs.rows import FLOAT16_PRECISION, FLOAT32_PRECISION, as_rows, in_common_type
+from treevec.codecs.rows import (
+    FLOAT16_PRECISION,
+    FLOAT32_PRECISION,
+    as_rows,
+    card_holding,
+    in_common_type,
+)
 from treevec.errors import ItemError, TreevecError, counting_from
 from treevec.tree import Tree
 
@@ -72,7 +78,7 @@ class Gpu:
             with self._current():
                 rows = self._cupy.from_dlpack(vectors)
         except (BufferError, TypeError):  # a type that CuPy lacks, such as JAX's bfloat16
-            return core_input(*as_rows(to_host(vectors), dim))
+            return core_input(*as_rows(vectors, dim))
         rows = rows.reshape(1, dim) if rows.shape == (dim,) else rows
         if rows.ndim != 2 or rows.shape[1] != dim or rows.dtype.kind not in "fiu":
             raise TreevecError(
@@ -105,9 +111,10 @@ class Gpu:
                 asked = request._replace(guide=request.guide.of_rows(chunk), stop=stop)
                 with counting_from(start):
                     first = self.first_attempt(core, rows[chunk], asked)
+                # These go to the CPU even at effort 0: the card may only have lacked the memory.
                 hard = np.flatnonzero(first.figures["finished"] == 0)
-                on_host = fetch(start + hard)
-                finishing.append(pool.submit(_finish, core, first, hard, on_host, asked, threads))
+                at = partial(_numbered_rows, fetch(start + hard), hard)
+                finishing.append(pool.submit(retry_unfinished, core, first, at, asked, threads))
             return joined([future.result() for future in finishing])
         finally:
             stop.fill(1)
@@ -166,9 +173,8 @@ class Gpu:
     def _checked(self, rows: Any) -> Array:
         rows = self._cupy.asarray(rows)
         if not (finite := self._cupy.isfinite(rows).all(axis=1)).all():
-            raise ItemError(
-                "row", int(finite.argmin()), "it holds NaN or infinity: remove or mend it"
-            )
+            row = int(finite.argmin())
+            raise ItemError("row", row, "it holds NaN or infinity: remove or mend it")
         return self._in_float32(rows)
 
     def _attempt(self, core: NativeCore, rows: Array, request: Request, limits: Limits) -> Answers:
@@ -230,22 +236,10 @@ def _native(core: Core) -> NativeCore:
 
 def _limits(core: NativeCore) -> Limits:
     """A card runs thousands of teams, so each has less memory than a CPU's thread."""
-    positions = min(core.limits.positions, 256 + core.dim // 2)
-    return Limits(
-        positions,
-        cached_roles=min(core.limits.cached_roles, positions),
-        block=min(core.limits.block, 96),
-        depth=min(core.limits.depth, DEEPEST),
-    )
+    positions, cached_roles, block, depth = core.limits
+    positions = min(positions, 256 + core.dim // 2)
+    return Limits(positions, min(cached_roles, positions), min(block, 96), min(depth, DEEPEST))
 
 
-def _finish(
-    given: Core, first: Answers, hard: Any, rows: Vectors, request: Request, threads: int
-) -> Answers:
-    """Decode on the CPU the rows that the card left unfinished, of which `rows` is a copy.
-
-    This is done even at effort 0, since the card may only have lacked the memory for a tree.
-    """
-    return retry_unfinished(
-        given, first, lambda wanted: rows[hard.searchsorted(wanted)], request, threads
-    )
+def _numbered_rows(rows: Vectors, numbers: NDArray[np.intp], wanted: NDArray[np.intp]) -> Vectors:
+    return rows[numbers.searchsorted(wanted)]

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from treevec._plumbing.cores import native_kernels
-from treevec.codecs.compact.cores.gpu.arrays import card_holding
+from treevec.codecs.rows import card_holding
 from treevec.errors import TreevecError, callers_level
 
 if TYPE_CHECKING:
