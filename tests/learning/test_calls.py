@@ -123,6 +123,18 @@ def test_a_word_that_stands_for_no_known_choice_is_not_taken_for_one():
     assert "'Klingon'" in " ".join(unknown.reasons)
 
 
+@pytest.mark.parametrize(("flag", "said"), [("shared_ride", "sharing"), ("pool", "shared")])
+def test_a_flag_that_every_example_sets_is_not_set_unsaid(flag, said):
+    verbs = ["call", "book", "get"] * 3
+    rows = {
+        f"{verb} a shared cab for {n}": {flag: True, "seats": n} for n, verb in enumerate(verbs)
+    }
+    model = Transducer(steps=10).fit(*calls_of("get_ride", rows))
+    asked, silent = model.predict([f"call a {said} cab for 3", "call a cab for 3"])
+    assert [each.calls[0]["arguments"].get(flag) for each in (asked, silent)] == [True, None]
+    assert f"no words give a value for '{flag}'" in silent.reasons
+
+
 def test_dates_that_a_wrong_now_leaves_unexplained_are_not_recalled(capsys):
     rows = {f"{verb} tomorrow": {"on": "2019-03-02"} for verb in ("go", "leave", "fly")}
     [result] = Transducer(steps=5).fit(*calls_of("go", rows)).predict(["go tomorrow"])

@@ -136,5 +136,5 @@ def _affine(rows: Floats, weights: Floats) -> Floats:
 def _standardised(rows: Floats) -> Floats:
     """A layer norm without its gains."""
     rows = rows - np.add.reduce(rows, 1, keepdims=True) / rows.shape[1]
-    variance: Floats = np.add.reduce(rows * rows, 1, keepdims=True) / rows.shape[1]
-    return rows / np.sqrt(variance + 1e-5)
+    scale: Floats = np.sqrt(np.add.reduce(rows * rows, 1, keepdims=True) / rows.shape[1] + 1e-5)
+    return rows / scale

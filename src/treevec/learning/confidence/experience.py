@@ -3,6 +3,7 @@
 It keeps nothing of a word that only one source has, and keeps phrases as hashes.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,9 @@ LEAST_COPIED_SHARE, LEAST_SAID_SHARE = 0.7, 0.97
 
 HABIT, HABIT_OF_ASKING = 0.05, 0.25
 """A cue is usual for a tool if it is in this share of its requests."""
+
+FLAGS = {"true", "false"}
+STEM = 4  # letters, so that `sharing` says `shared`
 
 RARE = ""
 """Stands for all the words that training has less often, or not at all."""
@@ -56,6 +60,8 @@ class Experience:
     said_outright: set[str] = field(default_factory=set)
     """The keys whose values are mostly copied, or nearly always have a word."""
     language: str = "en"
+    flag_stems: dict[str, list[str]] = field(default_factory=dict)
+    """For each flag that never varies, the starts of the words that a request needs to say it."""
 
     @classmethod
     def of(
@@ -105,6 +111,7 @@ class Experience:
             {_hashed(phrase) for phrase in phrases if private.isdisjoint(phrase)},
             said_outright,
             language,
+            _flag_stems(pairs, private),
         )
 
     def left_out(self, tree: Written) -> list[str]:
@@ -121,12 +128,12 @@ class Experience:
 
     def guesses(self, tree: Written) -> dict[int, str]:
         """In calls, the values that are not copied and have no word: by node, each one's key."""
-        return _guesses(tree, self.labels_for)
+        return _guesses(tree, self.labels_for) | self._unsaid_flags(tree)
 
     def unsaid(self, tree: Written) -> dict[int, str]:
         """Likewise, the values to leave out. A new word may mean true, but never a legal choice."""
-        flags, guesses = {"true", "false"}.difference(self.made_up(tree)), self.guesses(tree)
-        return {
+        flags, guesses = FLAGS.difference(self.made_up(tree)), self.guesses(tree)
+        return self._unsaid_flags(tree) | {
             number: key
             for number, key, _ in _values(tree)
             if not SCALAR.fullmatch(label := tree.nodes[number].label)
@@ -174,6 +181,11 @@ class Experience:
                 used.update(span)
         return unused
 
+    def _unsaid_flags(self, tree: Written) -> dict[int, str]:
+        said = {word[:STEM] for word in _wording(tree)} if self.flag_stems else set()
+        needs = ((n, key, self.flag_stems.get(key, ())) for n, key, _ in _values(tree))
+        return {number: key for number, key, stems in needs if not said.issuperset(stems)}
+
     def _has(self, tools: list[str], *words: str) -> bool:
         return any(_hashed((COPY + tool, *words)) in self.phrases for tool in tools)
 
@@ -187,6 +199,7 @@ class Experience:
             set(stored["phrases"] if "phrases" in stored else map(_hashed, stored["word_pairs"])),
             set(stored.get("said_outright", ())),
             stored.get("language", "en"),
+            stored.get("flag_stems", {}),
         )
 
 
@@ -206,6 +219,40 @@ def _phrases_with_tools(pairs: Sequence[Written], language: str) -> Iterator[tup
     for (tool, habit), count in habits.items():
         if count >= (HABIT_OF_ASKING if habit == ASKS else HABIT) * requests[tool]:
             yield tool, COPY, habit
+
+
+def _flag_stems(pairs: Sequence[Written], private: set[str]) -> dict[str, list[str]]:
+    """A flag that all of a tool's calls set alike has no contrast from which to learn its word.
+
+    So it needs the words of its name that most requests have, or else those that all have.
+    """
+    calls = [(call, p) for p in pairs if p.tree.label == ROOT for call in p.tree.children]
+    uses = Counter(call.label for call, _ in calls)
+    settings: defaultdict[str, list[tuple[str, str, Written]]] = defaultdict(list)
+    for call, pair in calls:
+        for key in call.children:
+            settings[key.label].append((call.label, key.children[0].label, pair))
+    stems = {}
+    for flag, rows in settings.items():
+        tools, values, requests = zip(*rows, strict=True)
+        if (
+            len({*values}) == 1
+            and values[0] in FLAGS
+            and len(rows) == sum(uses[t] for t in {*tools})
+        ):
+            counts = Counter(
+                s for p in requests for s in {w[:STEM] for w in {*_wording(p)} - private}
+            )
+            named = [
+                s for s in _name_stems(flag) - _name_stems(*tools) if 2 * counts[s] > len(rows)
+            ]
+            always = [s for s, count in counts.items() if count == len(rows) and s.isalpha()]
+            stems[flag] = sorted(named or always)
+    return stems
+
+
+def _name_stems(*names: str) -> set[str]:
+    return {part[:STEM].lower() for name in names for part in re.findall(r"[A-Z]?[a-z]{2,}", name)}
 
 
 def _values(tree: Written) -> Iterator[tuple[int, str, Span | None]]:
