@@ -5,8 +5,7 @@ from typing import Any
 
 from treevec.errors import TreevecError
 
-Link = tuple[int, int]
-"""A parent, or -1 above the root, and an index among its children."""
+Link = tuple[int, int]  # a parent, or -1 above the root, and an index among its children
 
 MOST_STEPS = 100_000_000  # in all the paths that are written out as tuples: 800 MB
 ROOT: Link = (-1, 0)

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.intp]
 
-ROLES, FILLERS = 0, 1
-"""The two sides of a binding, in the order of a product's axes."""
+ROLES, FILLERS = 0, 1  # the two sides of a binding, in the order of a product's axes
 BINDINGS_PER_BLOCK = 2**13
 ROWS_PER_BLOCK = 512
 
@@ -20,8 +19,7 @@ class Block(NamedTuple):
     """Structures with equally many bindings, so that their products are one batched `matmul`."""
 
     rows: Numbers
-    numbers: Numbers
-    """Of shape (side, row, binding)."""
+    numbers: Numbers  # of shape (side, row, binding)
 
     def products(self, roles: Floats, fillers: Floats) -> Floats:
         """Each structure's sum of outer products, flattened to a row."""
@@ -42,8 +40,7 @@ class Block(NamedTuple):
 class Table:
     """The bindings of some structures, concatenated, and how many each structure has."""
 
-    numbers: Numbers
-    """Of shape (side, binding)."""
+    numbers: Numbers  # of shape (side, binding)
     lengths: Numbers
 
     def blocks(self, rows: Numbers) -> Iterator[Block]:

@@ -24,8 +24,7 @@ MOST_ROUNDS = 100
 PATIENCE = 3
 """Fitting stops when this many rounds together have not cut the error by `LEAST_GAIN` of itself."""
 LEAST_GAIN = 0.01
-NEGLIGIBLE_ERROR = 1e-5
-"""An error, as a share of the variance, that is not worth cutting."""
+NEGLIGIBLE_ERROR = 1e-5  # an error, as a share of the variance, that is not worth cutting
 FIRST_ROUNDS, SPARE_DIMS = 3, 4
 """The first rounds use extra dimensions, since a narrow fit can stop in a local minimum."""
 LAST_ROUNDS = 2
@@ -35,27 +34,18 @@ GRADIENT_STEPS = 4
 FIRST_SPREAD = 0.3
 SHRINKAGE = 0.1
 """The penalty on distance from the mean, as a share of the noise; the ridge does the rest."""
-RIDGES = np.geomspace(1e-7, 1e4, 45)
-"""Tried for the map, in units of the products' mean variance."""
+RIDGES = np.geomspace(1e-7, 1e4, 45)  # tried for the map, in units of the products' mean variance
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A model, and how it does on the validation set.
-
-    Attributes:
-        model: The model.
-        error: Its mean squared error.
-        ridge: The map's ridge penalty.
-        noise: The weight of the penalty that shrinks fillers and roles.
-        t_statistic: Its gain over predicting the mean, in standard errors.
-    """
+    """A model, and how it does on the validation set."""
 
     model: Model
-    error: float
-    ridge: float
-    noise: float
-    t_statistic: float
+    error: float  # its mean squared error
+    ridge: float  # the map's ridge penalty
+    noise: float  # the weight of the penalty that shrinks fillers and roles
+    t_statistic: float  # its gain over predicting the mean, in standard errors
 
 
 class Rows:

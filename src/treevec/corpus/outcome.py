@@ -12,29 +12,21 @@ EXAMPLES = 5
 
 @dataclass
 class Outcome:
-    """How the trees of a corpus came back.
-
-    Attributes:
-        score: Against the originals, where there were any.
-        failed: The numbers of the trees that did not come back, or not as `exact`.
-        origins: The origin of each of those.
-        examples: The first few of those: the original, or else what came back, and the result.
-        vectors: The first few rows of a file that were not exact.
-        rows: How many vectors were written.
-        noisy: Whether noise was added to them.
-        effort_was_set: Whether they were decoded at another effort than the default.
-    """
+    """How the trees of a corpus came back."""
 
     trees: int = 0
     exact: int = 0
-    score: Score = field(default_factory=Score)
+    score: Score = field(default_factory=Score)  # against the originals, where there were any
     failed: list[int] = field(default_factory=list)
-    origins: list[Origin | None] = field(default_factory=list)
+    """The numbers of the trees that did not come back, or not as `exact`."""
+    origins: list[Origin | None] = field(default_factory=list)  # the origin of each of those
     examples: list[tuple[int, Tree, Decoded | None]] = field(default_factory=list)
+    """The first few of those: the original, or else what came back, and the result."""
     vectors: list[Rows] = field(default_factory=list)
-    rows: int = 0
-    noisy: bool = False
-    effort_was_set: bool = False
+    """The first few rows of a file that were not exact."""
+    rows: int = 0  # how many vectors were written
+    noisy: bool = False  # whether noise was added to them
+    effort_was_set: bool = False  # whether they were decoded at another effort than the default
 
     def add(self, result: Decoded, original: Tree | None = None, lossy: bool = False) -> None:
         """Count one result. What is lossy or noisy is never exact, so its original is the judge."""

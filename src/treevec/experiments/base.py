@@ -72,8 +72,7 @@ class Run:
     progress: bool = False
     journal: Path | None = None
     """The file that keeps finished steps, so that an interrupted run carries on."""
-    inputs: str = ""
-    """Tells apart the data that steps were measured on."""
+    inputs: str = ""  # tells apart the data that steps were measured on
 
     def __post_init__(self) -> None:
         self._settings = [__version__, self.size, self.seed, self.inputs]

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-TAIL = 0.025
-"""Every interval is a 95% one."""
+TAIL = 0.025  # every interval is a 95% one
 FEWEST_FOR_A_MEAN = 3
 FEWEST_WITHOUT_EXCEPTION = 150
 """No exception in this many cases puts the rate of exceptions under 2%."""

@@ -15,8 +15,7 @@ from treevec.tree import Origin, Tree, depths, from_layout
 
 log = logging.getLogger("treevec")
 
-LIST = "()"
-"""The label of a bracket that has none of its own, in s-expressions and in brackets."""
+LIST = "()"  # the label of a bracket that has none of its own, in s-expressions and in brackets
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -39,31 +38,23 @@ Read = Callable[[Source, Options], Found]
 
 @dataclass(frozen=True)
 class Format:
-    """One file format.
+    """One file format."""
 
-    Attributes:
-        name: The value of `format=`, and the name of its module.
-        looks_like: Whether the start of a file could be in this format.
-        read: Yields each tree, or an error for a malformed one. It raises an error that ends the
-            file.
-        write: Gives one tree's text, or raises `Unwritable`.
-        options: The fields of `Options` that `read` uses.
-        fills_file: Whether a tree needs a file to itself, as an XML document does.
-        last_resort: Whether detection prefers any other format that fits a file, or that most of
-            a folder's files have.
-        extensions_for: The extensions that suit a given tree, if not all of `extensions` do.
-        write_file: Gives the text of a whole file, for a format whose trees share a header.
-    """
-
-    name: str
-    looks_like: Callable[[str], object]
+    name: str  # the value of `format=`, and the name of its module
+    looks_like: Callable[[str], object]  # whether the start of a file could be in this format
     read: Read
-    write: Callable[[Tree], str]
-    options: tuple[str, ...] = ()
+    """Yields each tree, or an error for a malformed one. It raises an error that ends the file."""
+    write: Callable[[Tree], str]  # gives one tree's text, or raises `Unwritable`
+    options: tuple[str, ...] = ()  # the fields of `Options` that `read` uses
     fills_file: Callable[[Tree], bool] = lambda tree: False
+    """Whether a tree needs a file to itself, as an XML document does."""
     last_resort: bool = False
+    """Whether detection prefers any other format that fits a file, or that most of a folder's files
+    have."""
     extensions_for: Callable[[Tree], tuple[str, ...]] | None = None
+    """The extensions that suit a given tree, if not all of `extensions` do."""
     write_file: Callable[[Iterable[Tree]], Iterator[str]] | None = None
+    """Gives the text of a whole file, for a format whose trees share a header."""
 
     @property
     def extensions(self) -> tuple[str, ...]:

@@ -71,20 +71,17 @@ def count_tokens(text: str, token: str) -> int:
 
 @dataclass(frozen=True)
 class SizeCheck:
-    """A quick estimate of each tree's size, to refuse an oversized one before parsing it.
-
-    Attributes:
-        ignored: A pattern for text whose punctuation does not count, such as a string.
-            What a group of it matches does count.
-        end: A pattern for what stands between two trees. If empty, round brackets tell.
-        nodes: A lower bound on the nodes in some text, from which the ignored parts are gone.
-        sure_end: Text that nearly always ends a tree. A short block that has it is not counted.
-    """
+    """A quick estimate of each tree's size, to refuse an oversized one before parsing it."""
 
     ignored: str
+    """A pattern for text whose punctuation does not count, such as a string. What a group of it
+    matches does count."""
     end: str
+    """A pattern for what stands between two trees. If empty, round brackets tell."""
     nodes: Callable[[str], int]
+    """A lower bound on the nodes in some text, from which the ignored parts are gone."""
     sure_end: str = "\n"
+    """Text that nearly always ends a tree. A short block that has it is not counted."""
 
     def checked(self, blocks: Iterator[str]) -> Iterator[str]:
         """The same blocks of lines. Each is held back until its tree has ended within the limit."""

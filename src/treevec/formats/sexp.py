@@ -41,21 +41,14 @@ _DIFFERS_BY_DIALECT = re.compile(r'[\\|;#?]|""')
 
 @dataclass(frozen=True)
 class _Dialect:
-    """Patterns for what differs among the languages that are written as s-expressions.
+    """Patterns for what differs among the languages that are written as s-expressions."""
 
-    Attributes:
-        in_string: The text between a string's quotes.
-        in_bars: That between a symbol's bars, if any may stand there.
-        escaped: A part of an atom that holds characters which would end it.
-        comment_marks: What opens and what closes a comment, which may nest.
-        sign: What shows this dialect in a file that has no extension of one.
-    """
-
-    in_string: str = r'(?:[^"\\]++|\\.?)*+'
-    in_bars: str = ""
-    escaped: str = r"\\."
+    in_string: str = r'(?:[^"\\]++|\\.?)*+'  # the text between a string's quotes
+    in_bars: str = ""  # that between a symbol's bars, if any may stand there
+    escaped: str = r"\\."  # a part of an atom that holds characters which would end it
     comment_marks: tuple[str, str] = ("\0", "\0")
-    sign: str = "(?!)"
+    """What opens and what closes a comment, which may nest."""
+    sign: str = "(?!)"  # what shows this dialect in a file that has no extension of one
 
     @cached_property
     def token(self) -> re.Pattern[str]:

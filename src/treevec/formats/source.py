@@ -42,8 +42,7 @@ class Source:
         """The kinds of content that the reader skipped, such as comments. They are logged."""
         self.warnings: list[Malformed] = []
         """Likely faults in text that was read all the same. They are logged as warnings."""
-        self.is_over = False
-        """Whether the block that was given last is the final one."""
+        self.is_over = False  # whether the block that was given last is the final one
         first = next(chunks, b"")
         self._is_short = len(first) < CHUNK_BYTES
         mark = next((mark for mark in _MARKS if first.startswith(mark)), b"")

@@ -31,17 +31,12 @@ _QUICK_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Budget:
-    """What parsing one file may cost.
+    """What parsing one file may cost."""
 
-    Attributes:
-        seconds: Processor time.
-        megabytes: How much the worker may grow. It is enforced on Linux alone.
-        likely_cause: What the message suggests, if the budget is exceeded.
-    """
-
-    seconds: float
+    seconds: float  # processor time
     megabytes: float
-    likely_cause: str
+    """How much the worker may grow. It is enforced on Linux alone."""
+    likely_cause: str  # what the message suggests, if the budget is exceeded
 
     @contextmanager
     def enforced(self) -> Iterator[None]:

@@ -11,8 +11,7 @@ from treevec.learning.grammar.copying import Copier
 from treevec.learning.sources import Utterance
 from treevec.tree import Tree, folded, from_layout, links, nodes_with_parents
 
-Z = 1.96
-"""For intervals of 95%."""
+Z = 1.96  # for intervals of 95%
 
 
 def is_json(tree: Tree) -> bool:

@@ -37,8 +37,7 @@ if TYPE_CHECKING:
 
 BATCH, BATCH_WORDS = 96, 1200
 
-WIDE_MARGIN = 50.0
-"""In nats, how far below the best tree `candidates` looks."""
+WIDE_MARGIN = 50.0  # in nats, how far below the best tree `candidates` looks
 
 STEPWISE = "network.stepwise."
 
@@ -53,8 +52,7 @@ class Model:
     unordered: bool
     formats: dict[str, Any]  # those of the training pairs, if they came from a file
     reads_trees: bool
-    network: "Network | None"
-    """What the graphs run, unless they are an exported file's."""
+    network: "Network | None"  # what the graphs run, unless they are an exported file's
 
     split = staticmethod(Words.split)
 

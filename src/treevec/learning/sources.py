@@ -11,8 +11,7 @@ from treevec.learning.values import Value, values_in
 from treevec.networks.words import Words
 from treevec.tree import Tree, each_tree
 
-Source = str | Tree | list[str] | tuple[str, ...]
-"""Raw text, a sentence's words, or a tree."""
+Source = str | Tree | list[str] | tuple[str, ...]  # raw text, a sentence's words, or a tree
 
 Now = date | Iterable[date | None] | None
 """When the sources were said: one time for all, or one for each. None is the present."""

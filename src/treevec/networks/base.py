@@ -46,8 +46,7 @@ class Fitting(NamedTuple):
 
     pretrained: "Pretrained | None"
     device: "torch.device"
-    deadline: float
-    """By `time.monotonic`."""
+    deadline: float  # by `time.monotonic`
 
 
 class TrainedModel(Storable, Generic[Model]):
@@ -55,8 +54,7 @@ class TrainedModel(Storable, Generic[Model]):
 
     _kind: ClassVar[str]
     _format_version: ClassVar[int]
-    _command: ClassVar[str]
-    """The one that trains it."""
+    _command: ClassVar[str]  # the one that trains it
     _in_graphs: ClassVar[tuple[str, ...]] = ()
     """How the names start of the tensors that only its graphs use. An exported file lacks them."""
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-MOST_LOG_ODDS = 9.0
-"""Beyond this, a network's probability says no more."""
+MOST_LOG_ODDS = 9.0  # beyond this, a network's probability says no more
 
 PRIORS = (0.6, 10.0), (-0.5, 0.5)
 """Networks are too sure of themselves. With few validation items, this belief prevails."""

@@ -34,8 +34,7 @@ class EncoderSizes:
     width: int
     recurrent_layers: int
     dropout: float
-    hiding: float = 1.0
-    """Scales how often training hides a word's features."""
+    hiding: float = 1.0  # scales how often training hides a word's features
     embedding_gain: float = 1.0
     """Scales how fast embeddings learn. A rare word's get few updates."""
     reads_trees: bool = False

@@ -18,8 +18,7 @@ from treevec.networks.encoder import TorchGraph
 from treevec.networks.graphs import OnnxGraph
 
 OPSET, ONNXRUNTIME = 17, "com.microsoft"
-LEAST_WEIGHTS = 4096
-"""A smaller tensor stays as it is."""
+LEAST_WEIGHTS = 4096  # a smaller tensor stays as it is
 
 
 def exported_graphs(graphs: dict[str, Any], run: Callable[[], object]) -> dict[str, NDArray[Any]]:

@@ -22,8 +22,7 @@ with needs_extra("transformers"):
     transformers, tokenizers = import_module("transformers"), import_module("tokenizers")
     _auto = import_module("transformers.models.auto.modeling_auto")
 
-MOST_TOKENS = 512
-"""A longer source is read in windows."""
+MOST_TOKENS = 512  # a longer source is read in windows
 
 MOST_BATCHES_KEPT = 3
 """Of a step's batches of windows, later ones are computed again for their gradients."""

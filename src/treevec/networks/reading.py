@@ -21,8 +21,7 @@ HIDING = (0.12, 0.12, 0.10, 0.09, 0.05, 0.0)
 
 Numbers = NDArray[np.int64]
 
-TOKENS_AT_ONCE = 768
-"""The most that a pretrained model reads together, padding included."""
+TOKENS_AT_ONCE = 768  # the most that a pretrained model reads together, padding included
 
 NO_TOKEN = -1
 
@@ -98,8 +97,7 @@ class Input(NamedTuple):
 @dataclass(frozen=True)
 class Reader:
     features: Features
-    tokenizer: Any
-    """That of the pretrained model, or None."""
+    tokenizer: Any  # that of the pretrained model, or None
 
     @classmethod
     def restored(cls, tensors: Tensors) -> "Reader":

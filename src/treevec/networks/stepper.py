@@ -16,8 +16,7 @@ NEVER = -1e4
 HEADS = 4
 LAYERS = 2
 MOST_INDEX = 7
-BEHIND, AHEAD = 4, 8
-"""Distances from the cursor are told apart this far."""
+BEHIND, AHEAD = 4, 8  # distances from the cursor are told apart this far
 
 Floats = NDArray[np.float32]
 

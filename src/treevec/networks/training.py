@@ -22,8 +22,7 @@ WARM_UP = 0.05
 PRETRAINED_RATE = 2.5e-4
 """For a pretrained model of width 384. Wider ones need a lower rate."""
 
-SLACK = 0.05
-"""Training may fall this far behind its time limit before the clock sets the pace."""
+SLACK = 0.05  # training may fall this far behind its time limit before the clock sets the pace
 
 SECONDS_BETWEEN_LINES = 10
 

@@ -12,11 +12,8 @@ from numpy.typing import NDArray
 from treevec.errors import needs_extra
 from treevec.tree import Tree, links
 
-Span = tuple[int, int]
-"""The first and the last of a run of words."""
-
-OFFSETS = np.array([-2, -1, 1, 2])
-"""Where a word's neighbours are in a sentence."""
+Span = tuple[int, int]  # the first and the last of a run of words
+OFFSETS = np.array([-2, -1, 1, 2])  # where a word's neighbours are in a sentence
 
 TREE_NEIGHBOURS = 5
 TREE_LINKS = 9

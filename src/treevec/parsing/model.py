@@ -38,8 +38,7 @@ WORDS_IN_LOCKSTEP, WORDS_AT_ONCE = 2**14, 2**11
 MOST_WORDS_FOR_BEAM = 150
 """The beam can take quadratic time, so longer sentences are parsed greedily."""
 
-UNCALIBRATED = 0.5
-"""Without a calibration, confidence is this share of the networks' probability."""
+UNCALIBRATED = 0.5  # without a calibration, confidence is this share of the networks' probability
 
 WEIGHTS, CODEC = "networks.", "codec."
 UNKNOWN = "the tag {} is unknown: use the tags of the training trees"
@@ -51,14 +50,11 @@ class Model:
     database: TagDatabase
     codec: Codec | None
     state: ParseState | None
-    span_weight: float
-    """How much the scores of spans count beside those of the decisions."""
+    span_weight: float  # how much the scores of spans count beside those of the decisions
     calibration: Calibration | None = None
     graphs: dict[str, Graph] = field(default_factory=dict)
-    reader: Reader | None = None
-    """None if it reads tags."""
-    networks: "Networks | None" = None
-    """None if it was exported."""
+    reader: Reader | None = None  # None if it reads tags
+    networks: "Networks | None" = None  # None if it was exported
     pretrained: "Pretrained | None" = None
 
     def use(self, networks: "Networks") -> None:

@@ -23,8 +23,7 @@ from treevec.tree import Tree, leaves
 if TYPE_CHECKING:
     import torch
 
-DEFAULT_MINUTES = 29
-"""For a parser that reads words."""
+DEFAULT_MINUTES = 29  # for a parser that reads words
 
 
 class Parser(TrainedModel[Model]):

@@ -61,10 +61,8 @@ class Sentences(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    chosen: Tree
-    """What the reductions spell out, with tags as its leaves."""
-    item: Item
-    """The same, as the parse state holds it."""
+    chosen: Tree  # what the reductions spell out, with tags as its leaves
+    item: Item  # the same, as the parse state holds it
     log_probability: float
 
 

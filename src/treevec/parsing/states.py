@@ -16,8 +16,7 @@ SRAAM_SENTENCES = 5000
 """The principal components come from this many sentences at most, to save time."""
 
 Vector = NDArray[np.float32]
-Item = Any
-"""A word's tag as a str, a (tag, word) pair, or a phrase as its state holds it."""
+Item = Any  # a word's tag as a str, a (tag, word) pair, or a phrase as its state holds it
 
 
 class VectorState:

@@ -9,11 +9,8 @@ from numpy.typing import NDArray
 from treevec.errors import TreevecError
 from treevec.tree import Tree
 
-NOTHING = 0
-"""The number of what lies beyond the start of a sentence."""
-
-LOOK_BACK = 6
-"""How many of the tags still on the input stack the networks see."""
+NOTHING = 0  # the number of what lies beyond the start of a sentence
+LOOK_BACK = 6  # how many of the tags still on the input stack the networks see
 
 CHILDREN_SEEN = 3
 """How many of a phrase's children lend their vectors to a recogniser that outputs its vector."""

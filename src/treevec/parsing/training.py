@@ -33,14 +33,12 @@ ON_PRETRAINED = EncoderSizes(64, 1, 128, 1, dropout=0.1, hiding=0.25, embedding_
 SPAN_WEIGHT = 0.4
 
 WEIGHT_DECAY = 0.1
-WORDS_PER_SENTENCE = 30
-"""A batch of longer sentences has fewer of them."""
+WORDS_PER_SENTENCE = 30  # a batch of longer sentences has fewer of them
 
 HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_HELD_OUT = 0.05, 20, 400
 """Fewer sentences say too little, so a parser that has fewer to spare is not calibrated."""
 
-TRAINING_TIME = 0.95
-"""Training gets this share of the time that remains when it starts."""
+TRAINING_TIME = 0.95  # training gets this share of the time that remains when it starts
 
 
 def trained(

@@ -14,8 +14,7 @@ ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
 class Example(NamedTuple):
-    skeleton: Tree
-    """A tree with tags as its leaves."""
+    skeleton: Tree  # a tree with tags as its leaves
     words: list[str]
 
 

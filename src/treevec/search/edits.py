@@ -12,8 +12,7 @@ from treevec.errors import TreevecError
 from treevec.tree import Preorder, Tree, each_tree
 
 MOST_STEPS = 2e9
-MOST_PAIRS = 10**8
-"""A few seconds in the native core, and 800 MB."""
+MOST_PAIRS = 10**8  # a few seconds in the native core, and 800 MB
 
 Numbers = NDArray[np.int32]
 

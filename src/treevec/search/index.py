@@ -30,8 +30,7 @@ SAMPLE = 200
 CANDIDATES_AT_A_TIME = 2**14
 
 Points = NDArray[np.float32]
-Ranking = list[tuple[float, int]]
-"""Distances, least first, each with its tree's number in the file."""
+Ranking = list[tuple[float, int]]  # distances, least first, each with its tree's number in the file
 
 
 @dataclass(frozen=True, slots=True)

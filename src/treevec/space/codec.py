@@ -19,12 +19,10 @@ from treevec.space.layout import Layout, Vectors
 from treevec.space.nearest import Nearest
 from treevec.tree import Tree
 
-COMPACT_SCALE = 2.0**-5
-"""Light enough to move no distance, and heavy enough for float16."""
+COMPACT_SCALE = 2.0**-5  # light enough to move no distance, and heavy enough for float16
 DIGITS, DIGIT_BITS, DIGIT_STEP = 8, 5, 2.0**-12
 """The checksum's digits are odd multiples of the step, which bfloat16 holds exactly."""
-ROUNDINGS = 6
-"""Of a vector's norm in float32: what a scaler and its inverse may add to any element."""
+ROUNDINGS = 6  # of a vector's norm in float32: what a scaler and its inverse may add to any element
 TREES_PER_CHUNK = 256
 
 

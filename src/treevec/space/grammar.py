@@ -13,22 +13,16 @@ from treevec.codecs.compact.priors.counts import Rows, tally
 from treevec.search.counting import Keys, label_keys
 from treevec.tree import Preorder, parents
 
-Node = tuple[int, int]
-"""A label's number, and an arity."""
+Node = tuple[int, int]  # a label's number, and an arity
 
 
 @dataclass(frozen=True)
 class Grammar:
-    """One more label, the `top`, stands above the root, so a root is a child like any other.
-
-    Attributes:
-        nodes: Sorted rows of a label, an arity and a count.
-        edges: Sorted rows of a parent's label, a child's and a count.
-    """
+    """One more label, the `top`, stands above the root, so a root is a child like any other."""
 
     labels: list[str]
-    nodes: Rows
-    edges: Rows
+    nodes: Rows  # sorted rows of a label, an arity and a count
+    edges: Rows  # sorted rows of a parent's label, a child's and a count
 
     @classmethod
     def of(cls, summary: Any) -> Self:

@@ -28,24 +28,19 @@ from treevec.tree import Preorder
 
 Vectors = NDArray[np.float32]
 
-SIZE_WEIGHT = 0.75
-"""Of the size's square root, which grows as the other columns' norm does."""
+SIZE_WEIGHT = 0.75  # of the size's square root, which grows as the other columns' norm does
 PLACED_SHARE = 0.45
 FRAGMENTS = placed_fragments, free_fragments
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Column 0 is the size. The placed fragments follow, and then the free ones.
-
-    Attributes:
-        widths: Of those two blocks.
-        vocabularies: For each block, the common fragments, which have a column of their own.
-    """
+    """Column 0 is the size. The placed fragments follow, and then the free ones."""
 
     seed: int
-    widths: tuple[int, ...]
+    widths: tuple[int, ...]  # of those two blocks
     vocabularies: tuple[Vocabulary, ...]
+    """For each block, the common fragments, which have a column of their own."""
 
     @classmethod
     def of(cls, sample: list[Preorder], dim: int, seed: int) -> Self:

@@ -12,13 +12,10 @@ from treevec.space.grammar import Grammar, surprises
 from treevec.space.layout import Layout, Vectors
 from treevec.tree import from_layout
 
-BUDGET = 3_000_000
-"""The nodes of all the trees that are tried for one vector, at an effort of 1."""
+BUDGET = 3_000_000  # the nodes of all the trees that are tried for one vector, at an effort of 1
 LEAST_EFFORT = 0.02
-LARGEST = 1e9
-"""Elements are cut to this, so that no sum of squares overflows."""
-SHARPNESS = 12
-"""A rival that costs a twelfth more is e times less likely."""
+LARGEST = 1e9  # elements are cut to this, so that no sum of squares overflows
+SHARPNESS = 12  # a rival that costs a twelfth more is e times less likely
 CAUTION = 1.5
 """The power that makes a middling confidence match how often regressors' trees are right."""
 

@@ -25,10 +25,8 @@ PRIOR = 4
 """How much an unlikely tree costs. Without it, rare words are picked to fit the noise."""
 SIZE_ERROR = 2.5
 """How much the wrong size costs. Without it, a vector far from all trees gives a small one."""
-BULK = 0.07
-"""What each child of a proposed node is expected to cost."""
-FREE_DEPTH = 2
-"""Below this depth, a new sub-tree must head for the leaves."""
+BULK = 0.07  # what each child of a proposed node is expected to cost
+FREE_DEPTH = 2  # below this depth, a new sub-tree must head for the leaves
 
 Nodes = list[Node]
 

@@ -31,21 +31,15 @@ Origins = Sequence[Origin | None]
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows of a vector file. Every batch of a file has the same fields.
+    """Some rows of a vector file. Every batch of a file has the same fields."""
 
-    Attributes:
-        vectors: The matrix that decodes.
-        fragments: The matrix that search compares.
-        origins: That of each row's tree.
-        parts: Each row's number within its tree: 0, 1, 2 for a tree split in three, else 0.
-        bfloat16: Whether the float32 vectors came from bfloat16, and so fit in half the room.
-    """
-
-    vectors: Rows
-    fragments: Rows | None = None
-    origins: Origins | None = None
+    vectors: Rows  # the matrix that decodes
+    fragments: Rows | None = None  # the matrix that search compares
+    origins: Origins | None = None  # that of each row's tree
     parts: Rows | None = None
+    """Each row's number within its tree: 0, 1, 2 for a tree split in three, else 0."""
     bfloat16: bool = False
+    """Whether the float32 vectors came from bfloat16, and so fit in half the room."""
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -136,19 +130,13 @@ class RawMatrix(Matrix):
 
 @dataclass(frozen=True)
 class VectorFile:
-    """An opened file.
+    """An opened file."""
 
-    Attributes:
-        header: Its codec's fingerprint, and its parameters.
-        matrices: By name; they have equally many rows.
-        origins: That of each row's tree, read when asked for; None if the file holds none.
-        parts: As in `Batch`; None if no tree is split.
-    """
-
-    header: Header
-    matrices: Mapping[str, Matrix]
+    header: Header  # its codec's fingerprint, and its parameters
+    matrices: Mapping[str, Matrix]  # by name; they have equally many rows
     origins: Origins | None = None
-    parts: Rows | None = None
+    """That of each row's tree, read when asked for; None if the file holds none."""
+    parts: Rows | None = None  # as in `Batch`; None if no tree is split
 
     @property
     def vectors(self) -> Matrix:

@@ -22,8 +22,7 @@ from treevec.tree import Tree, as_path, each_tree
 
 SOLVERS = ("closed-form", "iteration")
 CHUNK = 256
-NUDGE = 0.02
-"""A share of a vector's length that no rounding explains, not even bfloat16's."""
+NUDGE = 0.02  # a share of a vector's length that no rounding explains, not even bfloat16's
 REFUSAL = "so it could share a vector with another tree: fit on it too, or use lossy=True (--lossy)"
 
 

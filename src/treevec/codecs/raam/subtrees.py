@@ -26,12 +26,10 @@ class Subtrees:
 
     labels: list[str]
     children: list[tuple[int, ...]]
-    level_ends: list[int]
-    """Where the leaves end, then the sub-trees of height 1, and so on."""
+    level_ends: list[int]  # where the leaves end, then the sub-trees of height 1, and so on
     counts: Indices
     sizes: Indices
-    roots: Indices
-    """The sub-tree that each whole tree is."""
+    roots: Indices  # the sub-tree that each whole tree is
 
     @classmethod
     def of(cls, trees: Iterable[Tree]) -> "Subtrees":

@@ -25,8 +25,7 @@ class Terminals:
         self.index = {label: i for i, label in enumerate(labels)}
         self.patterns = None
         self.width = len(labels)
-        self.energies = np.append(np.ones(len(labels)), 0)
-        """Each pattern's squared norm."""
+        self.energies = np.append(np.ones(len(labels)), 0)  # each pattern's squared norm
         if patterns is not None:
             self.width = patterns.shape[1]
             self.patterns = np.vstack([patterns, np.zeros(self.width)])

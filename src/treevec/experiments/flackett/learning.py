@@ -25,8 +25,7 @@ QUESTIONS: dict[str, Callable[[Tree], str]] = {
     "depth": lambda phrase: str(min(phrase.depth, 8)),
 }
 HIDDEN, BATCH, CHECK_EVERY = 64, 128, 50
-Rows = list[NDArray[Any]]
-"""For training, for choosing when to stop, and for the test."""
+Rows = list[NDArray[Any]]  # for training, for choosing when to stop, and for the test
 
 
 def accuracies(vectors: Rows, answers: Rows, steps: int, seed: int) -> list[float]:

@@ -18,8 +18,7 @@ from treevec.tree import Tree
 
 NEEDS = ("masc",)
 
-SIZE_LIMIT = 183
-"""The paper leaves out trees of this many nodes or more."""
+SIZE_LIMIT = 183  # the paper leaves out trees of this many nodes or more
 ENOUGH_FILLER_DIM = 150
 ENOUGH_TREES, ENOUGH_IN_A_BIN = 30_000, 300
 """Fewer trees have fewer labels to confuse, and a small sample misses the few trees that fail."""

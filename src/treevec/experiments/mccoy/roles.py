@@ -20,8 +20,7 @@ TASKS: dict[str, Callable[[Digits], Digits]] = {
     "reversing": lambda digits: digits[::-1],
     "sorting": lambda digits: tuple(sorted(digits)),
 }
-LEARNT = 95
-"""The accuracy, in percent, under which a network says nothing of its task."""
+LEARNT = 95  # the accuracy, in percent, under which a network says nothing of its task
 HIGH = 90
 TRAINED = f"three networks or more, each {LEARNT}% right itself"
 

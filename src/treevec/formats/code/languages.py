@@ -12,19 +12,14 @@ from treevec.formats.extensions import LANGUAGE_EXTENSIONS
 
 @dataclass(frozen=True)
 class Language:
-    """One language.
+    """One language."""
 
-    Attributes:
-        name: The root's label, and what `language=` calls it.
-        functions: The grammar's names for a function's node.
-        contexts: Templates, such as a class, in which a function can be written in place of `{}`.
-        free_form: Whether white space between tokens has no meaning, so that it can be dropped.
-    """
-
-    name: str
-    functions: tuple[str, ...]
+    name: str  # the root's label, and what `language=` calls it
+    functions: tuple[str, ...]  # the grammar's names for a function's node
     contexts: tuple[str, ...] = ("{}",)
+    """Templates, such as a class, in which a function can be written in place of `{}`."""
     free_form: bool = True
+    """Whether white space between tokens has no meaning, so that it can be dropped."""
 
     @property
     def extensions(self) -> tuple[str, ...]:

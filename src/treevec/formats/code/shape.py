@@ -8,8 +8,7 @@ from treevec.formats.base import Builder
 from treevec.formats.code.languages import Language
 from treevec.tree import Tree
 
-VERBATIM = ":verbatim"
-"""Ends the root's label if the leaves hold all of the text, layout too."""
+VERBATIM = ":verbatim"  # ends the root's label if the leaves hold all of the text, layout too
 
 LONG_TEXT = 24
 

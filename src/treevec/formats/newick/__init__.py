@@ -16,8 +16,7 @@ from treevec.formats.newick.statements import NEXUS_START, Statements, Token
 from treevec.formats.source import Source
 from treevec.tree import Tree, nested_text
 
-WITH_BLOCKS = ":blocks"
-"""The root over a tree of NEXUS and the blocks beside it."""
+WITH_BLOCKS = ":blocks"  # the root over a tree of NEXUS and the blocks beside it
 
 _PLAIN = re.compile(r"""[^\s(),:;\[\]'"={}\\#\ufeff]*""")
 _START = re.compile(r"(?:\s++|\[[^\]]*+\]|#.*+|[^()\[\];\n]++\n)*+\(")

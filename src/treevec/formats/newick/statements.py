@@ -8,8 +8,7 @@ from itertools import repeat
 from treevec.formats.limits import Malformed, SizeCheck
 from treevec.formats.source import Source
 
-Token = tuple[int, str]
-"""A line's number, and some text on it."""
+Token = tuple[int, str]  # a line's number, and some text on it
 
 NEXUS_START = re.compile(r"\A\s*+#NEXUS\b", re.IGNORECASE)
 ANNOTATION = re.compile(r"\[(?:[&%]|[\d./]++\])")

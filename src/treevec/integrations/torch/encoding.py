@@ -10,8 +10,7 @@ from treevec.codecs.compact import FAN, NEGLIGIBLE, Alphabet
 from treevec.integrations.torch.codebook import Codebook
 from treevec.tree import Tree
 
-CHUNK = 32
-"""Trees are padded to one length in groups of this many, of like sizes."""
+CHUNK = 32  # trees are padded to one length in groups of this many, of like sizes
 
 
 def encoded(book: Codebook, trees: list[Tree], lossy: bool = True) -> Tensor:

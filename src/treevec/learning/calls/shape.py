@@ -16,8 +16,7 @@ from treevec.formats import dumps, loads
 from treevec.formats.json import ARRAY, OBJECT
 from treevec.tree import Tree, folded
 
-Call = dict[str, Any]
-"""Its "name", and its "arguments"."""
+Call = dict[str, Any]  # its "name", and its "arguments"
 
 ROOT, TOOL, KEY = "<calls>", "()", ":"
 MOST_DEPTH = 30

@@ -16,8 +16,7 @@ from treevec.learning.values import CONVERSIONS
 from treevec.networks.words import Words
 from treevec.tree import Tree, from_layout
 
-JOINED, NO_CALL = 0.25, 0.15
-"""The shares of the new requests that join two, and that have no call."""
+JOINED, NO_CALL = 0.25, 0.15  # the shares of the new requests that join two, and that have no call
 
 SWAPPED, DROPPED = 0.5, 0.1
 """The chances that a value is swapped for another, and that it is left unsaid."""
@@ -76,8 +75,7 @@ class _Variations:
         self._grammar, self._copier, self._chance = grammar, grammar.copier, chance
         self._donors: defaultdict[str | int, list[tuple[str, int]]] = defaultdict(list)
         """The words and patterns of the values, by key and by pattern."""
-        self._recased = set[str]()
-        """The keys whose values are not always as typed."""
+        self._recased = set[str]()  # the keys whose values are not always as typed
         for pair in pairs:
             for node, parent in zip(pair.nodes, pair.parents(), strict=True):
                 if node.span:

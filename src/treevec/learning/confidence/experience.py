@@ -33,11 +33,8 @@ HABIT, HABIT_OF_ASKING = 0.05, 0.25
 FLAGS = {"true", "false"}
 STEM = 4  # letters, so that `sharing` says `shared`
 
-RARE = ""
-"""Stands for all the words that training has less often, or not at all."""
-
-COPY = "\0"
-"""Stands for a copied word or label, whichever it is."""
+RARE = ""  # stands for all the words that training has less often, or not at all
+COPY = "\0"  # stands for a copied word or label, whichever it is
 
 _ASKING_NOTHING = " ".join(CONJUNCTIONS + COURTESIES).split()
 
@@ -49,14 +46,11 @@ Family = tuple[str, ...]
 class Experience:
     """Words are in lower case."""
 
-    labels_for: dict[str, set[str]]
-    """The labels that each word has stood for."""
+    labels_for: dict[str, set[str]]  # the labels that each word has stood for
     is_needed: dict[str, bool]
-    cued: set[str]
-    """The labels that nearly always have a word that stands for them."""
+    cued: set[str]  # the labels that nearly always have a word that stands for them
     families: set[Family]
-    phrases: set[int]
-    """Hashes of neighbouring words, and of each tool with its words and its cues."""
+    phrases: set[int]  # hashes of neighbouring words, and of each tool with its words and its cues
     said_outright: set[str] = field(default_factory=set)
     """The keys whose values are mostly copied, or nearly always have a word."""
     language: str = "en"

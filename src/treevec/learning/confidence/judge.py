@@ -39,8 +39,7 @@ PRIORS = {
 """Each input's weight before validation is seen, and the precision of that belief."""
 
 
-HAZARD, OPPOSITE = 0.5, 0.2
-"""What the confidence is multiplied by."""
+HAZARD, OPPOSITE = 0.5, 0.2  # what the confidence is multiplied by
 
 SURE = 0.9
 UNFAMILIAR = "the wording is unlike that of the examples"
@@ -68,11 +67,9 @@ class Judge:
     """Each method takes one source's candidates, best first, and judges the first."""
 
     weights: HeadScores
-    line: dict[str, float]
-    """A weight for each input."""
+    line: dict[str, float]  # a weight for each input
     most_novelty: float
-    validated: int
-    """On how many sources."""
+    validated: int  # on how many sources
 
     @classmethod
     def fitted(

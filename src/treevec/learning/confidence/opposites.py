@@ -51,8 +51,7 @@ class Cue(NamedTuple):
     word: str
     phrase: tuple[str, ...]
     """It with the words after it. Training must show these to excuse it."""
-    habit: str | None
-    """Or it must be usual for the tool: this word, or questions of any sort."""
+    habit: str | None  # or it must be usual for the tool: this word, or questions of any sort
 
 
 def cues(words: Sequence[str], language: str) -> Iterator[Cue]:

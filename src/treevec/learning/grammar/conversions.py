@@ -10,8 +10,7 @@ from treevec.learning.sources import Pair, Utterance
 from treevec.learning.values import CONVERSIONS, language_of
 from treevec.tree import nodes_with_parents
 
-SAMPLE = 1500
-"""Conversions are chosen on at most this many values under a parent."""
+SAMPLE = 1500  # conversions are chosen on at most this many values under a parent
 
 LEAST_GAIN, LEAST_EXPLAINED = 0.02, 0.5
 """The shares of a parent's values that each conversion must add, and that all must explain."""

@@ -18,8 +18,7 @@ from treevec.learning.values import CONVERSIONS, Value
 from treevec.networks.words import Span, Words
 from treevec.tree import leaves
 
-STEM = "stem"
-"""The form that is a word's stem, such as `bake` for `baked`."""
+STEM = "stem"  # the form that is a word's stem, such as `bake` for `baked`
 
 FORMS: dict[str, Callable[[str], str]] = {
     "typed": str,
@@ -30,23 +29,15 @@ FORMS: dict[str, Callable[[str], str]] = {
 }
 
 MOST_PATTERNS = 12
-MOST_AROUND = 3
-"""The most words of fixed text on each side of a copy."""
-
-MOST_SPANS = 50
-"""A label is looked for in at most this many runs of several words."""
-
-UNREAD = ""
-"""What a conversion makes of words in which it finds no value."""
-
-SAMPLE = 4000
-"""Patterns are found in at most this many pairs."""
+MOST_AROUND = 3  # the most words of fixed text on each side of a copy
+MOST_SPANS = 50  # a label is looked for in at most this many runs of several words
+UNREAD = ""  # what a conversion makes of words in which it finds no value
+SAMPLE = 4000  # patterns are found in at most this many pairs
 
 LEAST_SHARED = 3
 """A word starts with at least this many letters of its stem, and with all but the last."""
 
-MOST_ENDING = 5
-"""A new form of a stem has fewer letters than this after that start."""
+MOST_ENDING = 5  # a new form of a stem has fewer letters than this after that start
 
 LEAST_AGREEMENT = 0.9
 """A word's stem must be a leaf in this share of the pairs where the word itself is not."""

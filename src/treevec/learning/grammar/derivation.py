@@ -37,25 +37,20 @@ class Node(NamedTuple):
     label: str
     action: int
     is_inner: bool
-    span: Span | None = None
-    """What it copies: of the spans, the first that is not copied yet."""
-    spans: Sequence[Span] = ()
-    """All the spans that give the same label."""
+    span: Span | None = None  # what it copies: of the spans, the first that is not copied yet
+    spans: Sequence[Span] = ()  # all the spans that give the same label
 
 
 class OpenNode(NamedTuple):
     """A node whose children are being written."""
 
-    parent: int
-    """Its number in the grammar."""
+    parent: int  # its number in the grammar
     action: int
     children: int
-    latest_child: int
-    """The action that wrote it."""
+    latest_child: int  # the action that wrote it
     above: "OpenNode | None"
     depth: int
-    keys: frozenset[str] = frozenset()
-    """In a call, its children that are keys."""
+    keys: frozenset[str] = frozenset()  # in a call, its children that are keys
 
 
 class State(NamedTuple):
@@ -67,8 +62,7 @@ class State(NamedTuple):
     previous: int
     cursor: int = 0
     copy_start: int = -1
-    copied: int = 0
-    """A bit for each word."""
+    copied: int = 0  # a bit for each word
 
     @classmethod
     def first(cls, grammar: Grammar) -> "State":
@@ -132,8 +126,7 @@ class Written:
 
     source: Utterance
     tree: Tree
-    nodes: list[Node]
-    """In preorder."""
+    nodes: list[Node]  # in preorder
 
     def parents(self) -> list[int]:
         """Each node's parent, or -1."""
@@ -176,11 +169,9 @@ class Written:
 class Derivation(Written):
     """A written tree with its steps, which is all that the heads need to score it."""
 
-    steps: NDArray[np.int64]
-    """For each step, `State.context` and then the action."""
+    steps: NDArray[np.int64]  # for each step, `State.context` and then the action
     step_of_node: list[int]
-    copied: NDArray[np.bool_]
-    """(steps, words): the words copied before each step."""
+    copied: NDArray[np.bool_]  # (steps, words): the words copied before each step
 
     @classmethod
     def of(cls, grammar: Grammar, source: Utterance, tree: Tree) -> "Derivation":

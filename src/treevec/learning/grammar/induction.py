@@ -49,8 +49,7 @@ class _Use(NamedTuple):
     arity: int
     parent: str | None
     position: int
-    pattern: int | None
-    """The first that copies it."""
+    pattern: int | None  # the first that copies it
     holds_blank: bool
 
 

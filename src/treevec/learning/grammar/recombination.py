@@ -18,27 +18,20 @@ from treevec.learning.sources import Pair, Utterance
 from treevec.networks.words import Span
 from treevec.tree import extents, from_layout
 
-LEAST_ALIGNED = 0.5
-"""The share of a fragment's words that must belong to its nodes."""
+LEAST_ALIGNED = 0.5  # the share of a fragment's words that must belong to its nodes
 
 LEAST_EXPECTED = 5
 """Two labels avoid each other if no tree has both, where chance would give this many."""
 
-VALUE_SHARE = 0.3
-"""The share of the tries that exchange a single value."""
-
-LEAST_ATTESTED = 10
-"""How many sentence frames must show a value both with and without its article."""
-
-TRIES = 4
-"""How many exchanges are tried for each pair that is asked for."""
+VALUE_SHARE = 0.3  # the share of the tries that exchange a single value
+LEAST_ATTESTED = 10  # how many sentence frames must show a value both with and without its article
+TRIES = 4  # how many exchanges are tried for each pair that is asked for
 
 
 class Fragment(NamedTuple):
     pair: Derivation
     parent: int
-    end: int
-    """Its nodes are those after the parent in preorder, up to this one."""
+    end: int  # its nodes are those after the parent in preorder, up to this one
     span: Span
 
     @property

@@ -11,25 +11,20 @@ import numpy as np
 
 from treevec.learning.grammar.copying import Copier, Pattern
 
-ABOVE_ROOT, COPIED_PARENT, FIRST_KEYWORD = range(3)
-"""The numbers of parents."""
+ABOVE_ROOT, COPIED_PARENT, FIRST_KEYWORD = range(3)  # the numbers of parents
 
 Place = tuple[int, int]
 """A parent's number, and the child's index. Where the arity is free, all but the first are 1."""
 
-Symbol = tuple[str, bool]
-"""A label that needs no copy, and whether it has children."""
+Symbol = tuple[str, bool]  # a label that needs no copy, and whether it has children
 
 
 class Options(NamedTuple):
     """The leaves, or else the inner nodes, that may stand at a place."""
 
-    patterns: tuple[int, ...]
-    """How they may be copied."""
-    labels: frozenset[str] | None
-    """If the place is closed, the only labels that it takes."""
-    copies_any: bool = False
-    """Whether `labels` limits only what is written without a copy."""
+    patterns: tuple[int, ...]  # how they may be copied
+    labels: frozenset[str] | None  # if the place is closed, the only labels that it takes
+    copies_any: bool = False  # whether `labels` limits only what is written without a copy
 
 
 NOTHING = Options((), frozenset())
@@ -38,10 +33,8 @@ NOTHING = Options((), frozenset())
 class Rule(NamedTuple):
     """What may happen next under an open node."""
 
-    options: tuple[Options, Options]
-    """For leaves, and for inner nodes."""
-    number: int
-    """Its row of `Grammar.allowed`."""
+    options: tuple[Options, Options]  # for leaves, and for inner nodes
+    number: int  # its row of `Grammar.allowed`
 
 
 @dataclass
@@ -56,8 +49,7 @@ class Grammar:
     arities: list[tuple[int, ...] | None]
     """For each parent, the numbers of children that it may have; None for any."""
     places: dict[Place, tuple[Options, Options]]
-    elsewhere: tuple[Options, Options]
-    """For places that training did not show."""
+    elsewhere: tuple[Options, Options]  # for places that training did not show
     spans_hold_blanks: bool
     are_calls: bool = False
     """Then a keyword is an inner node even with no children, and no key comes twice."""

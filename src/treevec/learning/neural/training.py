@@ -41,8 +41,7 @@ class Recipe:
     passes: int
     least_steps: int
     most_steps: int
-    most_words: int
-    """In all the steps together."""
+    most_words: int  # in all the steps together
 
     def steps(self, pairs: Sequence[Derivation]) -> int:
         words = self.batch * min(fmean(len(pair.source) for pair in pairs), WORDS_PER_ROW)
@@ -54,8 +53,7 @@ FROM_SCRATCH = Recipe(EncoderSizes(64, 3, 128, 1, 0.15), 4e-3, 32, 40, 300, 2500
 ON_PRETRAINED = Recipe(EncoderSizes(96, 3, 128, 1, 0.1), 3e-3, 16, 20, 300, 1500, 340_000)
 
 WEIGHT_DECAY = 0.05
-WORDS_PER_ROW = 40
-"""A batch of longer sources has fewer of them."""
+WORDS_PER_ROW = 40  # a batch of longer sources has fewer of them
 
 VALIDATE_AT, HELD_OUT_REPEATS = 0.85, 3
 """Held-out pairs are scored when this share of training is over. Then they are trained on too, a

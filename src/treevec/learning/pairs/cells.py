@@ -15,8 +15,7 @@ from treevec.formats.table import candidates
 from treevec.learning.sources import Source
 from treevec.tree import Tree
 
-SENTENCE = "sentence"
-"""Stands for a format where the sources are not trees."""
+SENTENCE = "sentence"  # stands for a format where the sources are not trees
 
 SAMPLE = 100
 

@@ -25,19 +25,15 @@ _ONLY_A_SPREADSHEET_WRITES = re.compile(r'[^"]""|""[^"]|[\t\n]|[)\]};>]"$')
 
 class Row(NamedTuple):
     line: int
-    cells: dict[int, str]
-    """Those that are filled, by column, without blanks around them."""
-    is_split: bool = True
-    """Whether it has a separator, and so can have a blank cell."""
+    cells: dict[int, str]  # those that are filled, by column, without blanks around them
+    is_split: bool = True  # whether it has a separator, and so can have a blank cell
 
 
 @dataclass(frozen=True)
 class Table:
-    name: str
-    """What messages call the file."""
+    name: str  # what messages call the file
     rows: list[Row]
-    keys: list[str] | None = None
-    """The columns' names, if the rows were JSON objects."""
+    keys: list[str] | None = None  # the columns' names, if the rows were JSON objects
 
     def error(self, line: int, problem: object) -> TreevecError:
         message = f"{self.name}, line {line}: {problem}"

@@ -27,8 +27,7 @@ from treevec.networks.stepper import NEVER, Floats, Step, Stepper, log_softmax
 from treevec.networks.words import Span
 from treevec.tree import from_layout
 
-SPANS = 3
-"""How many starts of a copy each step tries, and how many ends for each."""
+SPANS = 3  # how many starts of a copy each step tries, and how many ends for each
 
 
 class Reading(NamedTuple):
@@ -51,14 +50,11 @@ class _Chain(NamedTuple):
 
 
 class _Hypothesis(NamedTuple):
-    score: float
-    """Of the moves that led to it."""
-    total: float
-    """Its log probability, in which all the spans that give a label count."""
+    score: float  # of the moves that led to it
+    total: float  # its log probability, in which all the spans that give a label count
     state: State
     chain: _Chain | None
-    memory: int
-    """Its row of the head's memory."""
+    memory: int  # its row of the head's memory
 
 
 class Beam:

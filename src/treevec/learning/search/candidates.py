@@ -36,8 +36,7 @@ class Candidate(NamedTuple):
     """A well-formed tree for a source."""
 
     written: Written
-    scores: HeadScores
-    """Its log probability by each head."""
+    scores: HeadScores  # its log probability by each head
     left_out: list[str]
     made_up: list[str]
 
@@ -55,10 +54,8 @@ class Search:
     grammar: Grammar
     stepper: Stepper
     experience: Experience
-    most_nodes: int
-    """In any training tree."""
-    nodes_per_word: float
-    """The most in any training pair."""
+    most_nodes: int  # in any training tree
+    nodes_per_word: float  # the most in any training pair
 
     def thorough(self, reading: Reading) -> list[Candidate]:
         """Candidates from a narrow search, or from a wide one where that looks too narrow."""

@@ -42,8 +42,7 @@ CONVERSIONS = {
 }
 """The kind of each conversion, the plainest first."""
 
-_WITH_DECIMAL_POINT = ("en", "ja", "ko", "zh")
-"""These also put the month before the day."""
+_WITH_DECIMAL_POINT = ("en", "ja", "ko", "zh")  # these also put the month before the day
 
 Moments = list[tuple[Found, datetime]]
 

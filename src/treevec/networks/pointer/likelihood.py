@@ -30,8 +30,7 @@ from treevec.tree import Tree, links
 
 Numbers = NDArray[np.int64]
 
-CLASH = 5.0
-"""In nats, the penalty for placing a sub-tree on a node that a different one has taken."""
+CLASH = 5.0  # in nats, the penalty for placing a sub-tree on a node that a different one has taken
 
 
 class LabelSources(NamedTuple):

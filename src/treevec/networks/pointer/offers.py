@@ -21,8 +21,7 @@ from treevec.tree import Tree
 class Offers:
     """The labels that a batch can write."""
 
-    labels: Sequence[str]
-    """Those that need no token."""
+    labels: Sequence[str]  # those that need no token
     copies: Sequence[Sequence[Sequence[str | None]]]
     """For each source, for each of its tokens, `width` labels to copy or None."""
     width: int

@@ -12,8 +12,7 @@ NEXT = 3
 
 POINTERS = NO_POINTER = NEXT + 1
 
-TINY = 1e-30
-"""Added to a chance before its logarithm is taken."""
+TINY = 1e-30  # added to a chance before its logarithm is taken
 
 ROUTE = np.dtype(
     [

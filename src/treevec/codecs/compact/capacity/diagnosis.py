@@ -30,11 +30,8 @@ from treevec.tree import Tree
 WIDTHS = [base * 2**power for power in range(11) for base in (64, 96)][:-1]
 """Those that are tried or suggested, up to 65,536."""
 
-MOST_SYMBOLS_SIZED = 20_000
-"""No width is suggested for a tree with more symbols."""
-
-WIDEST_TRIED, MOST_TRIES = 32768, 3
-"""Trying a tree at a greater width would keep a person waiting."""
+MOST_SYMBOLS_SIZED = 20_000  # no width is suggested for a tree with more symbols
+WIDEST_TRIED, MOST_TRIES = 32768, 3  # trying a tree at a greater width would keep a person waiting
 
 IN_PARTS = "encode it in parts, as encode_file and `treevec encode` do"
 

@@ -16,8 +16,7 @@ from treevec.codecs.compact.encoding.geometry import Floats
 from treevec.tree import Tree
 
 ENCODE_CHUNK = 128
-DECODE_CHUNK = 64
-"""Larger chunks cost less in Python, and leave threads idle for longer at the end."""
+DECODE_CHUNK = 64  # larger chunks cost less in Python, and leave threads idle for longer at the end
 
 CLEARLY_WORSE = 50
 """In nats. The two passes use different priors, so their costs for one tree differ a little."""

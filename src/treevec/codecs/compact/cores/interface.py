@@ -53,39 +53,28 @@ class SymbolTrees(NamedTuple):
 
 
 class CoreGuidance(NamedTuple):
-    """What a decode is held to: the user's `Guidance`, in one codec's symbols.
+    """What a decode is held to: the user's `Guidance`, in one codec's symbols."""
 
-    Attributes:
-        labels: Allowed labels, each written as a leaf.
-        spans: For each row, where its own start and end in `labels`. None allows all.
-        grammar: Sorted keys of the allowed edges, from `grammar.edge_keys`. None allows all.
-    """
-
-    labels: Symbols | None = None
+    labels: Symbols | None = None  # allowed labels, each written as a leaf
     spans: NDArray[np.int32] | None = None
+    """For each row, where its own start and end in `labels`. None allows all."""
     grammar: NDArray[np.int64] | None = None
+    """Sorted keys of the allowed edges, from `grammar.edge_keys`. None allows all."""
 
     def of_rows(self, rows: Any) -> "CoreGuidance":
         return self if self.spans is None else self._replace(spans=self.spans[rows])
 
 
 class Request(NamedTuple):
-    """How to decode some rows.
+    """How to decode some rows."""
 
-    Attributes:
-        precision: The relative rounding error of each element.
-        smallest: The size below which that error stops shrinking with the element.
-        effort: 0 is the first attempt alone, with the plain priors.
-        seconds: For each row; 0 is no limit.
-        stop: An array of one byte, which another thread may set to end the call early.
-    """
-
-    precision: float
-    smallest: float
-    effort: float = 1.0
-    seconds: float = 0.0
+    precision: float  # the relative rounding error of each element
+    smallest: float  # the size below which that error stops shrinking with the element
+    effort: float = 1.0  # 0 is the first attempt alone, with the plain priors
+    seconds: float = 0.0  # for each row; 0 is no limit
     guide: CoreGuidance = CoreGuidance()
     stop: NDArray[np.uint8] | None = None
+    """An array of one byte, which another thread may set to end the call early."""
 
 
 AS_ENCODED = Request(FLOAT32_PRECISION, float(np.finfo(np.float32).smallest_normal))

@@ -27,24 +27,19 @@ from treevec.tree import Tree
 
 LANES = 16
 
-LATER_ATTEMPTS = 8
-"""At effort 1."""
+LATER_ATTEMPTS = 8  # at effort 1
 
 WORK = 2e9
 """The multiplications, roughly, that one vector of width 1,024 may get at effort 1. Less loses
 large trees under noise; more makes hopeless vectors slower. Chosen with `benchmarks/noise.py
 --development`."""
 
-MOST_SYMBOLS = 2**17
-"""In one decoded tree, however wide the vector."""
-
-MOST_FLOATS = 2**26
-"""In each of a thread's stores of roles and of partial sums."""
+MOST_SYMBOLS = 2**17  # in one decoded tree, however wide the vector
+MOST_FLOATS = 2**26  # in each of a thread's stores of roles and of partial sums
 
 LARGEST_BLOCK = 384
 
-WIDEST_FAST = 4096
-"""See `Core.is_fast`."""
+WIDEST_FAST = 4096  # see `Core.is_fast`
 
 
 class Limits(NamedTuple):

@@ -14,11 +14,8 @@ from treevec.codecs.compact.priors.shortlists import Lists, Reals
 
 Tables = dict[str, Any]
 
-NEVER = -1e30
-"""The log of no chance."""
-
-BYTE_ZERO, BYTE_UNIT, TABLED_SLOTS = 128, 127, 4
-"""As in native/interface.h."""
+NEVER = -1e30  # the log of no chance
+BYTE_ZERO, BYTE_UNIT, TABLED_SLOTS = 128, 127, 4  # as in native/interface.h
 
 MOST_TABLED_DEPTH, MOST_TABLED_FLOATS = 5, 2**16
 """The latter is for the deepest level. A larger table of roles would not stay in the cache."""

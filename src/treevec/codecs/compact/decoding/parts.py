@@ -49,8 +49,7 @@ slowly, and more often must be cut again. Chosen with `benchmarks/capacity.py`."
 
 LEAST_WEIGHT = 1e-3
 CHECKSUM_BYTES, QUOTED_BYTES = 6, 4
-CHECKSUM = -1
-"""Stands for the checksum among the sub-trees that wait for a part."""
+CHECKSUM = -1  # stands for the checksum among the sub-trees that wait for a part
 
 TRIAL = AS_ENCODED._replace(effort=0.2)
 

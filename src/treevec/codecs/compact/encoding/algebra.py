@@ -15,8 +15,7 @@ from treevec.codecs.compact.encoding.slots import FAN, route
 from treevec.codecs.rows import as_rows, as_stacked_rows, in_float64
 from treevec.tree import Path, Tree, as_path
 
-Matrix = TypeVar("Matrix")
-"""A NumPy array or a torch tensor."""
+Matrix = TypeVar("Matrix")  # a NumPy array or a torch tensor
 
 
 def slots_of(path: Sequence[int]) -> list[int]:

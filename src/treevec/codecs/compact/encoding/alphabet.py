@@ -28,8 +28,7 @@ from treevec.tree import Tree, from_layout, links
 
 Symbols = NDArray[np.int32]
 
-ARITIES = MORE + 1
-"""Symbols tell arities 0 to 32 apart; 33 stands for every larger one."""
+ARITIES = MORE + 1  # symbols tell arities 0 to 32 apart; 33 stands for every larger one
 
 # Symbols 0 to 255 are bytes. Each kind below is followed by one symbol for each arity.
 TEXT = 256  # a leaf that is spelled out: its children are its UTF-8 bytes

@@ -25,8 +25,7 @@ Floats = NDArray[np.floating[Any]]
 LEAST_DIM, MOST_DIM = 64, 2**22
 LEAST_ROWS, LEAST_COLUMNS = 8, 4
 
-COSINE, SINE = 0.6, 0.8
-"""No number of turns by this angle makes a whole turn."""
+COSINE, SINE = 0.6, 0.8  # no number of turns by this angle makes a whole turn
 
 NEGLIGIBLE = 2.0**-60
 """Lighter nodes cannot move a float32, so an encoder may skip them; that bounds its stack."""

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-Slots = tuple[int, ...]
-"""A path of slots from the root."""
+Slots = tuple[int, ...]  # a path of slots from the root
 
 FAN = 32
 """The first 32 children sit in slots 1 to 32."""

@@ -17,20 +17,15 @@ import numpy as np
 from treevec.codecs.compact.encoding.geometry import Floats
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 
-Gains = tuple[float, float]
-"""The decay and the sibling gain."""
+Gains = tuple[float, float]  # the decay and the sibling gain
 
 Given = tuple[float | None, float | None]
 Steps = tuple[int, ...]
-Samples = Sequence[tuple[WeightProfiles, float]]
-"""Each with its importance."""
+Samples = Sequence[tuple[WeightProfiles, float]]  # each with its importance
 
 # Measured on parts of MASC's training split, at widths from 64 to 512.
-FAILING_CROWDING = 0.11
-"""Crowding for each dimension at which about half of all trees fail."""
-
-SAFE_CROWDING = 0.065
-"""And at which hardly any do."""
+FAILING_CROWDING = 0.11  # crowding for each dimension at which about half of all trees fail
+SAFE_CROWDING = 0.065  # and at which hardly any do
 
 FAILING_SHARE = 2e-7
 """The lightest node's share of the norm at which float32 loses it about half of the time."""
@@ -44,14 +39,12 @@ NOISE_REWARD = 0.02
 FLATNESS_PENALTY = 0.03
 """Gains far flatter than usual count as losing this share, since later trees may be larger."""
 
-LONGEST_FILLER = 32
-"""Longer ones lie hardly further apart, and leave fewer rows."""
+LONGEST_FILLER = 32  # longer ones lie hardly further apart, and leave fewer rows
 
 CROWDING_MIDPOINT, CROWDING_SPREAD = 0.19, 0.15
 """The fitted curve of lost trees against crowding for each dimension: its middle and its width."""
 
-CLEAN_LOSS_PENALTY = 2.0
-"""A tree that is lost even without noise counts this much more."""
+CLEAN_LOSS_PENALTY = 2.0  # a tree that is lost even without noise counts this much more
 
 
 def filler_dim_for(dim: int) -> int:

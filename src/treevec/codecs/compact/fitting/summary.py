@@ -20,11 +20,8 @@ from treevec.codecs.compact.encoding.slots import FAN
 from treevec.codecs.compact.priors.counts import NOBODY, Rows, tally
 from treevec.tree import Tree
 
-Node = tuple[str, int]
-"""A label and an arity."""
-
-NODE_COLUMNS = [0, 2, 3, 4]
-"""The columns of `Summary.edges` that hold nodes' numbers."""
+Node = tuple[str, int]  # a label and an arity
+NODE_COLUMNS = [0, 2, 3, 4]  # the columns of `Summary.edges` that hold nodes' numbers
 
 FEWEST_ROWS_MERGED = 2**18
 

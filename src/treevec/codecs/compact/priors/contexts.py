@@ -28,8 +28,7 @@ ANYTHING, NODES, NAMES, BYTES, GROUPS = range(5)
 BROADEST = 5
 ROOT = BROADEST
 
-MOST_CONTEXTS = 2048
-"""For each of the two narrower levels; it bounds the decoder's tables."""
+MOST_CONTEXTS = 2048  # for each of the two narrower levels; it bounds the decoder's tables
 
 LEAST_COUNT = 3
 

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 Rows = NDArray[np.int64]
 
-NOBODY = -1
-"""In place of a parent, a left sibling or a grandparent that a node does not have."""
+NOBODY = -1  # in place of a parent, a left sibling or a grandparent that a node does not have
 
 
 @dataclass(frozen=True)
@@ -16,19 +15,16 @@ class Counts:
     """Rows whose last column is a count. Rows that are otherwise equal add up.
 
     A symbol's family is its label at any arity: see `Alphabet.families`.
-
-    Attributes:
-        edges: The parent's symbol, the slot, and the child's symbol.
-        neighbours: The same, then the families of the child's left sibling and grandparent.
-            Codecs of format version 1 have none.
-        marked: The parent's family, the slot, and the family of an inner child, for the edges in
-            which a known label had a new arity, and so was written as a marker. Only the grammar
-            reads them. Past the 32nd child the parent is NOBODY.
     """
 
-    edges: Rows
+    edges: Rows  # the parent's symbol, the slot, and the child's symbol
     neighbours: Rows
+    """The same, then the families of the child's left sibling and grandparent. Codecs of format
+    version 1 have none."""
     marked: Rows
+    """The parent's family, the slot, and the family of an inner child, for the edges in which a
+    known label had a new arity, and so was written as a marker. Only the grammar reads them. Past
+    the 32nd child the parent is NOBODY."""
 
     def rows(self) -> tuple[int, int]:
         return len(self.edges), len(self.neighbours)

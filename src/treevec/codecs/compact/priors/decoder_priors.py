@@ -15,16 +15,13 @@ from treevec.codecs.compact.priors.shortlists import Lists, likeliest
 
 @dataclass(frozen=True)
 class DecoderPriors:
-    """Each table is worked out when it is first needed: most vectors need no histories.
-
-    Attributes:
-        for_parts: Whether the vectors are the parts of split trees, in place of whole trees.
-    """
+    """Each table is worked out when it is first needed: most vectors need no histories."""
 
     alphabet: Alphabet
     counts: Counts
     fillers: Floats
     for_parts: bool = False
+    """Whether the vectors are the parts of split trees, in place of whole trees."""
     _layouts: dict[Any, dict[str, Any]] = field(default_factory=dict, init=False)
 
     def laid_out(

@@ -18,16 +18,12 @@ def edge_keys(parent: ArrayLike, slot: ArrayLike, child: ArrayLike) -> Integers:
 
 @dataclass(frozen=True)
 class Grammar:
-    """The edges to inner nodes that `fit` saw.
+    """The edges to inner nodes that `fit` saw."""
 
-    Attributes:
-        keys: For the core, sorted.
-        edges: Each as the parent's label, the child's index and the child's label. Children past
-            the 32nd were counted without their parent, so there it is None, and the index is 32.
-    """
-
-    keys: Integers
+    keys: Integers  # for the core, sorted
     edges: frozenset[tuple[str | None, int, str]]
+    """Each as the parent's label, the child's index and the child's label. Children past the 32nd
+    were counted without their parent, so there it is None, and the index is 32."""
 
     @classmethod
     def of(cls, alphabet: Alphabet, counts: Counts) -> "Grammar":

@@ -17,8 +17,7 @@ from treevec.codecs.compact.priors.shortlists import LEAST_UNLISTED, SHORT_LIST,
 BYTES_REMEMBERED = 3
 
 LEAST_COUNT = 3
-MOST_HISTORIES = 16384
-"""For each length of history; it bounds the decoder's tables."""
+MOST_HISTORIES = 16384  # for each length of history; it bounds the decoder's tables
 
 # A history's own counts each give up DISCOUNT, and PSEUDO_COUNT more goes to the history that it
 # refines. More of either is safer on unfamiliar trees, and gains less on familiar ones. Chosen

@@ -19,14 +19,9 @@ from treevec.codecs.compact.priors.contexts import (
 
 Reals = NDArray[np.float64]
 
-SHORT_LIST = 64
-"""Longer lists make every round slower, and leave fewer symbols to be searched for."""
-
-LONGEST_LIST = 256
-"""Bytes and groups are few enough to list whole."""
-
-LEAST_UNLISTED = 1e-4
-"""Some mass is always left, to stand for a belief that is simply wrong."""
+SHORT_LIST = 64  # longer lists make every round slower, and leave fewer symbols to be searched for
+LONGEST_LIST = 256  # bytes and groups are few enough to list whole
+LEAST_UNLISTED = 1e-4  # some mass is always left, to stand for a belief that is simply wrong
 
 
 @dataclass(frozen=True)

@@ -29,19 +29,15 @@ from treevec.tree import Tree
 
 @dataclass(frozen=True)
 class Model:
-    """A fitted compact codec.
-
-    Attributes:
-        separation: A lower bound on the distance between two fillers.
-        for_parts: Whether the decoder expects the parts of split trees, in place of trees.
-    """
+    """A fitted compact codec."""
 
     dim: int
     alphabet: Alphabet
     geometry: Geometry
     counts: Counts
-    separation: float
+    separation: float  # a lower bound on the distance between two fillers
     for_parts: bool = False
+    """Whether the decoder expects the parts of split trees, in place of trees."""
 
     @cached_property
     def decoder_priors(self) -> DecoderPriors:

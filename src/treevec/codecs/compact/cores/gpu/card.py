@@ -38,8 +38,7 @@ from treevec.errors import ItemError, TreevecError, counting_from
 from treevec.tree import Tree
 
 LANES = 32
-TEAMS_A_PROCESSOR = 16
-"""As `__launch_bounds__` in native/cuda.cu has it."""
+TEAMS_A_PROCESSOR = 16  # as `__launch_bounds__` in native/cuda.cu has it
 
 MOST_ROWS = 16384
 """In one launch: enough to fill a card, and few enough for the CPU's share to overlap."""
@@ -47,11 +46,8 @@ MOST_ROWS = 16384
 MEMORY_SHARE = 0.25
 """Of the card's free memory: for the teams, and as much again for a launch's rows."""
 
-DEEPEST = 48
-"""Levels that a team has room to certify; a deeper tree goes to the CPU."""
-
-Array = Any
-"""A CuPy array."""
+DEEPEST = 48  # levels that a team has room to certify; a deeper tree goes to the CPU
+Array = Any  # a CuPy array
 Arguments = tuple[Any, ...]
 
 

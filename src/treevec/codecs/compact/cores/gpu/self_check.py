@@ -17,8 +17,7 @@ from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
 from treevec.tree import Tree
 
 DIM, FILLER_DIM, GAINS = 512, 16, (0.8, 0.9)
-SEPARATION = 0.1
-"""A lower bound on the distance between these few fillers."""
+SEPARATION = 0.1  # a lower bound on the distance between these few fillers
 
 NOISE = 0.01
 
