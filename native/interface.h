@@ -9,10 +9,8 @@ constexpr int NAME = 0, FAN = 32, MORE = 33, SLOTS = 66;
 constexpr int ARITIES = MORE + 1;
 constexpr int TEXT = 256, MARKER = TEXT + ARITIES, BUNDLE = MARKER + ARITIES;
 constexpr int SHELF = BUNDLE + ARITIES, FIRST_LABEL = SHELF + ARITIES;
-
 // The broadest contexts, as in priors/contexts.py.
 constexpr int ANYTHING = 0, NODES = 1, BYTES = 3, BROADEST = 5, ROOT = BROADEST;
-
 constexpr int LONGEST_LIST = 256;
 constexpr int REFINED_LIST = 64;  // the part of a list that a history gives its own priors
 constexpr float NEVER = -1e30f;   // the log of no chance

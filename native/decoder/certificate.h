@@ -7,10 +7,8 @@ namespace treevec::TEAM {
 
 // Relative to the norm: what summing the same terms in float32 in another order may change.
 constexpr float ARITHMETIC = 6.f / (1 << 24);
-
 // The fitted scale is itself a little off, and moves each element by a part of its rounding.
 constexpr float ROUNDING_SLACK = 1.25f;
-
 // Roles are float32, so two that seem this near, squared, may be one and the same.
 constexpr float ROLE_ROUNDING = 1e-4f;
 

@@ -25,7 +25,6 @@ constexpr float FEW_DOUBTS = 15;
 // Many unread nodes look like Gaussian noise. So a tree that leaves this share of the energy, as
 // noise does at -2.5 dB, is as likely to be only the top of the true tree as to be all of it.
 constexpr float MOSTLY_UNEXPLAINED = 0.64f;
-
 // Nats that a tree gains on pure noise just by being free to choose its scale.
 constexpr float SCALE_COST = 5;
 

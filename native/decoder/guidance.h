@@ -7,7 +7,6 @@ namespace treevec::TEAM {
 
 // Up to this many allowed symbols are scored one by one, in place of a search of the index.
 constexpr int FEW_ALLOWED = 512;
-
 // n distinct labels suggest a tree of n * (1 + n / REPEATING_LABELS) nodes, as labels recur.
 constexpr float REPEATING_LABELS = 700;
 

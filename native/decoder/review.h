@@ -15,7 +15,6 @@ constexpr float NOISE_DEVIATIONS = 4;
 // A node or an empty slot whose misfit beyond noise is this share of a filler's energy is as
 // likely wrong as right: it is a blend, or is fading, or something stands there unread.
 constexpr float TELLING_MISFIT = 0.1f;
-
 // Such a misfit does not spread evenly, so it counts as this much more noise in every direction.
 constexpr float STRUCTURE_AS_NOISE = 2;
 
@@ -23,13 +22,10 @@ constexpr float STRUCTURE_AS_NOISE = 2;
 // pass for noise, which hides the difference. This is the chance of that at any one node, and how
 // many nats a child that shows in the next slot may count against the common symbol.
 constexpr float MISSED_CHILD = 1e-3f, MOST_EVIDENCE_OF_A_CHILD = 25;
-
 // Fillers nearer than this may hide behind one another, so the index is searched for every node.
 constexpr float NEAR_FILLERS = 0.02f;
-
 // A review's probabilities make up the confidence, so it keeps more candidates than a round does.
 constexpr float REVIEW_WINDOW = 12;
-
 // Another label is tried in a node's place only if it is this likely.
 constexpr float LEAST_PROBABILITY = 1e-5f;
 

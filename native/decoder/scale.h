@@ -8,7 +8,6 @@ namespace treevec::TEAM {
 
 // Relative to the vector's power: the rounding of encoding, and of subtracting nodes again.
 constexpr float FLOAT32_NOISE = 9.f / (1LL << 48);
-
 constexpr float LARGEST_SCALE_STEP = 0.3f;
 
 // Most vectors are as they were encoded: keep to that until the evidence is against it.

@@ -11,10 +11,8 @@ namespace treevec::TEAM {
 
 // The length that an observation's bytes have. Any more could overflow `byte_dots`.
 constexpr float OBSERVED_BYTE_UNIT = 89;
-
 // Five standard deviations of what rounding to bytes does to a dot product of unit vectors.
 constexpr float BYTE_ROUNDING = 0.02f;
-
 // A rough score stands if its `Observation::rounding` is under this many nats.
 constexpr float HARMLESS_ROUNDING = 0.5f;
 

@@ -9,10 +9,8 @@ namespace treevec::TEAM {
 
 // What a slot that was never seen into adds to a tree's cost, in nats: about a rare word's.
 constexpr float UNSEEN_SURPRISE = 10;
-
 // `take_out_rounding` is of use only once a tree leaves less than this share of the energy.
 constexpr float LITTLE_BUT_ROUNDING = 1e-11f;
-
 // After it, the noise is taken to be at least this share of FLOAT32_NOISE.
 constexpr float ENCODERS_ROUNDING = 0.02f;
 

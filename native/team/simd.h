@@ -24,7 +24,6 @@ inline void sync() {}
 inline float team_total(float x) { return x; }
 inline float team_largest(float x) { return x; }
 inline double seconds() { return host_seconds(); }
-
 inline float exp(float x) { return __builtin_expf(x); }
 inline float log(float x) { return __builtin_logf(x); }
 inline float sqrt(float x) { return __builtin_sqrtf(x); }

@@ -51,7 +51,6 @@ class Share {
 // This lane's share of the items from `first` up to `end`.
 inline Share each(int first, int end) { return {first + lane(), end}; }
 inline Share each(int count) { return each(0, count); }
-
 inline int min(int a, int b) { return b < a ? b : a; }
 inline int max(int a, int b) { return b > a ? b : a; }
 
@@ -60,7 +59,6 @@ inline float least(float a, float b) { return a < b ? a : b; }
 inline float most(float a, float b) { return a > b ? a : b; }
 inline float clamp(float x, float low, float high) { return least(most(x, low), high); }
 inline float square(float x) { return x * x; }
-
 inline int padded(int count) { return (count + LANES - 1) / LANES * LANES; }
 
 }  // namespace treevec::TEAM

@@ -17,36 +17,12 @@ from treevec.tree import Origin, Tree
 
 __version__ = "0.4.0"
 
-__all__ = [
-    "RAAM",
-    "Codec",
-    "CompactCodec",
-    "Decoded",
-    "DecodedBatch",
-    "FragmentEmbedding",
-    "Hit",
-    "Origin",
-    "Score",
-    "SequentialRAAM",
-    "SimplifiedRAAM",
-    "TPRCodec",
-    "Tree",
-    "TreeIndex",
-    "TreeSpace",
-    "TreevecError",
-    "decode_file",
-    "dumps",
-    "encode_file",
-    "iter_trees",
-    "load",
-    "load_origins",
-    "load_vectors",
-    "loads",
-    "read",
-    "save_vectors",
-    "score",
-    "write",
-]
+__all__ = ["Origin", "Score", "Tree", "TreevecError", "score"]
+__all__ += ["dumps", "iter_trees", "loads", "read", "write"]
+__all__ += ["Codec", "CompactCodec", "Decoded", "DecodedBatch", "TPRCodec", "TreeSpace", "load"]
+__all__ += ["RAAM", "SequentialRAAM", "SimplifiedRAAM"]
+__all__ += ["decode_file", "encode_file", "load_origins", "load_vectors", "save_vectors"]
+__all__ += ["FragmentEmbedding", "Hit", "TreeIndex"]
 
 if TYPE_CHECKING:
     from treevec.codecs.base import Codec, Decoded

@@ -134,10 +134,8 @@ class Tree:
         for count in counts:
             waiting = waiting + count - 1 if waiting > 0 else -1
         if waiting or len(names) != len(counts):
-            raise TreevecError(
-                f"{len(names)} labels and {len(counts)} arities do not make one tree: "
-                "give each node's label and number of children, parents first"
-            )
+            problem = f"{len(names)} labels and {len(counts)} arities do not make one tree"
+            raise TreevecError(f"{problem}: give each node's label and arity, parents first")
         return from_layout(names, counts)
 
     @property
@@ -227,10 +225,8 @@ class Tree:
         node, path = self, as_path(path)
         for step, index in enumerate(path):
             if index >= len(node.children):
-                raise TreevecError(
-                    f"no node at path {path}: the node at {path[:step]} has "
-                    f"{len(node.children)} children, counted from 0"
-                )
+                has = f"the node at {path[:step]} has {len(node.children)} children"
+                raise TreevecError(f"no node at path {path}: {has}, counted from 0")
             node = node.children[index]
         return node
 
@@ -287,7 +283,6 @@ def from_children(
 
 
 def as_origin(origin: Any) -> Origin | None:
-    """An origin that a user passed, checked."""
     match origin:
         case None:
             return None
@@ -306,7 +301,6 @@ def with_place(tree: Tree, message: str) -> str:
 
 @contextmanager
 def naming_origins(trees: Sequence[Tree]) -> Iterator[None]:
-    """Add the tree's origin to an error about one of these trees."""
     try:
         yield
     except ItemError as error:
@@ -315,7 +309,6 @@ def naming_origins(trees: Sequence[Tree]) -> Iterator[None]:
 
 
 def as_path(path: Any) -> Path:
-    """A path that a user passed, checked."""
     if isinstance(path, str) or not isinstance(path, Iterable) or getattr(path, "ndim", 1) != 1:
         raise TreevecError(f"a path is a tuple of child indices, such as (1, 0), not {path!r}")
     return tuple(whole_number("each step of a path", index, 0) for index in path)
@@ -391,10 +384,8 @@ def each_tree(trees: Tree | Iterable[Tree]) -> Iterator[Tree]:
     if isinstance(trees, Tree):
         trees = [trees]
     if isinstance(trees, str | bytes) or not isinstance(trees, Iterable):
-        raise TreevecError(
-            f"expected trees, not {type(trees).__name__}: "
-            "get them from a file with treevec.read, or from text with treevec.loads"
-        )
+        remedy = "get them from a file with treevec.read, or from text with treevec.loads"
+        raise TreevecError(f"expected trees, not {type(trees).__name__}: {remedy}")
     for index, tree in enumerate(trees):
         if not isinstance(tree, Tree):
             kind = f"{type(tree).__module__}.{type(tree).__name__}".removeprefix("builtins.")

@@ -26,16 +26,13 @@ _MOST_LINKS = 40
 
 
 def as_file_path(path: object) -> Path:
-    """A path that a user passed, checked."""
     name = os.fspath(path) if isinstance(path, str | os.PathLike) else None
     if not isinstance(name, str) or not name or "\0" in name:
         shown = repr(name) if name is not None else type(path).__name__
         raise TreevecError(f"expected a path, not {shown}: give the name of a file")
     if name.partition("://")[0].isalnum() and "://" in name and not os.path.lexists(name):
-        raise TreevecError(
-            f"{name} is a URL, and treevec opens only files on this machine: "
-            "download or mount it, and give its path"
-        )
+        problem = f"{name} is a URL, and treevec opens only files on this machine"
+        raise TreevecError(f"{problem}: download or mount it, and give its path")
     return Path(name)
 
 
@@ -87,10 +84,9 @@ def _explaining(path: FilePath, place: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise TreevecError(
-            f"cannot write {os.fspath(path)}: {error.strerror or error}. "
-            f"Choose {place} that exists, is writable and has room"
-        ) from error
+        problem = f"cannot write {os.fspath(path)}: {error.strerror or error}"
+        remedy = f"Choose {place} that exists, is writable and has room"
+        raise TreevecError(f"{problem}. {remedy}") from error
 
 
 def _descriptor(path: Path) -> int | None:

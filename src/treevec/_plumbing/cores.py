@@ -33,9 +33,8 @@ def _kernels(asked: str, module: Any) -> Any:
     if asked == "numpy" or (module is None and not asked):
         return None
     if module is None:
-        raise TreevecError(
-            f"{VARIABLE} is {asked!r}, but only the slow core is installed: {HOW_TO_BUILD}"
-        )
+        problem = f"{VARIABLE} is {asked!r}, but only the slow core is installed"
+        raise TreevecError(f"{problem}: {HOW_TO_BUILD}")
     runnable = {kernels.instruction_set: kernels for kernels in module.runnable_kernels()}
     if not runnable:  # `make demo` builds for one processor alone
         raise TreevecError(f"the native core was built for another processor: {HOW_TO_BUILD}")

@@ -28,7 +28,6 @@ class Forest:
 
     @classmethod
     def of(cls, trees: list[tuple[int, ...]]) -> Self:
-        """From each tree's arities."""
         starts = np.cumsum([0, *map(len, trees)], dtype=np.int64)
         return cls(np.fromiter(chain.from_iterable(trees), np.int64, starts[-1]), starts)
 
@@ -52,7 +51,6 @@ class Forest:
 
     @cached_property
     def parents(self) -> Integers:
-        """The node's parent, or -1 for a root."""
         return self._by_node(self._place_owners, -1)
 
     @cached_property
@@ -62,7 +60,6 @@ class Forest:
 
     @cached_property
     def left_siblings(self) -> Integers:
-        """The child before the node, or -1."""
         return self._by_node(np.where(self._place_indices, np.roll(self.children, 1), -1), -1)
 
     def path_sums(self, values: Integers) -> Integers:

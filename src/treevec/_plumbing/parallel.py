@@ -25,7 +25,6 @@ def thread_count(threads: int | None) -> int:
 
 
 def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """`items` in lists of `size`; the last may be shorter."""
     stream = iter(items)
     while batch := list(islice(stream, size)):
         yield batch
@@ -76,9 +75,8 @@ def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
     `map_in_threads`, or call `stop_if_abandoned` often.
     """
     abandoned = threading.Event()
-    pool = ThreadPoolExecutor(
-        2, initializer=setattr, initargs=(_this_thread, "abandoned", abandoned)
-    )
+    marking = _this_thread, "abandoned", abandoned
+    pool = ThreadPoolExecutor(2, initializer=setattr, initargs=marking)
     running: deque[Future[Result]] = deque()
     try:
         for item in items:

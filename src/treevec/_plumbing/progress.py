@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+Advance = Callable[[int], None]  # moves a bar on by some steps
+
 
 @contextmanager
 def progress_bar(
     description: str, total: int | None = None, show: bool = True
-) -> Iterator[Callable[[int], None]]:
-    """Yields a function that advances the bar by a number of steps."""
+) -> Iterator[Advance]:
+
     if not (show and sys.stderr.isatty()):
         yield lambda steps: None
         return

@@ -34,8 +34,6 @@ Source = FilePath | bytes | BinaryIO
 
 @dataclass(frozen=True)
 class Stored:
-    """The contents of a stored file."""
-
     kind: str
     parameters: dict[str, Any]
     fingerprint: str
@@ -44,8 +42,6 @@ class Stored:
 
 
 class Storable(ABC):
-    """A codec, an embedding or a model."""
-
     def save(self, path: FilePath) -> None:
         """Write it to one file for `treevec.load`, with any pretrained encoder.
 
@@ -71,12 +67,8 @@ def digest(fields: Mapping[str, Any], tensors: Mapping[str, NDArray[Any]]) -> st
 
 def stored_bytes(stored: Stored) -> bytes:
     """The file's contents, with a checksum of the metadata and the tensors."""
-    fields = {
-        "format_version": stored.version,
-        "kind": stored.kind,
-        "parameters": stored.parameters,
-        "fingerprint": stored.fingerprint,
-    }
+    fields = {"format_version": stored.version, "kind": stored.kind}
+    fields |= {"parameters": stored.parameters, "fingerprint": stored.fingerprint}
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in stored.tensors.items()}
     entry = json.dumps(fields | {"checksum": digest(fields, tensors)}, sort_keys=True)
     return save(tensors, {METADATA_KEY: entry})
@@ -123,7 +115,6 @@ def require_kind(
 
 
 def name_of(source: object) -> str:
-    """What to call a file in a message."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     return str(getattr(source, "name", "the data"))
@@ -162,23 +153,17 @@ def opened(path: FilePath) -> Iterator[tuple[dict[str, Any], Any]]:
 
 
 def damaged(path: FilePath, cause: str) -> TreevecError:
-    """The error for a file that cannot be trusted."""
     return TreevecError(f"{os.fspath(path)} is damaged: {cause}. Copy it again, or make it anew")
 
 
 def too_new(path: FilePath, version: int, newest: float) -> TreevecError:
-    """The error for a file from a later release."""
-    return TreevecError(
-        f"{os.fspath(path)} has format version {version}, newer than the {newest} that this "
-        "treevec reads: upgrade treevec"
-    )
+    problem = f"format version {version}, newer than the {newest} that this treevec reads"
+    return TreevecError(f"{os.fspath(path)} has {problem}: upgrade treevec")
 
 
 def _fields(path: FilePath, metadata: Mapping[str, str]) -> dict[str, Any]:
     if METADATA_KEY not in metadata:
-        raise TreevecError(
-            f"{os.fspath(path)} has no treevec metadata: give a file that treevec wrote"
-        )
+        raise TreevecError(f"{path} has no treevec metadata: give a file that treevec wrote")
     try:
         fields: dict[str, Any] = json.loads(metadata[METADATA_KEY])
         newest = NEWEST_VERSIONS.get(fields.get("kind", ""), math.inf)
@@ -195,14 +180,11 @@ def _fields(path: FilePath, metadata: Mapping[str, str]) -> dict[str, Any]:
 def pack_labels(name: str, labels: Iterable[str]) -> Tensors:
     """Labels as two tensors: their UTF-8 bytes joined, and where each one ends."""
     encoded = [utf8(label) for label in labels]
-    return {
-        f"{name}.bytes": np.frombuffer(b"".join(encoded), np.uint8),
-        f"{name}.ends": np.cumsum([len(data) for data in encoded], dtype=np.int64),
-    }
+    ends = np.cumsum([len(data) for data in encoded], dtype=np.int64)
+    return {f"{name}.bytes": np.frombuffer(b"".join(encoded), np.uint8), f"{name}.ends": ends}
 
 
 def unpack_labels(name: str, tensors: Tensors) -> list[str]:
-    """The labels that `pack_labels` stored under `name`."""
     data, ends = tensors[f"{name}.bytes"], tensors[f"{name}.ends"]
     if data.all():  # no label holds a zero byte, so zeros can part them, which is far faster
         return _text(np.insert(data, ends, 0).tobytes()).split("\0")[:-1]

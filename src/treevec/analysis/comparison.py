@@ -48,10 +48,8 @@ def compare(
     if len(structures) < FEWEST_ROWS:
         raise TreevecError(f"{len(structures)} rows are too few: give at least {FEWEST_ROWS}")
     order = np.random.default_rng(seed).permutation(len(structures))
-    held_out, training = (
-        ([structures[row] for row in rows], vectors[rows])
-        for rows in np.split(order, [held_out_count(len(order))])
-    )
+    halves = np.split(order, [held_out_count(len(order))])
+    held_out, training = (([structures[row] for row in rows], vectors[rows]) for rows in halves)
     for scheme in schemes or (SCHEMES if isinstance(structures[0], Tree) else SEQUENCE_SCHEMES):
         model = RoleDecomposition(scheme, seed=seed, **dims).fit(*training, progress=progress)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # `unseen` reports it
@@ -60,20 +58,16 @@ def compare(
 
 
 def check_plot(path: FilePath) -> None:
-    """Refuse, before any work, a plot that could not be drawn."""
     if PurePath(path).suffix.lower() not in PLOT_KINDS:
         raise TreevecError(f"cannot draw {path}: end its name in {', '.join(PLOT_KINDS)}")
     import treevec._plumbing.plots  # noqa: F401
 
 
 def save_plot(results: list[Result], path: FilePath) -> None:
-    """Draw each scheme's R squared as a bar."""
     from treevec._plumbing.plots import new_figure, paired_bars
 
-    pair = {
-        "training rows": [result.training_r_squared for result in results],
-        "held-out rows": [result.r_squared for result in results],
-    }
+    pair = {"training rows": [result.training_r_squared for result in results]}
+    pair["held-out rows"] = [result.r_squared for result in results]
     with new_figure(path) as figure:
         figure.set_size_inches(6.5, 1.3 + 0.4 * len(results))
         axes = figure.subplots()

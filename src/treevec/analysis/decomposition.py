@@ -8,13 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treevec._plumbing.progress import progress_bar
-from treevec.analysis.numbering import (
-    UNSEEN,
-    Numbering,
-    Unseen,
-    table_of,
-    unseen_in,
-)
+from treevec.analysis.numbering import UNSEEN, Numbering, Unseen, table_of, unseen_in
 from treevec.analysis.paths import PathNumbering
 from treevec.analysis.products import FILLERS, ROLES, Floats, Model, Table
 from treevec.analysis.scaling import in_original_units, standardised
@@ -55,10 +49,8 @@ class RoleDecomposition:
                 "or give a function from a structure to its (filler, role) pairs"
             )
         self._scheme, self._seed = roles, whole_number("seed", seed, 0)
-        self._dims = [
-            whole_number("role_dim", role_dim, 1),
-            whole_number("filler_dim", filler_dim, 1),
-        ]
+        role_dim = whole_number("role_dim", role_dim, 1)
+        self._dims = [role_dim, whole_number("filler_dim", filler_dim, 1)]
         self._fitted: tuple[Model, list[Numbering]] | None = None
 
     def fit(
@@ -204,10 +196,8 @@ class RoleDecomposition:
         return self._model.bias.copy()
 
     def __repr__(self) -> str:
-        return (
-            f"RoleDecomposition(roles={self._scheme!r}, filler_dim={self._dims[FILLERS]}, "
-            f"role_dim={self._dims[ROLES]}, seed={self._seed})"
-        )
+        dims = f"filler_dim={self._dims[FILLERS]}, role_dim={self._dims[ROLES]}"
+        return f"RoleDecomposition(roles={self._scheme!r}, {dims}, seed={self._seed})"
 
     @property
     def _model(self) -> Model:
@@ -215,9 +205,7 @@ class RoleDecomposition:
 
     def _require_fit(self) -> tuple[Model, list[Numbering]]:
         if self._fitted is None:
-            raise TreevecError(
-                "this RoleDecomposition is not fitted: call fit(structures, vectors)"
-            )
+            raise TreevecError("this RoleDecomposition is not fitted: call fit first")
         return self._fitted
 
     def _role_count(self) -> int:
@@ -267,8 +255,6 @@ class RoleDecomposition:
 def _rows(vectors: ArrayLike, width: int | None, table: Table) -> NDArray[np.floating]:
     rows, _ = as_rows(vectors, width)
     if len(rows) != len(table.lengths):
-        raise TreevecError(
-            f"there are {len(table.lengths):,} structures but {len(rows):,} vectors: "
-            "give one row for each structure, in the same order"
-        )
+        problem = f"there are {len(table.lengths):,} structures but {len(rows):,} vectors"
+        raise TreevecError(f"{problem}: give one row for each structure, in the same order")
     return rows

@@ -64,10 +64,8 @@ def each_structure(structures: Iterable[Structure]) -> Iterator[Structure]:
     if isinstance(structures, Tree):
         structures = [structures]
     if isinstance(structures, str | bytes) or not isinstance(structures, Iterable):
-        raise TreevecError(
-            f"expected structures, not {type(structures).__name__}: "
-            "give a list of trees, or a list of lists of tokens"
-        )
+        remedy = "give a list of trees, or a list of lists of tokens"
+        raise TreevecError(f"expected structures, not {type(structures).__name__}: {remedy}")
     for index, structure in enumerate(structures):
         if isinstance(structure, Tree):
             yield structure

@@ -13,9 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from treevec._plumbing.progress import Advance
 from treevec.analysis.products import FILLERS, ROLES, Block, Floats, Model, Numbers, Table
 
 Doubles = NDArray[np.float64]
+Operator = Callable[[Floats], Floats]
 
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION_ROWS = 2000
@@ -39,8 +41,6 @@ RIDGES = np.geomspace(1e-7, 1e4, 45)  # tried for the map, in units of the produ
 
 @dataclass(frozen=True)
 class Fit:
-    """A model, and how it does on the validation set."""
-
     model: Model
     error: float  # its mean squared error
     ridge: float  # the map's ridge penalty
@@ -122,9 +122,7 @@ class Rows:
         step = _conjugate_gradients(hessian_times, descent, precondition)
         return replace(model, sides=with_own(own + step))
 
-    def _preconditioner(
-        self, side: int, other: Floats, metric: Floats, noise: float
-    ) -> Callable[[Floats], Floats]:
+    def _preconditioner(self, side: int, other: Floats, metric: Floats, noise: float) -> Operator:
         """An approximate inverse Hessian: one block for each vector, at the average binding."""
         width = other.shape[1]
         if side == FILLERS:
@@ -140,9 +138,7 @@ class Rows:
 
 
 def _conjugate_gradients(
-    hessian_times: Callable[[Floats], Floats],
-    descent: Floats,
-    precondition: Callable[[Floats], Floats],
+    hessian_times: Operator, descent: Floats, precondition: Operator
 ) -> Floats:
     """A few steps of preconditioned conjugate gradients for `hessian_times(step) = descent`."""
     step, direction, before = np.zeros_like(descent), np.zeros_like(descent), 1.0
@@ -195,9 +191,8 @@ def _with_map(
     # Only the part of the error that the map can reach disturbs the fillers and roles.
     reachable = np.square(residuals @ matrix.T).sum()
     noise = SHRINKAGE * float(reachable / max(validation.size * np.square(matrix).sum(), 1e-30))
-    model = Model(
-        sides, matrix.astype(np.float32), (target_mean - mean @ matrix).astype(np.float32)
-    )
+    offset = target_mean - mean @ matrix
+    model = Model(sides, matrix.astype(np.float32), offset.astype(np.float32))
     gains = (np.square(targets) - np.square(residuals)).sum(axis=1)
     t_statistic = gains.mean() * validation.size**0.5 / max(gains.std(), 1e-30)
     return Fit(model, np.square(residuals).mean(), ridges[best], noise, t_statistic)
@@ -213,12 +208,7 @@ def _improved(rows: Rows, fit: Fit) -> Model:
 
 
 def solve(
-    table: Table,
-    vectors: Floats,
-    counts: list[int],
-    dims: list[int],
-    seed: int,
-    advance: Callable[[int], None],
+    table: Table, vectors: Floats, counts: list[int], dims: list[int], seed: int, advance: Advance
 ) -> Model:
     """The model of `vectors`, of mean 0 and variance 1. `counts` and `dims` are by side."""
     random = np.random.default_rng(seed)

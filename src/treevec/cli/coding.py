@@ -92,10 +92,8 @@ def fit(
         fields = {"method": method.method, "dim": codec.dim, "fingerprint": codec.fingerprint}
         print_json(fields | {"trees": read, "skipped": reading.reader.skipped})
     else:
-        say(
-            f"Wrote {output}: a {method.method} codec of {codec.dim:,} dimensions, "
-            f"{'extended by' if extend else 'fitted on'} {count(read, 'tree')}"
-        )
+        how = f"{'extended by' if extend else 'fitted on'} {count(read, 'tree')}"
+        say(f"Wrote {output}: a {method.method} codec of {codec.dim:,} dimensions, {how}")
 
 
 @with_groups
@@ -150,10 +148,8 @@ def encode(
     else:
         back = "; all come back" if verify and not outcome.failed else ""
         trees_in = f" for {count(outcome.trees, 'tree')}" if outcome.rows > outcome.trees else ""
-        say(
-            f"Wrote {output}: {count(outcome.rows, 'vector')} of {codec.dim:,} dimensions"
-            f"{trees_in}{back}"
-        )
+        written = f"{count(outcome.rows, 'vector')} of {codec.dim:,} dimensions"
+        say(f"Wrote {output}: {written}{trees_in}{back}")
         reports.say_failures(outcome, codec)
     raise typer.Exit(NOT_EXACT if outcome.failed else 0)
 

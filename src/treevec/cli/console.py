@@ -18,13 +18,11 @@ Item = TypeVar("Item")
 
 
 def say(message: object) -> None:
-    """Tell the user something."""
     with suppress(BrokenPipeError):
         print(*map(visible, str(message).split("\n")), sep="\n", file=sys.stderr)
 
 
 def print_json(report: dict[str, Any]) -> None:
-    """A report for scripts, on one line."""
     print(json.dumps(report))
 
 

@@ -52,10 +52,8 @@ def explain(
         structures = list(tracked(reading.trees([path]), "Reading"))
     found = count(len(structures), "token sequence" if tokens else "tree")
     if len(structures) != len(vectors):
-        raise TreevecError(
-            f"{path} has {found}, but {vectors_path} has {count(len(vectors), 'vector')}: "
-            "give one vector for each, in the same order"
-        )
+        problem = f"{path} has {found}, but {vectors_path} has {count(len(vectors), 'vector')}"
+        raise TreevecError(f"{problem}: give one vector for each, in the same order")
     held_out = comparison.held_out_count(len(vectors))
     say(f"{found} of which {held_out:,} are held out; vectors of width {vectors.shape[1]:,}")
     dims = {"filler_dim": filler_dim, "role_dim": role_dim}
@@ -77,10 +75,8 @@ def _schemes(roles: str, tokens: bool) -> list[str]:
     known = SEQUENCE_SCHEMES if tokens else SCHEMES
     for name in names:
         if name not in known:
-            raise typer.BadParameter(
-                f"{name!r} is no scheme for {'tokens' if tokens else 'trees'}: "
-                f"give --roles any of {', '.join(known)}"
-            )
+            problem = f"{name!r} is no scheme for {'tokens' if tokens else 'trees'}"
+            raise typer.BadParameter(f"{problem}: give --roles any of {', '.join(known)}")
     return names
 
 

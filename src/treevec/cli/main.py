@@ -20,19 +20,9 @@ from treevec.errors import TreevecError
 BROKEN_PIPE = 141  # what a shell reports for any program whose reader has gone
 
 
-COMMANDS = {
-    "roundtrip": "coding",
-    "fit": "coding",
-    "encode": "coding",
-    "decode": "coding",
-    "show": "show",
-    "search": "search",
-    "transduce": "transduce",
-    "explain": "explain",
-    "parse": "parse",
-    "export": "export",
-    "reproduce": "reproduce",
-}
+_OWN_MODULES = "show", "search", "transduce", "explain", "parse", "export", "reproduce"
+COMMANDS = dict.fromkeys(["roundtrip", "fit", "encode", "decode"], "coding")
+COMMANDS |= {name: name for name in _OWN_MODULES}
 """Each command's module, which has a function of its name, or else a group of them as `app`."""
 
 
@@ -122,7 +112,6 @@ def _treevec(
 
 
 def main() -> None:
-    """Run the command line."""
     if sys.stdout is None:  # closed: let writing fail, so that it is reported
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     if isinstance(sys.stdout, io.TextIOWrapper):

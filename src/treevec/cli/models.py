@@ -24,8 +24,6 @@ TreesOutput = Annotated[str, option(..., "A file, or - for standard output.", "-
 
 @dataclass
 class Hardware:
-    """Where a model trains or runs."""
-
     device: str | None = option(None, "Such as cpu or cuda.  [default: a GPU, if any]", "NAME")
     threads: int = option(1, "How many threads to use.", min=1)
 

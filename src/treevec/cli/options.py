@@ -26,14 +26,10 @@ if TYPE_CHECKING:
     from treevec.corpus import Workers
 
 
-TreePaths = Annotated[
-    list[str], argument("Files or folders of trees; - is standard input.", "TREES...")
-]
+TreePaths = Annotated[list[str], argument("Files or folders of trees; - is stdin.", "TREES...")]
 CodecPath = Annotated[str, option(..., "The file that `treevec fit` wrote.", "--codec CODEC")]
 AsJson = Annotated[bool, option(..., "Print the result as JSON, for scripts.", "--json")]
-Threads = Annotated[
-    int | None, option(..., "How many threads to use.  [default: all cores]", min=1)
-]
+Threads = Annotated[int | None, option(..., "Threads to use.  [default: all cores]", min=1)]
 Effort = Annotated[
     float | None,
     option(..., "compact, space: how hard to try; 0 is the quickest.  [default: 1]", min=0),
@@ -48,15 +44,11 @@ Encoding = Annotated[str | None, option(..., "For text that is not UTF-8, such a
 
 @dataclass
 class Reading:
-    """How to read trees."""
-
     format: str | None = one_of(FORMATS, "The format, where detection fails")
     encoding: Encoding = None
     skip_bad: bool = flag("--skip-bad", "Report each malformed tree or file, and go on.")
     columns: str | None = option(
-        None,
-        "conllu: keep only none, or some of lemma,xpos,feats,deps,misc,comments,ranges.",
-        "NAMES",
+        None, "conllu: keep none, or some of lemma,xpos,feats,deps,misc,comments,ranges.", "NAMES"
     )
     branch_lengths: bool | None = option(
         None, "newick, nexus: keep lengths and no annotations; or keep neither."
@@ -66,7 +58,6 @@ class Reading:
 
     @cached_property
     def reader(self) -> Reader:
-        """The reader, which counts what it skipped."""
         chosen = options(self.columns, self.branch_lengths, self.functions, self.language)
         return Reader(self.format, self.encoding, self.skip_bad, chosen)
 
@@ -97,8 +88,6 @@ class Reading:
 
 @dataclass
 class Method:
-    """Which codec to fit."""
-
     method: str = one_of(KINDS, "The codec", "compact")
     dim: str | None = option(
         None,
@@ -117,7 +106,6 @@ class Method:
     snr: float | None = option(None, "compact: fit for noise at this signal-to-noise ratio.", "DB")
 
     def given(self) -> dict[str, Any]:
-        """The options that were set."""
         return {k: v for k, v in asdict(self).items() if v is not None and v is not False}
 
     def codec(self) -> Codec:
@@ -142,8 +130,6 @@ def _flag(name: str) -> str:
 
 @dataclass
 class Running:
-    """Where the work is done."""
-
     threads: Threads = None
     scheduler: str | None = option(None, "Do the work on this Dask scheduler's cluster.", "ADDRESS")
 

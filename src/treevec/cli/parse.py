@@ -74,15 +74,9 @@ def evaluate(
     parser = Parser.load(model, device=hardware.device)
     result = parser.evaluate(reading.trees(paths), threads=hardware.threads, progress=True)
     score = result.trees
-    percentages = {
-        "precision": score.precision,
-        "recall": score.recall,
-        "f1": score.f1,
-        "exact": score.exact,
-        "tags": result.tags,
-        "decoded": result.decoded,
-        "reductions_f1": result.reductions.f1,
-    }
+    percentages = {name: getattr(score, name) for name in ("precision", "recall", "f1", "exact")}
+    percentages |= {"tags": result.tags, "decoded": result.decoded}
+    percentages["reductions_f1"] = result.reductions.f1
     if as_json:
         counts = {"sentences": score.sentences, "fallbacks": result.fallbacks}
         print_json(percentages | counts | {"skipped": reading.reader.skipped})

@@ -19,12 +19,10 @@ def share(part: int, whole: int) -> str:
 
 
 def score_fields(score: Score) -> dict[str, Any]:
-    """A score for `--json`; `error` is 1 - F, as a fraction."""
     return {"trees": score.trees, "whole": score.whole, "error": score.error}
 
 
 def bin_fields(score: Score) -> list[dict[str, Any]]:
-    """The score of each bin of sizes, for `--json`."""
     return [
         {"min_nodes": max(start, 1), "max_nodes": start + BIN_WIDTH - 1, **score_fields(part)}
         for start, part in score.by_size().items()

@@ -32,9 +32,7 @@ class Searching:
         ["idf", "edits"], "For search, weigh fragments by rarity or as edit distance does"
     )
     ignore: str | None = option(
-        None,
-        "For search, do not count leaves or, in code, any of names,literals,docstrings.",
-        "NAMES",
+        None, "For search, ignore leaves or, in code, any of names,literals,docstrings.", "NAMES"
     )
     fragment_dim: int | None = option(
         None, "For search, the fragment vectors' width.  [default: 256]", min=1

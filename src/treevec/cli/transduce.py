@@ -30,28 +30,16 @@ app = typer.Typer(no_args_is_help=True, help="Learn from pairs to write trees, a
 SURE = 0.9
 PLACEHOLDER, JSON_PLACEHOLDER = Tree("?"), Tree("null")
 
-PairsPath = Annotated[
-    str,
-    argument(
-        "A chat file, or a table with a source and a tree in each row; - is standard input.",
-        "PAIRS",
-    ),
-]
+_PAIRS = "A chat file, or a table with a source and a tree in each row; - is standard input."
+PairsPath = Annotated[str, argument(_PAIRS, "PAIRS")]
 SourceFormat = Annotated[
     str | None, one_of(["sentence", *FORMATS], "The sources' format, where detection fails", ...)
 ]
 Unordered = Annotated[
     bool, option(..., "The order of siblings means nothing. Not for JSON.", "--unordered")
 ]
-Now = Annotated[
-    datetime | None,
-    option(
-        ...,
-        "When the sources were said, such as 2027-06-10T09:00.  [default: the present]",
-        "TIME",
-        parser=datetime.fromisoformat,
-    ),
-]
+_NOW = "When the sources were said, such as 2027-06-10T09:00.  [default: the present]"
+Now = Annotated[datetime | None, option(..., _NOW, "TIME", parser=datetime.fromisoformat)]
 
 
 def _column(holding: str) -> Any:
@@ -60,8 +48,6 @@ def _column(holding: str) -> Any:
 
 @dataclass
 class PairsOptions:
-    """How to read a file of pairs."""
-
     source_column: str | None = _column("the sources")
     tree_column: str | None = _column("the trees")
     category_column: str | None = _column("the categories that eval reports by")
@@ -77,7 +63,6 @@ class PairsOptions:
         return read_pairs(path, source_format, self.format, self.encoding, columns, remembered)
 
     def times(self, pairs: Pairs) -> list[datetime | None]:
-        """A row's own, or else the option's."""
         return [own or self.now for own in pairs.now or [None] * len(pairs.trees)]
 
 
@@ -108,14 +93,9 @@ def train(
         reading.source_column = reading.tree_column = reading.category_column = None
         more = reading.read(dev, pairs.remembered())
     with _naming_lines(path, pairs), _naming_lines(dev, more, "dev "):
-        transducer.fit(
-            pairs.sources,
-            pairs.trees,
-            now=reading.times(pairs),
-            dev=(more.sources, more.trees, reading.times(more)) if more else None,
-            formats=pairs.remembered(),
-            threads=hardware.threads,
-        )
+        held = (more.sources, more.trees, reading.times(more)) if more else None
+        now, kept, threads = reading.times(pairs), pairs.remembered(), hardware.threads
+        transducer.fit(pairs.sources, pairs.trees, now=now, dev=held, formats=kept, threads=threads)
     transducer.save(output)
     say(f"Wrote {output}")
 
@@ -252,20 +232,15 @@ def evaluate(
     transducer = Transducer.load(model, device=hardware.device)
     pairs = reading.read(path, transducer.formats | {"calls": transducer.writes_calls})
     with _naming_lines(path, pairs):
+        now, threads = reading.times(pairs), hardware.threads
         scores = transducer.evaluate(
-            pairs.sources,
-            pairs.trees,
-            now=reading.times(pairs),
-            unordered=unordered,
-            threads=hardware.threads,
-            progress=True,
+            pairs.sources, pairs.trees, now=now, unordered=unordered, threads=threads, progress=True
         )
     if errors is not None:
         write_rows(_error_rows(pairs, scores), errors)
     groups, sure = defaultdict(list), []
-    for category, hit, result in zip(
-        pairs.categories, scores.right, scores.predictions, strict=True
-    ):
+    rows = zip(pairs.categories, scores.right, scores.predictions, strict=True)
+    for category, hit, result in rows:
         groups[category].append(hit)
         sure += [hit] * (result.confidence > SURE)
     categories = {name: _score(hits) for name, hits in sorted(groups.items()) if name}

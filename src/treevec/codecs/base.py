@@ -222,9 +222,8 @@ class Codec(Storable):
 
     def _require_fit(self) -> None:
         if not self._fitted:
-            raise TreevecError(
-                f"this {type(self).__name__} is not fitted: call fit(trees), or use treevec.load"
-            )
+            kind = type(self).__name__
+            raise TreevecError(f"this {kind} is not fitted: call fit(trees), or use treevec.load")
 
     def _doubts(self, trees: list[Tree]) -> NDArray[np.bool_]:
         """Which trees `encode` must decode to be sure of; a cheap, wary guess."""
@@ -255,9 +254,7 @@ class Codec(Storable):
         tried = np.flatnonzero(returns & risks.doubted).tolist()
         for rows in batches(tried, max(1, NUMBERS_AT_ONCE // self.dim)):
             results = self._decode_own(rows_at(np.array(rows)), threads)
-            returns[rows] = [
-                self._gives(r, trees[row]) for r, row in zip(results, rows, strict=True)
-            ]
+            returns[rows] = list(map(self._gives, results, (trees[row] for row in rows)))
         return returns
 
     def _decode_own(self, vectors: Vectors, threads: int) -> list[Decoded]:
@@ -282,10 +279,8 @@ class Codec(Storable):
         """Raise if any tree is lost. The trees are numbered from `start`."""
         if not (lost := np.flatnonzero(~returns).tolist()):
             return
-        named = ", ".join(
-            f"tree {start + row}" + (f" ({trees[row].origin})" if trees[row].origin else "")
-            for row in lost[:MOST_NAMED]
-        )
+        origins = ((start + row, trees[row].origin) for row in lost[:MOST_NAMED])
+        named = ", ".join(f"tree {n} ({at})" if at else f"tree {n}" for n, at in origins)
         more = f" and {len(lost) - MOST_NAMED:,} more" * (len(lost) > MOST_NAMED)
         remedy = self._remedy([trees[row] for row in lost])
         raise TreevecError(f"{named}{more} would not come back: {remedy}. {other}")
@@ -397,10 +392,7 @@ def is_lossy(codec: Codec) -> bool:
 
 
 def as_codec(codec: object) -> Codec:
-    """A codec that a user passed, checked."""
     if not isinstance(codec, Codec):
-        raise TreevecError(
-            f"expected a codec, not {type(codec).__name__}: open one with treevec.load, and check "
-            "the order of the arguments"
-        )
+        remedy = "open one with treevec.load, and check the order of the arguments"
+        raise TreevecError(f"expected a codec, not {type(codec).__name__}: {remedy}")
     return codec

@@ -6,14 +6,8 @@ from treevec._plumbing import storage
 from treevec._plumbing.atomic import FilePath
 from treevec.codecs.base import DEFINED_KINDS, Codec
 
-KINDS = {
-    "compact": "codecs.compact",
-    "space": "space",
-    "tpr": "codecs.tpr",
-    "sraam": "codecs.raam",
-    "raam": "codecs.raam",
-    "sequential-raam": "codecs.raam",
-}
+KINDS = {"compact": "codecs.compact", "space": "space", "tpr": "codecs.tpr"}
+KINDS |= dict.fromkeys(["sraam", "raam", "sequential-raam"], "codecs.raam")
 """Our own kinds, and the subpackage that defines each."""
 
 
@@ -25,12 +19,10 @@ def codec_class(kind: str) -> type[Codec]:
 
 
 def load_codec(path: storage.Source) -> Codec:
-    """Open a file that must hold a codec."""
     return restore(storage.read_stored(path), storage.name_of(path))
 
 
 def restore(stored: storage.Stored, name: FilePath) -> Codec:
-    """The codec in the contents of the file `name`."""
     remedy = (
         "give the file that `treevec fit` or codec.save wrote, "
         "or first import the class that wrote this one"

@@ -68,10 +68,8 @@ def as_stacked_rows(vectors: Any, dim: int) -> NDArray[np.float64]:
     """As `as_rows`, for vectors of shape (..., dim), which keep that shape."""
     shape = _shape_of(vectors)
     if shape[-1:] != (dim,):
-        raise TreevecError(
-            f"the vectors have shape {shape}, but the codec's width is {dim}: "
-            "the last axis must have that length"
-        )
+        problem = f"the vectors have shape {shape}, but the codec's width is {dim}"
+        raise TreevecError(f"{problem}: the last axis must have that length")
     while isinstance(vectors, list | tuple) and len(_shape_of(vectors)) > 2:
         vectors = [row for rows in vectors for row in rows]
     if len(shape) > 2 and hasattr(vectors, "reshape"):

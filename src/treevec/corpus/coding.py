@@ -1,7 +1,7 @@
 """Encoding, decoding and checking a corpus, for the commands and for Python."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -11,17 +11,52 @@ import numpy as np
 
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.parallel import thread_count
+from treevec._plumbing.progress import Advance
 from treevec.codecs.base import Codec, Decoded, Mask, SplittingCodec, as_codec, is_lossy
-from treevec.corpus.outcome import Outcome
 from treevec.corpus.workers import Workers, tree_batches
-from treevec.tree import Tree, each_tree, from_layout
+from treevec.scoring import Score
+from treevec.tree import Origin, Tree, each_tree, from_layout
 from treevec.vectors.base import FRAGMENTS, Batch, Header, Rows, VectorFile, batch_rows
 from treevec.vectors.files import holds_extras, holds_parts, naming, open_vectors, write_vectors
+
+EXAMPLES = 5
 
 if TYPE_CHECKING:
     from treevec.search.fragments import FragmentEmbedding
 
-Advance = Callable[[int], None]
+
+@dataclass
+class Outcome:
+    trees: int = 0
+    exact: int = 0
+    score: Score = field(default_factory=Score)  # against the originals, where there were any
+    failed: list[int] = field(default_factory=list)
+    """The numbers of the trees that did not come back, or not as `exact`."""
+    origins: list[Origin | None] = field(default_factory=list)  # the origin of each of those
+    examples: list[tuple[int, Tree, Decoded | None]] = field(default_factory=list)
+    """The first few of those: the original, or else what came back, and the result."""
+    vectors: list[Rows] = field(default_factory=list)
+    """The first few rows of a file that were not exact."""
+    rows: int = 0  # how many vectors were written
+    noisy: bool = False  # whether noise was added to them
+    effort_was_set: bool = False  # whether they were decoded at another effort than the default
+
+    def add(self, result: Decoded, original: Tree | None = None, lossy: bool = False) -> None:
+        """Count one result. What is lossy or noisy is never exact, so its original is the judge."""
+        back = result.exact
+        if original is not None:
+            self.score.add(original, result.tree)
+            back = (back or lossy) and original == result.tree
+        if not back:
+            self.fail(self.trees, original or result.tree, result)
+        self.trees += 1
+        self.exact += result.exact
+
+    def fail(self, number: int, tree: Tree, result: Decoded | None = None) -> None:
+        self.failed.append(number)
+        self.origins.append(tree.origin)
+        if len(self.examples) < EXAMPLES:
+            self.examples.append((number, tree, result))
 
 
 def encode_file(
@@ -172,10 +207,8 @@ def _decode(codec: Any, batch: Batch, decoding: dict[str, Any]) -> list[Decoded]
     whole = iter(codec.decode(batch.vectors[[a for a, b in spans if b - a == 1]], **decoding))
     # Parts are checked against their tree's checksum, so guidance has nothing to add.
     options = {name: decoding[name] for name in ("threads", "effort") if name in decoding}
-    return [
-        next(whole) if b - a == 1 else codec.decode_parts(batch.vectors[a:b], **options)
-        for a, b in spans
-    ]
+    each = (batch.vectors[start:end] for start, end in spans)
+    return [next(whole) if len(own) == 1 else codec.decode_parts(own, **options) for own in each]
 
 
 def _there_and_back(
@@ -191,8 +224,6 @@ def _there_and_back(
 
 @dataclass(frozen=True)
 class _Encoding:
-    """The work on one batch, with the options of `encode_to_file`."""
-
     embedding: "FragmentEmbedding | None"
     decoding: dict[str, Any]
     verify: bool

@@ -97,5 +97,4 @@ class Spool:
             yield from pickle.load(self._file)
 
     def close(self) -> None:
-        """Delete the file."""
         self._file.close()

@@ -105,7 +105,6 @@ class Run:
         return results
 
     def step(self, name: str, work: Callable[[np.random.Generator], Any]) -> Any:
-        """A sweep of one step."""
         return self.sweep(name, [None], lambda _, rng: work(rng))[0]
 
 

@@ -45,7 +45,6 @@ class Data:
         return trees
 
     def locate(self, name: str) -> Path:
-        """The file or folder of "masc", "reuters" or "word2vec"."""
         if name == "reuters":
             self._in_nltk("tokenizers/punkt_tab/english/", "punkt_tab")
             return self._in_nltk("corpora/reuters/", "reuters")

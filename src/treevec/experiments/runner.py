@@ -33,7 +33,6 @@ SECTION = """## {name}
 
 
 def experiment(name: str) -> ModuleType:
-    """The module of the experiment of that name."""
     return import_module(f"treevec.experiments.{MODULES[name]}")
 
 
@@ -85,9 +84,8 @@ def _write_report(folder: Path, skipped: dict[str, Outcome]) -> None:
     for name in MODULES:
         outcome = read_json(folder / f"{name}.json")
         if outcome.get("version") == __version__:
-            rows = Table(outcome["claims"]).listed(
-                "| {paper} | {ours} | {test} | {verdict} |\n", ""
-            )
+            row = "| {paper} | {ours} | {test} | {verdict} |\n"
+            rows = Table(outcome["claims"]).listed(row, "")
             sections.append(SECTION.format(rows=rows, **outcome))
         elif name in skipped:
             sections.append(f"## {name}\n\nSkipped: {skipped[name]['skipped']}")

@@ -16,7 +16,6 @@ from treevec.tree import Origin, Tree, depths, from_layout
 log = logging.getLogger("treevec")
 
 LIST = "()"  # the label of a bracket that has none of its own, in s-expressions and in brackets
-
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -38,8 +37,6 @@ Read = Callable[[Source, Options], Found]
 
 @dataclass(frozen=True)
 class Format:
-    """One file format."""
-
     name: str  # the value of `format=`, and the name of its module
     looks_like: Callable[[str], object]  # whether the start of a file could be in this format
     read: Read
@@ -62,7 +59,6 @@ class Format:
         return EXTENSIONS[self.name]
 
     def suiting(self, tree: Tree) -> tuple[str, ...]:
-        """The extensions under which this tree is read back."""
         return self.extensions_for(tree) if self.extensions_for else self.extensions
 
 
@@ -79,7 +75,6 @@ class Builder:
         self.unclosed: list[int] = []
 
     def leaf(self, label: str) -> None:
-        """Add a child to the innermost open node."""
         check_limits(nodes=len(self.labels) + 1, depth=len(self.unclosed), label=len(label))
         if self.unclosed:
             self.arities[self.unclosed[-1]] += 1
@@ -96,13 +91,11 @@ class Builder:
         return self.unclosed.pop()
 
     def pair(self, label: str, value: str) -> None:
-        """Add a node that has one leaf."""
         self.open(label)
         self.leaf(value)
         self.close()
 
     def tree(self, origin: Origin | None = None) -> Tree:
-        """The finished tree."""
         return from_layout(tuple(self.labels), tuple(self.arities), origin)
 
 

@@ -15,15 +15,8 @@ from collections.abc import Iterable, Iterator
 from itertools import compress, pairwise
 
 from treevec.errors import TreevecError, quoted
-from treevec.formats.base import (
-    Format,
-    Found,
-    Options,
-    Unwritable,
-    checked,
-    refuse_labels,
-    within_limits,
-)
+from treevec.formats import base
+from treevec.formats.base import Format, Found, Options, Unwritable
 from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.source import Source
 from treevec.tree import Origin, Tree
@@ -170,12 +163,11 @@ class _Sentence:
             values = row[: 1 + max(at for at in range(10) if row[at] != BLANK)]
             labels += (LINE, *values)
             arities += [len(values)] + [0] * len(values)
-        return within_limits(labels, arities, origin)
+        return base.within_limits(labels, arities, origin)
 
     def add_words(
         self, children: list[list[int]], kept: set[str], labels: list[str], arities: list[int]
     ) -> None:
-        """Append the nodes of every word, in preorder."""
         words, columns = self.words, [item for item in COLUMNS.items() if item[0] in kept]
         node_of = [-1] * len(children)
         waiting, forms = children[0][::-1], 0
@@ -249,14 +241,14 @@ def _kind(row: Row) -> str:
 
 def write(tree: Tree) -> str:
     """The sentence, with _ in each column that was not kept."""
-    refuse_labels(tree, "\n\r")
+    base.refuse_labels(tree, "\n\r")
     parts = tree.children if tree.label == SENTENCE else (tree,)
     lines = [f"#{leaf.label}" for part in parts if part.label == COMMENT for leaf in part.children]
     rows = _word_rows([part for part in parts if part.label not in (COMMENT, LINE)])
     for values in (part.children for part in parts if part.label == LINE):
         rows.append([leaf.label for leaf in values] + [BLANK] * (10 - len(values)))
     lines += ["\t".join(row) for row in sorted(rows, key=_place)]
-    return checked("\n".join(lines) + "\n\n", tree, read)
+    return base.checked("\n".join(lines) + "\n\n", tree, read)
 
 
 def _word_rows(roots: list[Tree]) -> list[Row]:

@@ -50,10 +50,8 @@ def _only_format(folder: Path, kinds: dict[Path, list[Format]], options: Options
     formats = [kind for kind, paths in present.items() if not kind.last_resort or len(paths) > most]
     if len(formats) > 1:
         examples = ", ".join(f"{kind.name} ({present[kind][-1].name})" for kind in formats)
-        raise TreevecError(
-            f"{folder} holds several formats: {examples}. "
-            "Choose one with --format (format= in Python)"
-        )
+        remedy = "Choose one with --format (format= in Python)"
+        raise TreevecError(f"{folder} holds several formats: {examples}. {remedy}")
     return formats[0] if formats else None
 
 

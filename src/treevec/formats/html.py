@@ -70,10 +70,8 @@ def _parse(budget: worker.Budget, text: str) -> Tree:
     builder = Builder()
     _add(builder, document)
     if sum(map(len, builder.labels)) > max(FREE_EXPANSION, MAX_EXPANSION_RATIO * len(text)):
-        raise Malformed(
-            f"its tree is over {MAX_EXPANSION_RATIO} times the page's size, which is the limit: "
-            f"look for {budget.likely_cause}"
-        )
+        problem = f"its tree is over {MAX_EXPANSION_RATIO} times the page's size"
+        raise Malformed(f"{problem}, which is the limit: look for {budget.likely_cause}")
     return without_lone_document(builder, Origin())
 
 

@@ -69,10 +69,8 @@ def _tree(line: str, origin: Origin) -> Tree:
         ):
             tree = Tree.from_preorder(map(_joined, labels), arities)
             return within_limits(*tree.preorder(), origin)
-    raise Malformed(
-        'this is not {"treevec":1,"labels":[...],"arities":[...]}: '
-        "for JSON Lines of your own, use --format json"
-    )
+    ours = '{"treevec":1,"labels":[...],"arities":[...]}'
+    raise Malformed(f"this is not {ours}: for JSON Lines of your own, use --format json")
 
 
 def _joined(label: Any) -> Any:

@@ -33,14 +33,12 @@ class Malformed(TreevecError):
         return Malformed(str(self), self.line or line)
 
     def in_file(self, name: str) -> str:
-        """The message, led by the file's name and the line."""
         return f"{name}, line {self.line}: {self}" if self.line else f"{name}: {self}"
 
 
 def check_limits(
     *, nodes: int = 0, depth: int = 0, label: int = 0, text: int = 0, line: int | None = None
 ) -> None:
-    """Refuse any of these sizes that is over its limit."""
     if nodes > MAX_NODES:
         excess = f"a tree has more than {MAX_NODES:,} nodes"
     elif depth > MAX_DEPTH:
@@ -55,7 +53,6 @@ def check_limits(
 
 
 def count_words(text: str) -> int:
-    """The number of words between blanks and brackets."""
     spaced = text.encode(errors="replace").translate(bytes.maketrans(b"()[]{}", b"      "))
     is_word = np.frombuffer(b" " + spaced, np.uint8) > ord(" ")
     return int(np.count_nonzero(is_word[1:] > is_word[:-1]))

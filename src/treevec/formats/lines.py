@@ -44,5 +44,4 @@ def is_plain_text(path: FilePath, encoding: str | None) -> bool:
 
 
 def read_sequences(path: FilePath, encoding: str | None) -> list[list[str]]:
-    """The tokens of each line that is not blank."""
     return [tokens for _, line in numbered_lines(path, encoding) if (tokens := line.split())]

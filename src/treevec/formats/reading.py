@@ -142,12 +142,10 @@ class Reader:
             yield from self._well_formed(source_name(file), open_source(file, self._encoding))
 
     def trees_in_text(self, text: str) -> Iterator[Tree]:
-        """The trees of a string."""
         source = Source.of_text(text)
         return self._well_formed(source.name, nullcontext(source))
 
     def files(self, path: FilePath) -> list[FilePath]:
-        """The files that `path` stands for."""
         if not isinstance(path, str | os.PathLike):
             raise TreevecError(f"expected a path, not {type(path).__name__}: for text, use loads")
         if path == STANDARD_STREAM:
@@ -204,7 +202,5 @@ class Reader:
         for option, value in vars(self._options).items():
             if value and option not in format.options:
                 owner = " and ".join(f.name for f in FORMATS.values() if option in f.options)
-                raise TreevecError(
-                    f"--{option.replace('_', '-')} ({option}= in Python) is for {owner}, but "
-                    f"{name} is read as {format.name}: leave it out"
-                )
+                asked = f"--{option.replace('_', '-')} ({option}= in Python) is for {owner}"
+                raise TreevecError(f"{asked}, but {name} is read as {format.name}: leave it out")

@@ -13,18 +13,8 @@ from functools import cached_property, lru_cache, partial
 from itertools import starmap
 
 from treevec.errors import quoted
-from treevec.formats.base import (
-    CLOSERS,
-    LIST,
-    Builder,
-    Format,
-    Found,
-    Options,
-    Unwritable,
-    checked,
-    refuse_labels,
-    subscript_pattern,
-)
+from treevec.formats import base
+from treevec.formats.base import Builder, Format, Found, Options, Unwritable
 from treevec.formats.brackets.detection import SMT_OR_WASM
 from treevec.formats.extensions import DIALECT_EXTENSIONS
 from treevec.formats.limits import Malformed, SizeCheck, check_limits, count_words
@@ -33,7 +23,7 @@ from treevec.tree import Tree, nested_text
 
 _PREFIX = r"['`,@^~]*+(?:\#[\w'?@]*+)?"
 _WORD = r'[^\s()\[\]{}";]'
-_SUBSCRIPT = subscript_pattern(r'\s()";')  # as in List[Event]
+_SUBSCRIPT = base.subscript_pattern(r'\s()";')  # as in List[Event]
 _LIST_LABEL = re.compile(rf"{_PREFIX}(?:\(\)|\[\]|\{{\}})", re.ASCII)
 _OPEN_BAR = re.compile(r"(?<!\()\|(?:\w[^|]*+|\s*+)$")  # unlike an operator's
 _DIFFERS_BY_DIALECT = re.compile(r'[\\|;#?]|""')
@@ -111,7 +101,7 @@ def read(source: Source, options: Options, dialect: _Dialect | None = None) -> F
         first_line = first_line if closers else line
         try:
             if kind == "open":
-                closers.append(CLOSERS[token[-1]])
+                closers.append(base.CLOSERS[token[-1]])
                 builder.open(token + closers[-1])
             elif kind == "close":
                 _check_closer(token, closers.pop() if closers else None)
@@ -143,7 +133,7 @@ def _close(builder: Builder) -> None:
     """End a list. An atom that turns out to have no arguments becomes the list's only item."""
     label = builder.labels[-1]
     if builder.unclosed[-1] == len(builder.labels) - 1 and not _LIST_LABEL.fullmatch(label):
-        builder.labels[-1] = LIST
+        builder.labels[-1] = base.LIST
         builder.leaf(label)
     builder.close()
 
@@ -239,7 +229,7 @@ def _extensions_for(tree: Tree) -> tuple[str, ...]:
     text, suiting = _text(tree), list[str]()
     for name, dialect in _DIALECTS.items():
         with suppress(Unwritable):
-            checked(text, tree, partial(read, dialect=dialect))
+            base.checked(text, tree, partial(read, dialect=dialect))
             suiting += DIALECT_EXTENSIONS[name]
         if not _DIFFERS_BY_DIALECT.search(text):
             return FORMAT.extensions if suiting else ()
@@ -247,7 +237,7 @@ def _extensions_for(tree: Tree) -> tuple[str, ...]:
 
 
 def _text(tree: Tree) -> str:
-    refuse_labels(tree, "\r")
+    base.refuse_labels(tree, "\r")
     return nested_text(starmap(_bracketed, zip(*tree.preorder(), strict=True)), " ") + "\n"
 
 

@@ -21,13 +21,8 @@ LONG_LINE = 10_000
 NAME_THE_ENCODING = "name its encoding with --encoding (encoding= in Python)"
 
 # Byte order marks. UTF-32's is tried first, since it starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
+_MARKED = "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8"  # the longer marks first
+_MARKS = {"\ufeff".encode(name): name for name in _MARKED}
 
 
 class Source:
@@ -57,7 +52,6 @@ class Source:
 
     @classmethod
     def of_text(cls, text: str) -> "Source":
-        """A string as a source."""
         data = text.encode(errors="surrogatepass")
         chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
         source = cls("the text", chunks, "utf-8", "surrogatepass")
@@ -69,7 +63,6 @@ class Source:
         return tuple.__new__(Origin, (self.file, line, id))  # twice as fast as Origin(...)
 
     def is_blank(self) -> bool:
-        """Whether there is nothing but white space."""
         return self._is_short and not self.head.strip()
 
     def text(self, declared: str | None = None, errors: str = "strict") -> str:
@@ -155,7 +148,6 @@ def extension_of(path: FilePath) -> str:
 
 
 def source_name(path: FilePath) -> str:
-    """What messages call `path`."""
     return "standard input" if path == STANDARD_STREAM else os.fspath(path)
 
 

@@ -31,7 +31,6 @@ FORMATS = _Formats()
 
 
 def named(name: str) -> Format:
-    """The format that `format=` names."""
     if name not in FORMATS:
         raise TreevecError(f"unknown format {name!r}: choose one of {', '.join(FORMATS)}")
     return FORMATS[name]
@@ -55,14 +54,11 @@ def candidates(source: Source) -> list[Format]:
 
 
 def detect(source: Source) -> Format:
-    """The one format that a source is in."""
     found = candidates(source)
     if len(found) == 1:
         return found[0]
     if not found and "\0" in source.head:
         raise Malformed(f"this is not text: give a file of trees, or {NAME_THE_ENCODING}")
     names = [format.name for format in found] or list(FORMATS)
-    raise Malformed(
-        f"cannot tell whether this is {', '.join(names[:-1])} or {names[-1]}: "
-        "say which with --format (format= in Python)"
-    )
+    remedy = "say which with --format (format= in Python)"
+    raise Malformed(f"cannot tell whether this is {', '.join(names[:-1])} or {names[-1]}: {remedy}")

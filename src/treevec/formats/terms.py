@@ -12,18 +12,8 @@ from collections.abc import Iterator
 from itertools import starmap
 
 from treevec.errors import quoted
-from treevec.formats.base import (
-    CLOSERS,
-    Builder,
-    Format,
-    Found,
-    Options,
-    Unwritable,
-    checked,
-    refuse_labels,
-    subscript_pattern,
-    within_limits,
-)
+from treevec.formats import base
+from treevec.formats.base import Builder, Format, Found, Options, Unwritable
 from treevec.formats.limits import Malformed, SizeCheck, check_limits
 from treevec.formats.source import Source
 from treevec.formats.unpacking import CHUNK_BYTES
@@ -36,7 +26,7 @@ _BEFORE_WORD = r"\s(),=\[{"
 _QUOTED = rf"""(?<![^{_BEFORE_WORD}])(?:"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')++"""
 _QUOTED_AFTER_KEY = r"""(?<=[:|])(?:"[^"\\]*+"|'[^'\\]*+')(?= *+[,)\]}])"""
 # Square and curly brackets are part of a word in x[0], in [] and in [a]b; otherwise they are lists.
-_SUBSCRIPT = subscript_pattern("(),'\"")
+_SUBSCRIPT = base.subscript_pattern("(),'\"")
 _NO_LIST = rf"(?<![{_BEFORE_WORD}:|]){_SUBSCRIPT}|\[\]|\{{\}}|{_SUBSCRIPT}(?!\s*+(?:[,)\]}}]|$))"
 _PLAIN_TEXT = r"""[^()\[\]{},"']++"""
 _APOSTROPHE = rf"""(?<=[^{_BEFORE_WORD}])["']"""
@@ -114,7 +104,7 @@ def _parse(line: str, origin: Origin | None = None) -> Tree:
         is_frame = (head and node in with_named_arguments) or _is_frame(head, arity)
         label, words = _frame(head) if is_frame else (head, [])
         nodes += [(label, len(words) + arity), *((word, 0) for word in words)]
-    return within_limits(*from_nodes(nodes).preorder(), origin)
+    return base.within_limits(*from_nodes(nodes).preorder(), origin)
 
 
 def _heads(line: str) -> Builder:
@@ -129,20 +119,20 @@ def _heads(line: str) -> Builder:
             continue
         if token in ("'", '"'):
             raise Malformed(f"the quote at column {found.end()} is never closed: close it")
-        after_term = last in CLOSERS.values()
+        after_term = last in base.CLOSERS.values()
         if found["text"] and not after_term:
             check_limits(label=len(token))
             builder.labels[node] = _BLANKS.sub(lambda at: at[1] or " ", token)
-        elif token in CLOSERS and not after_term:
+        elif token in base.CLOSERS and not after_term:
             if token != "(":
                 blank = " " if builder.labels[node] and line[found.start() - 1].isspace() else ""
-                builder.labels[node] += blank + token + CLOSERS[token]
+                builder.labels[node] += blank + token + base.CLOSERS[token]
             openers.append(token)
             builder.open("")
-        elif token == "," and openers and last != "," and last not in CLOSERS:
+        elif token == "," and openers and last != "," and last not in base.CLOSERS:
             builder.close()
             builder.open("")
-        elif openers and token == CLOSERS[openers[-1]] and last != ",":
+        elif openers and token == base.CLOSERS[openers[-1]] and last != ",":
             builder.close()
             openers.pop()
             if last in ("[", "{"):  # "[ ]" has no item, though "f( )" has an empty one
@@ -156,9 +146,8 @@ def _heads(line: str) -> Builder:
         last = token
     if openers:
         kind = openers[-1]
-        raise Malformed(
-            f"the line ends with {openers.count(kind)} {kind!r} open: add the {CLOSERS[kind]!r}"
-        )
+        problem = f"the line ends with {openers.count(kind)} {kind!r} open"
+        raise Malformed(f"{problem}: add the {base.CLOSERS[kind]!r}")
     return builder
 
 
@@ -168,7 +157,6 @@ def _is_frame(label: str, arity: int) -> bool:
 
 
 def _split(head: str) -> tuple[str, str]:
-    """The name with its "=", if any, and the rest."""
     named = _NAME.match(head)
     return (f"{named[1].rstrip(' ')} = ", head[named.end() :]) if named else ("", head)
 
@@ -190,8 +178,8 @@ def _frame(head: str) -> tuple[str, list[str]]:
 
 def write(tree: Tree) -> str:
     """The term on one line."""
-    refuse_labels(tree, "\n\r")
-    return checked(nested_text(starmap(_bracketed, _filled(tree)), ", ") + "\n", tree, read)
+    base.refuse_labels(tree, "\n\r")
+    return base.checked(nested_text(starmap(_bracketed, _filled(tree)), ", ") + "\n", tree, read)
 
 
 def _bracketed(head: str, arity: int) -> tuple[str, str, int]:

@@ -85,10 +85,8 @@ def _is_tag(leaf: str, root: str) -> bool:
 def _stray(token: str) -> Malformed:
     if token == "]":
         return Malformed("a ']' closes nothing: remove it, or add its '['")
-    return Malformed(
-        f"{quoted(token)} is outside any bracket: give only the trees, "
-        "such as [IN:GET_TIME time in [SL:PLACE Oslo ] ]"
-    )
+    remedy = "give only the trees, such as [IN:GET_TIME time in [SL:PLACE Oslo ] ]"
+    return Malformed(f"{quoted(token)} is outside any bracket: {remedy}")
 
 
 def write(tree: Tree) -> str:

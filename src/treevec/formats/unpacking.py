@@ -91,10 +91,8 @@ def _within_ratio(pieces: Iterator[tuple[bytes, int]]) -> Iterator[bytes]:
         if size <= limits.MAX_UNPACKING_RATIO * taken:
             yield from _drained(held, leave=CHUNK_BYTES - 1)
         elif size > limits.FREELY_UNPACKED:
-            raise Malformed(
-                f"it unpacks to more than {limits.MAX_UNPACKING_RATIO} times its size, which is "
-                "the limit: if that is right, unpack it first"
-            )
+            problem = f"it unpacks to more than {limits.MAX_UNPACKING_RATIO} times its size"
+            raise Malformed(f"{problem}, which is the limit: if that is right, unpack it first")
     yield from _drained(held, leave=0)
 
 

@@ -31,8 +31,6 @@ _QUICK_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Budget:
-    """What parsing one file may cost."""
-
     seconds: float  # processor time
     megabytes: float
     """How much the worker may grow. It is enforced on Linux alone."""
@@ -60,7 +58,6 @@ class Budget:
         resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 
     def exceeded(self, exit_status: int) -> Malformed:
-        """The error for a worker that ended with this status."""
         if sys.platform != "win32" and exit_status == -signal.SIGPROF:
             problem = f"the parser needs more than {self.seconds:,.0f} s"
         else:

@@ -181,7 +181,6 @@ class _Reader:
         self.builder.close()
 
     def aside(self, label: str, text: str) -> None:
-        """A comment or a processing instruction."""
         if not self.in_doctype:
             self.flush()
             self.builder.pair(self.counted(label), self.counted(text))
@@ -195,10 +194,8 @@ class _Reader:
         check_limits(label=len(text))
         self.characters_left -= len(text) + 1
         if self.characters_left < 0:
-            raise Malformed(
-                f"entities expand this document over {MAX_EXPANSION_RATIO} times, which is the "
-                "limit: if that is right, expand them first"
-            )
+            problem = f"entities expand this document over {MAX_EXPANSION_RATIO} times"
+            raise Malformed(f"{problem}, which is the limit: if that is right, expand them first")
         return self.restored(text)
 
     def declare(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
@@ -228,10 +225,8 @@ def _is_same_in_every_dtd(code: int) -> bool:
 
 
 def _refuse_entity(name: str) -> int:
-    raise Malformed(
-        f"the entity {quoted(name)} is external or undefined, and so is not read: "
-        "put its text in its place"
-    )
+    problem = f"the entity {quoted(name)} is external or undefined, and so is not read"
+    raise Malformed(f"{problem}: put its text in its place")
 
 
 def write(tree: Tree) -> str:

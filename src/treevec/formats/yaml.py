@@ -91,10 +91,8 @@ def _explained(error: Any, text: str) -> Malformed:
 
 
 def _template(mark: str) -> Malformed:
-    return Malformed(
-        f"{mark!r} suggests a template, such as one for Helm or Jinja, which is not yet YAML: "
-        "render it first, or put the placeholder in quotes"
-    )
+    problem = f"{mark!r} suggests a template, such as one for Helm or Jinja, which is not yet YAML"
+    return Malformed(f"{problem}: render it first, or put the placeholder in quotes")
 
 
 @dataclass
@@ -166,10 +164,8 @@ class _Document:
 
 
 def _too_large() -> Malformed:
-    return Malformed(
-        f"a document has more than {limits.MAX_TOKENS:,} nodes or is more than "
-        f"{limits.MAX_YAML_DEPTH:,} deep, which is the limit: split it"
-    )
+    size = f"{limits.MAX_TOKENS:,} nodes or is more than {limits.MAX_YAML_DEPTH:,} deep"
+    return Malformed(f"a document has more than {size}, which is the limit: split it")
 
 
 def _label(event: Any, kind: str) -> str:

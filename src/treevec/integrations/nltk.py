@@ -27,10 +27,8 @@ def from_nltk(tree: Any) -> Tree:
         TreevecError: If it is no `nltk.Tree`, or a label or a leaf is not a string.
     """
     if not isinstance(tree, nltk.Tree):
-        raise TreevecError(
-            f"expected an nltk.Tree, not {type(tree).__name__}: convert trees one at a time, "
-            "and read text with treevec.loads"
-        )
+        remedy = "convert trees one at a time, and read text with treevec.loads"
+        raise TreevecError(f"expected an nltk.Tree, not {type(tree).__name__}: {remedy}")
     nodes: list[tuple[Any, int]] = []
     waiting = [tree]
     while waiting:
@@ -44,10 +42,8 @@ def from_nltk(tree: Any) -> Tree:
                 nodes.append((node, 0))
     for label, _ in nodes:
         if not isinstance(label, str):
-            raise TreevecError(
-                f"the tree holds {label!r}, of type {type(label).__name__}, as a label or a leaf: "
-                "turn it into a str first"
-            )
+            found = f"{label!r}, of type {type(label).__name__}, as a label or a leaf"
+            raise TreevecError(f"the tree holds {found}: turn it into a str first")
     return Tree.from_preorder(*zip(*nodes, strict=True))
 
 

@@ -86,9 +86,8 @@ def _sorted(tree: Tree, places: Sequence[float]) -> Tree:
     def in_order(label: str, children: list[_Sorted]) -> _Sorted:
         if not keys_only or label.startswith((OBJECT, TOOL)):
             children.sort(key=lambda child: (len(child[1]) > 1, child[0] < math.inf, child))
-        firsts, labels, arities = zip(
-            (next(last_first), [label], [len(children)]), *children, strict=True
-        )
+        own = next(last_first), [label], [len(children)]
+        firsts, labels, arities = zip(own, *children, strict=True)
         return min(firsts), tuple(chain(*labels)), tuple(chain(*arities))
 
     return from_layout(*folded(tree, in_order)[1:])

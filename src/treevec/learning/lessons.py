@@ -72,7 +72,6 @@ class Lessons:
                 self.unwritable[row] = error
 
     def described(self) -> Iterator[str]:
-        """Lines that tell the user what was made of the pairs."""
         copier, count = self._copier, len(self.validation)
         for parent, patterns in list(copier.converting.items())[:30]:
             forms = (copier.patterns[each].form for each in patterns)

@@ -1,13 +1,14 @@
 """A trained transducer's parts together: running them, and storing them. It needs no torch."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from treevec._plumbing.progress import Advance
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
 from treevec.errors import ItemError, quoted
 from treevec.formats import dumps
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 BATCH, BATCH_WORDS = 96, 1200
 
 WIDE_MARGIN = 50.0  # in nats, how far below the best tree `candidates` looks
-
 STEPWISE = "network.stepwise."
 
 
@@ -64,9 +64,7 @@ class Model:
     def pretrained(self) -> "Pretrained | None":
         return self.network.encoder.pretrained if self.network else None
 
-    def predict(
-        self, sources: Sequence[Utterance], advance: Callable[[int], None]
-    ) -> list[Prediction]:
+    def predict(self, sources: Sequence[Utterance], advance: Advance) -> list[Prediction]:
         results = {}
         for row, reading in self.readings(sources):
             results[row] = self._answer(reading)
@@ -144,10 +142,8 @@ class Model:
 
         assert self.network is not None
         encoder, tensors = weights.describe_encoder(self.network.encoder)
-        learned = {
-            "grammar": self.search.grammar.stored(),
-            "experience": vars(self.search.experience),
-        }
+        grammar, experience = self.search.grammar, self.search.experience
+        learned = {"grammar": grammar.stored(), "experience": vars(experience)}
         parameters = {
             "formats": self.formats,
             "encoder": encoder,
@@ -178,11 +174,8 @@ class Model:
             reader, graphs = encoder.reader, network.to(device).eval().graphs()
         stepper = Stepper({name.removeprefix(STEPWISE): each for name, each in tensors.items()})
         experience = Experience.restored(learned["experience"])
-        search, options = (
-            Search(grammar, stepper, experience, *parameters["search"]),
-            parameters["options"],
-        )
+        search = Search(grammar, stepper, experience, *parameters["search"])
+        options = parameters["options"]
         given = Tools(options.get("tools")), options["unordered"], parameters["formats"]
-        return cls(
-            reader, graphs, search, judge, *given, parameters["encoder"]["reads_trees"], network
-        )
+        reads_trees = parameters["encoder"]["reads_trees"]
+        return cls(reader, graphs, search, judge, *given, reads_trees, network)

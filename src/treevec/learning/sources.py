@@ -34,7 +34,6 @@ class Utterance(Words):
         return cls(words.words, words.text, words.starts, words.arities, now)
 
     def values(self, language: str, conversions: tuple[str, ...]) -> list[Value]:
-        """What these conversions make of its spans."""
         if (key := (language, conversions)) not in self._found:
             self._found[key] = values_in(self, self.now, language, conversions)
         return self._found[key]
@@ -45,11 +44,8 @@ class Utterance(Words):
 
     def parted_at_commas(self) -> "Utterance":
         """With `61,72` as three words, so that a network can see how many items a list has."""
-        found = [
-            (part[0], start + part.start())
-            for word, start in zip(self.words, self.starts, strict=True)
-            for part in re.finditer(",|[^,]+|^$", word)
-        ]
+        given, piece = zip(self.words, self.starts, strict=True), ",|[^,]+|^$"
+        found = [(m[0], at + m.start()) for word, at in given for m in re.finditer(piece, word)]
         words, starts = zip(*found, strict=True)
         is_same = not len(self) < len(words) <= MOST_WORDS
         return self if is_same else Utterance(words, self.text, starts, None, self.now)
@@ -66,10 +62,8 @@ def checked_sources(
 ) -> list[Utterance]:
     """The sources as words. All but blank ones must be of one kind: by default, the first's."""
     if isinstance(sources, str | bytes | Tree) or not isinstance(sources, Iterable):
-        raise TreevecError(
-            f"expected a list of sentences or trees, not one {type(sources).__name__}: "
-            "put it in a list"
-        )
+        problem = f"expected a list of sentences or trees, not one {type(sources).__name__}"
+        raise TreevecError(f"{problem}: put it in a list")
     found = [_words(index, source, split) for index, source in enumerate(sources)]
     for index, source in enumerate(found):
         if source and source.is_tree != (found[0].is_tree if are_trees is None else are_trees):
@@ -82,7 +76,6 @@ def checked_sources(
 def checked_pairs(
     sources: Iterable[Source], trees: Iterable[Tree], now: Now = None, are_trees: bool | None = None
 ) -> list[Pair]:
-    """Each source with its tree, to train on."""
     given = checked_sources(sources, now, are_trees)
     pairs = list(zip(given, checked_trees(trees, len(given)), strict=True))
     for index, (source, tree) in enumerate(pairs):
@@ -97,10 +90,8 @@ def checked_pairs(
 def checked_trees(trees: Iterable[Tree], sources: int) -> list[Tree]:
     wanted = list(each_tree(trees))
     if not sources or sources != len(wanted):
-        raise TreevecError(
-            f"got {sources} sources and {len(wanted)} trees: "
-            "give one tree for each source, and at least one pair"
-        )
+        remedy = "give one tree for each source, and at least one pair"
+        raise TreevecError(f"got {sources} sources and {len(wanted)} trees: {remedy}")
     return wanted
 
 
@@ -120,7 +111,7 @@ def _times(now: Now, count: int) -> list[datetime]:
 
 def _words(index: int, source: object, split: Callable[[str], Words]) -> Words:
     if isinstance(source, Tree):
-        words = Words.of_tree(source)
+        words = Words.given(*source.preorder())
     elif isinstance(source, str):
         words = split(source)
     elif isinstance(source, list | tuple) and all(isinstance(word, str) for word in source):

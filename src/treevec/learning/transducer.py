@@ -284,7 +284,6 @@ def _are_lists_of_calls(trees: list[Tree]) -> bool:
 
 
 def _as_calls(index: int, tree: Tree, tools: Tools) -> Tree:
-    """A call or a list of calls, checked, as a list."""
     try:
         short_tree(calls := calls_in(tree))  # which refuses great depth
         for call in calls:

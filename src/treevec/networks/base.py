@@ -62,10 +62,8 @@ class TrainedModel(Storable, Generic[Model]):
         self, encoder: FilePath | None, minutes: float | None, seed: int, device: object
     ) -> None:
         if not isinstance(encoder, str | os.PathLike | None):
-            raise TreevecError(
-                f"encoder must be a model's name or folder, not a {type(encoder).__name__}: "
-                "write the model and its tokenizer to a folder with save_pretrained"
-            )
+            problem = f"encoder must be a model's name or folder, not a {type(encoder).__name__}"
+            raise TreevecError(f"{problem}: write it and its tokenizer out with save_pretrained")
         if minutes is not None:
             minutes = real_number("minutes", minutes, TINY, HUGE, "a number above 0")
         self._encoder, self._device_name = encoder, None if device is None else str(device)
@@ -215,7 +213,6 @@ class TrainedModel(Storable, Generic[Model]):
 
     @contextmanager
     def _running(self, threads: int | None) -> Iterator[Model]:
-        """The trained model, to use on so many threads."""
         model = self._trained()
         with onnx_threads(threads) if self._exported else _torch_state().running(threads):
             yield model

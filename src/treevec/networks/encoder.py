@@ -41,8 +41,6 @@ class EncoderSizes:
 
 
 class States(NamedTuple):
-    """What the encoder makes of a batch."""
-
     local: Tensor  # (batch, words, local_width): from nearby words and any pretrained model
     whole: Tensor  # (batch, words, width): from the whole source
     mask: Tensor  # (batch, words): true at words
@@ -136,9 +134,8 @@ class LocalLayers(nn.Module):
     def __init__(self, width: int, layers: int, reads_trees: bool) -> None:
         super().__init__()
         self.neighbours = TREE_NEIGHBOURS if reads_trees else len(OFFSETS)
-        self.layers = nn.ModuleList(
-            nn.Linear((1 + self.neighbours) * width, 2 * width) for _ in range(layers)
-        )
+        inputs = (1 + self.neighbours) * width
+        self.layers = nn.ModuleList(nn.Linear(inputs, 2 * width) for _ in range(layers))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(layers + 1))
 
     def forward(self, hidden: Tensor, links: Tensor, after_first: Update | None = None) -> Tensor:

@@ -52,10 +52,8 @@ def _exported(module: _Traceable) -> NDArray[np.uint8]:
     """Trace the largest call. Then try the smallest, since a trace can fix a size by mistake."""
     calls = sorted(module.calls, key=lambda given: sum(map(torch.numel, given)))
     smallest, largest = calls[0], calls[-1]
-    axes = {
-        f"in{place}": {axis: f"in{place}.{axis}" for axis in range(each.ndim)}
-        for place, each in enumerate(largest)
-    }
+    ranks = {f"in{place}": each.ndim for place, each in enumerate(largest)}
+    axes = {name: {axis: f"{name}.{axis}" for axis in range(rank)} for name, rank in ranks.items()}
     options: dict[str, Any] = {"input_names": list(axes), "dynamic_axes": axes, "dynamo": False}
     file: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the tracer warns of every check of a shape

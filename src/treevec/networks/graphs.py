@@ -55,11 +55,8 @@ class OnnxGraph:
 
 def stored_graphs(tensors: Tensors, file: str) -> dict[str, Graph]:
     """Those of an exported file. Any other has none."""
-    return {
-        name.removeprefix(PREFIX): OnnxGraph(data.tobytes(), file)
-        for name, data in tensors.items()
-        if name.startswith(PREFIX)
-    }
+    names = (name for name in tensors if name.startswith(PREFIX))
+    return {name.removeprefix(PREFIX): OnnxGraph(tensors[name].tobytes(), file) for name in names}
 
 
 @contextmanager

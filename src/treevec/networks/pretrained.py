@@ -50,9 +50,8 @@ class Pretrained(nn.Module):
         self.model = (model.get_encoder() if self.had_decoder else model).float()
         positions = getattr(model.config, "max_position_embeddings", None) or -1
         tokenizer.no_padding()
-        tokenizer.enable_truncation(
-            positions - 2 if 2 < positions < MOST_TOKENS + 2 else MOST_TOKENS
-        )
+        most = positions - 2 if 2 < positions < MOST_TOKENS + 2 else MOST_TOKENS
+        tokenizer.enable_truncation(most)
         for module in self.model.modules():
             for name, child in module.named_children():
                 if type(child) is nn.Dropout and child.p < 1:

@@ -22,7 +22,6 @@ HIDING = (0.12, 0.12, 0.10, 0.09, 0.05, 0.0)
 Numbers = NDArray[np.int64]
 
 TOKENS_AT_ONCE = 768  # the most that a pretrained model reads together, padding included
-
 NO_TOKEN = -1
 
 
@@ -47,7 +46,6 @@ class Features:
 
     @property
     def word_counts(self) -> dict[str, int]:
-        """The words that it knows, in lower case."""
         parts = ((*feature.partition(" "), count) for feature, count in self.counts.items())
         return {word: count for kind, _, word, count in parts if kind == "word"}
 
@@ -82,8 +80,6 @@ class Window(NamedTuple):
 
 
 class Input(NamedTuple):
-    """A source as numbers, ready to be batched."""
-
     features: Numbers
     links: Numbers
     windows: list[Window]
@@ -135,7 +131,6 @@ def stored_features(tensors: Tensors) -> Features:
 
 
 def windows_of(source: Words, tokenizer: Any) -> list[Window]:
-    """The source's text as tokens."""
     # The tokenizer refuses lone surrogates. A question mark keeps the offsets.
     encoding = tokenizer.encode(source.text.encode(errors="replace").decode())
     ends = [source.end(place) for place in range(len(source))]

@@ -5,7 +5,7 @@ A step is a hundred tiny operations, on which torch spends several times as long
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,9 +90,7 @@ class Stepper:
     def first_memory(self) -> Floats:
         return np.zeros((1, LAYERS, 2, self.width), np.float32)
 
-    def step(
-        self, source: Attended, context: Numbers, copied: NDArray[Any], memory: Floats
-    ) -> Step:
+    def step(self, source: Attended, context: Numbers, copied: np.ndarray, memory: Floats) -> Step:
         """`context` has a column for each field of `Context`, and `copied` one for each word."""
         (count, words), width = copied.shape, self.width
         rows = context[:, :4] + self._first_rows
@@ -135,5 +133,6 @@ def _affine(rows: Floats, weights: Floats) -> Floats:
 def _standardised(rows: Floats) -> Floats:
     """A layer norm without its gains."""
     rows = rows - np.add.reduce(rows, 1, keepdims=True) / rows.shape[1]
-    scale: Floats = np.sqrt(np.add.reduce(rows * rows, 1, keepdims=True) / rows.shape[1] + 1e-5)
-    return rows / scale
+    variance = np.add.reduce(rows * rows, 1, keepdims=True) / rows.shape[1]
+    result: Floats = rows / np.sqrt(variance + 1e-5)
+    return result

@@ -73,9 +73,8 @@ class StepwiseHead(nn.Module):
     def __init__(self, width: int, actions: int, dropout: float) -> None:
         super().__init__()
         self.width, self.dropout = width, nn.Dropout(dropout)
-        self.previous, self.parent, self.sibling = (
-            nn.Embedding(actions + 1, width) for _ in range(3)
-        )
+        embeddings = [nn.Embedding(actions + 1, width) for _ in range(3)]
+        self.previous, self.parent, self.sibling = embeddings
         self.index = nn.Embedding(MOST_INDEX + 1, width)
         for embedding in (self.previous, self.parent, self.sibling, self.index):
             nn.init.normal_(embedding.weight, std=0.3)
@@ -136,10 +135,8 @@ class _Layer(nn.Module):
     def forward(self, hidden: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
         recalled: Tensor = self.lstm(self.lstm_norm(hidden))[0]
         hidden = hidden + recalled
-        query, key, value = (
-            torch.unflatten(part, -1, (HEADS, -1)).transpose(1, 2)
-            for part in (self.query(self.attention_norm(hidden)), *keys.chunk(2, -1))
-        )
+        parts = self.query(self.attention_norm(hidden)), *keys.chunk(2, -1)
+        query, key, value = (torch.unflatten(p, -1, (HEADS, -1)).transpose(1, 2) for p in parts)
         weights = (query @ key.mT / query.shape[-1] ** 0.5 + bias).softmax(-1)
         attended = (weights @ value).transpose(1, 2).flatten(2)
         update: Tensor = self.dropout(self.output(attended))

@@ -2,10 +2,10 @@
 
 import logging
 import math
-import random
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from random import Random
 from typing import Any
 
 import torch
@@ -23,7 +23,6 @@ PRETRAINED_RATE = 2.5e-4
 """For a pretrained model of width 384. Wider ones need a lower rate."""
 
 SLACK = 0.05  # training may fall this far behind its time limit before the clock sets the pace
-
 SECONDS_BETWEEN_LINES = 10
 
 
@@ -52,7 +51,6 @@ class Trainer:
 
     @property
     def done(self) -> float:
-        """The share of training that is over, from 0 to 1."""
         by_time = (self._spent / self._seconds - SLACK) / (1 - SLACK)
         return min(max(self.taken / self.steps, by_time), 1)
 
@@ -84,10 +82,8 @@ class Trainer:
         torch.autograd.backward(loss)
         norm = nn.utils.clip_grad_norm_(self._weights, 1.0)
         if not (loss + norm).isfinite():
-            raise TreevecError(
-                f"training gave NaN or infinity at step {self.taken + 1}: "
-                "try another seed, or another encoder"
-            )
+            remedy = "try another seed, or another encoder"
+            raise TreevecError(f"training gave NaN or infinity at step {self.taken + 1}: {remedy}")
         for rate, group in self._rates:
             self._update(group, rate * min(warmed, 1 - self.done))
         self.taken += 1
@@ -105,10 +101,8 @@ class Trainer:
     def _line(self, loss: float) -> str:
         at_this_pace = self._spent * (1 - self.done) / self.done
         left = max(min(at_this_pace, self._seconds - self._spent), 0)
-        return (
-            f"Training: {self.done:.0%} after {self._spent:.0f} s, about {left:.0f} s left; "
-            f"step {self.taken:,}, loss {loss:.3f}"
-        )
+        times = f"after {self._spent:.0f} s, about {left:.0f} s left"
+        return f"Training: {self.done:.0%} {times}; step {self.taken:,}, loss {loss:.3f}"
 
 
 def _rates(network: nn.Module, rate: float) -> list[tuple[float, list[nn.Parameter]]]:
@@ -130,11 +124,7 @@ def report(message: str, progress: bool) -> None:
 
 
 def shuffled_batches(
-    rows: Sequence[int],
-    lengths: Sequence[int],
-    most_rows: int,
-    most_words: int,
-    chance: random.Random,
+    rows: Sequence[int], lengths: Sequence[int], most_rows: int, most_words: int, chance: Random
 ) -> list[list[int]]:
     """One pass over the rows, with sources of roughly one length together."""
     ordered = sorted(rows, key=lambda row: lengths[row] * chance.uniform(1, 1.5))

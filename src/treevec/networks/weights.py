@@ -21,7 +21,6 @@ def weights_of(network: nn.Module, prefix: str) -> Tensors:
 
 
 def load_weights(network: nn.Module, prefix: str, tensors: Tensors, file: str) -> None:
-    """Give a network the weights that `weights_of` gave."""
     for name, weights in network.state_dict().items():
         stored = tensors.get(prefix + name)
         if stored is None or stored.shape != (weights.shape or stored.shape):
@@ -40,13 +39,11 @@ def describe_encoder(encoder: WordEncoder) -> tuple[dict[str, Any], Tensors]:
 
 
 def described_encoder(sizes: dict[str, Any], tensors: Tensors, file: str) -> WordEncoder:
-    """An encoder without its weights."""
     features = stored_features(tensors)
     return WordEncoder(EncoderSizes(**sizes), features, stored_pretrained(tensors, file))
 
 
 def stored_pretrained(tensors: Tensors, file: str) -> "Pretrained | None":
-    """A file's pretrained model, if it has one, without its weights."""
     if not (description := unpack_labels("pretrained", tensors)):
         return None
     from treevec.networks.pretrained import Pretrained

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treevec.errors import needs_extra
-from treevec.tree import Tree, links
+from treevec.tree import links
 
 Span = tuple[int, int]  # the first and the last of a run of words
 OFFSETS = np.array([-2, -1, 1, 2])  # where a word's neighbours are in a sentence
-
 TREE_NEIGHBOURS = 5
 TREE_LINKS = 9
 
@@ -49,10 +48,6 @@ class Words:
         starts = tuple(accumulate((len(word) + 1 for word in words), initial=0))
         return cls(tuple(words), " ".join(words), starts[:-1], arities)
 
-    @classmethod
-    def of_tree(cls, tree: Tree) -> "Words":
-        return cls.given(*tree.preorder())
-
     def __len__(self) -> int:
         return len(self.words)
 
@@ -61,11 +56,9 @@ class Words:
         return self.arities is not None
 
     def end(self, place: int) -> int:
-        """Where a word ends in the text."""
         return self.starts[place] + len(self.words[place])
 
     def typed(self, first: int, last: int) -> str:
-        """A run of words exactly as it was typed."""
         return self.text[self.starts[first] : self.end(last)]
 
     def is_joined(self, place: int) -> bool:

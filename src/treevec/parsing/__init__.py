@@ -10,12 +10,5 @@ from treevec.parsing.parser import Parser
 from treevec.parsing.results import Evaluation, Parse
 from treevec.parsing.sentences import iter_tagged, tokenize
 
-__all__ = [
-    "BracketScore",
-    "Evaluation",
-    "Parse",
-    "Parser",
-    "iter_tagged",
-    "score_brackets",
-    "tokenize",
-]
+__all__ = ["BracketScore", "Evaluation", "Parse", "Parser"]
+__all__ += ["iter_tagged", "score_brackets", "tokenize"]

@@ -103,11 +103,8 @@ def score_brackets(gold: Iterable[Tree], parsed: Iterable[Tree]) -> BracketScore
 
 def score_skeletons(pairs: Iterable[tuple[Tree, Tree]]) -> BracketScore:
     """Score (gold, parsed) trees that have tags as leaves, by the gold tags."""
-    return _score(
-        (_brackets(gold, counts), _brackets(parsed, counts))
-        for gold, parsed in pairs
-        if any(counts := _counts(gold))
-    )
+    kept = ((gold, parsed, counts) for gold, parsed in pairs if any(counts := _counts(gold)))
+    return _score((_brackets(gold, own), _brackets(parsed, own)) for gold, parsed, own in kept)
 
 
 def _split(tree: Tree) -> tuple[Tree, list[str]]:

@@ -39,7 +39,6 @@ MOST_WORDS_FOR_BEAM = 150
 """The beam can take quadratic time, so longer sentences are parsed greedily."""
 
 UNCALIBRATED = 0.5  # without a calibration, confidence is this share of the networks' probability
-
 WEIGHTS, CODEC = "networks.", "codec."
 UNKNOWN = "the tag {} is unknown: use the tags of the training trees"
 UNDECODED = "its last vector does not decode: train with a larger dim, or the symbolic state"

@@ -48,10 +48,7 @@ class WordReader(nn.Module):
         self.context = nn.Linear(2 * width, HIDDEN_WIDTH)
         self.tags = nn.Linear(width, tags)
         self.spans = nn.ModuleList(
-            nn.Sequential(
-                nn.Linear(2 * width, SPAN_WIDTH), nn.ReLU(), nn.Linear(SPAN_WIDTH, SPAN_WIDTH)
-            )
-            for _ in range(2 * scores_spans)
+            _two_layers(2 * width, SPAN_WIDTH, SPAN_WIDTH) for _ in range(2 * scores_spans)
         )
 
     def forward(self, read: States) -> WordFeatures:
@@ -93,9 +90,7 @@ class LeftToRightDelimiter(nn.Module):
         super().__init__()
         self.begin = nn.Sequential(nn.Linear(HIDDEN_WIDTH, MEMORY_WIDTH), nn.Tanh())
         self.cell = nn.GRUCell(ITEM_WIDTH, MEMORY_WIDTH)
-        self.ends = nn.Sequential(
-            nn.Linear(2 * MEMORY_WIDTH, MEMORY_WIDTH), nn.ReLU(), nn.Linear(MEMORY_WIDTH, 1)
-        )
+        self.ends = _two_layers(2 * MEMORY_WIDTH, MEMORY_WIDTH, 1)
 
     def forward(self, memory: Tensor, beyond: Tensor) -> Tensor:
         """The log odds of an end, given the RLD's memory of all that lies beyond it."""
@@ -147,7 +142,6 @@ class Networks(nn.Module):
         return items
 
     def graphs(self) -> dict[str, Graph]:
-        """All that the search calls."""
         found = self.words.encoder.graphs(self.words, self.words) if self.words else {}
         found |= {"shift": TorchGraph(self, self._shift), "extend": TorchGraph(self, self._extend)}
         if self.psr.vectors is not None:
@@ -183,3 +177,7 @@ class Networks(nn.Module):
         networks = cls(model, stored.parameters["options"]["predict_vectors"], words)
         weights.load_weights(networks, prefix, stored.tensors, file)
         return networks
+
+
+def _two_layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))

@@ -82,10 +82,9 @@ class Search:
         self._first_words, self._place = self._last_words + 1 - lengths, self._last_words.copy()
         self._table, self._size = np.zeros(1, ENTRY), 1
         # What the networks made of each entry, and the LRD's memory of a phrase that starts at it.
-        self._readings, self._memories, self._contexts, self._phrases = (
-            np.zeros((1, width), np.float32)
-            for width in (ITEM_WIDTH, MEMORY_WIDTH, HIDDEN_WIDTH, MEMORY_WIDTH)
-        )
+        widths = ITEM_WIDTH, MEMORY_WIDTH, HIDDEN_WIDTH, MEMORY_WIDTH
+        tables = [np.zeros((1, width), np.float32) for width in widths]
+        self._readings, self._memories, self._contexts, self._phrases = tables
         self._items: list[Item] = [None]
         self._recognised: dict[int, Floats] = {}
         # A partial parse must score over its sentence's floor, which its rivals raise.
@@ -139,14 +138,9 @@ class Search:
         if self._state is not None:
             self._items += [self._item(self._state, entry) for entry in entries]
             vectors = self._state.vectors(self._items[rows[0] :])
-        odds, *made = self._graphs["shift"](
-            entries["symbol"].copy(),
-            vectors,
-            words.first[place] + words.last[entries["last_word"]],
-            self._memories[entries["below"]],
-            words.look_back[place],
-            words.context[place],
-        )
+        edges = words.first[place] + words.last[entries["last_word"]]
+        around = self._memories[entries["below"]], words.look_back[place], words.context[place]
+        odds, *made = self._graphs["shift"](entries["symbol"].copy(), vectors, edges, *around)
         self._readings[rows], self._memories[rows], self._contexts[rows], self._phrases[rows] = made
         is_alone = entries["below"] == 0
         may_start = ~is_alone | (entries["unary"] < MAX_UNARY)
@@ -177,12 +171,9 @@ class Search:
         """Each takes the entry below it as a child. Gives those that end so, and the rest."""
         sentence, first, child = phrases["sentence"], phrases["first_child"], phrases["below"]
         below, last_word = self._table["below"][child], self._table["last_word"][child]
-        self._phrases[first], odds, chances, labels, hidden = self._graphs["extend"](
-            self._contexts[first],
-            self._phrases[first],
-            self._readings[child],
-            self._memories[below],
-        )
+        phrase = self._contexts[first], self._phrases[first]
+        extended = self._graphs["extend"](*phrase, self._readings[child], self._memories[below])
+        self._phrases[first], odds, chances, labels, hidden = extended
         if "vector" in self._graphs:
             self._recognised |= zip(sentence.tolist(), hidden, strict=True)
         passed, gain = self._spans(phrases, last_word)
@@ -233,9 +224,8 @@ class Search:
 
     def _outcomes(self) -> list[Outcome | None]:
         table, best, outcomes = self._table[: self._size], self._best, list[Outcome | None]()
-        below, symbols, counts, first_children = (
-            table[name].tolist() for name in ("below", "symbol", "children", "first_child")
-        )
+        columns = "below", "symbol", "children", "first_child"
+        below, symbols, counts, first_children = (table[name].tolist() for name in columns)
         for top, score, tags in zip(best["below"], best["score"], self._words.tags, strict=True):
             labels, arities, due, unread = [], [], [top], iter(tags)
             while due:

@@ -108,10 +108,8 @@ def checked_words(index: int, sentence: object) -> list[str]:
 
 def checked_pairs(index: int, sentence: object) -> Tagged:
     pairs: list[Any] = list(sentence) if isinstance(sentence, Iterable) else [sentence]
-    if not all(
-        isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(s, str) for s in pair)
-        for pair in pairs
-    ):
+    are_pairs = all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs)
+    if not are_pairs or not all(isinstance(text, str) for pair in pairs for text in pair):
         problem = 'give a list of (word, tag) pairs, such as [("dogs", "NNS")]'
         remedy = "for plain text, train a parser with --words (words=True in Python)"
         raise ItemError("sentence", index, f"{problem}; or {remedy}")

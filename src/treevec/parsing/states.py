@@ -50,9 +50,7 @@ class EncodedState:
         self.codec, self.dim = codec, codec.dim
 
     def reduce(self, label: str, children: Sequence[Item]) -> Item:
-        layouts = (
-            item.preorder() if isinstance(item, Tree) else (item, (1, 0)) for item in children
-        )
+        layouts = (c.preorder() if isinstance(c, Tree) else (c, (1, 0)) for c in children)
         labels, arities = zip(*layouts, strict=True)
         return from_layout((label, *chain(*labels)), (len(children), *chain(*arities)))
 

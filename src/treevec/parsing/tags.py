@@ -41,10 +41,8 @@ class TagDatabase:
             for label, arity in zip(*tree.preorder(), strict=True):
                 (phrases if arity else tags)[label] += 1
         if not phrases:
-            raise TreevecError(
-                "there are no phrases to learn from: give trees with tags over their words, "
-                "such as (S (NP (NNS dogs)) (VP (VBP bark)))"
-            )
+            remedy = "give trees with tags over their words, such as (S (NP (NNS dogs)) (VBP bark))"
+            raise TreevecError(f"there are no phrases to learn from: {remedy}")
         return cls(*([label for label, _ in counts.most_common()] for counts in (tags, phrases)))
 
 

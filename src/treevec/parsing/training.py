@@ -15,7 +15,7 @@ from torch.nn import functional
 from treevec.networks.base import Fitting
 from treevec.networks.calibration import Calibration
 from treevec.networks.encoder import EncoderSizes, WordEncoder
-from treevec.networks.reading import Features, Input
+from treevec.networks.reading import Features, Input, Numbers
 from treevec.networks.training import Trainer, shuffled_batches
 from treevec.networks.words import Words
 from treevec.parsing.evalb import score_skeletons
@@ -198,11 +198,7 @@ def decisions_loss(
 
 
 def _unrolled(
-    cell: nn.Module,
-    inputs: Tensor,
-    initial: Tensor,
-    previous: NDArray[np.integer],
-    steps: NDArray[np.integer],
+    cell: nn.Module, inputs: Tensor, initial: Tensor, previous: Numbers, steps: Numbers
 ) -> Tensor:
     """A recurrent cell's state at each node, which follows `previous` and is `steps` from a start.
 

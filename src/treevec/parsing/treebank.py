@@ -46,7 +46,6 @@ def split_words(tree: Tree) -> Example | None:
 
 
 def sentences_of(trees: Iterable[Tree]) -> Iterator[Example]:
-    """`split_words` of each tree that has words."""
     return filter(None, map(split_words, each_tree(trees)))
 
 

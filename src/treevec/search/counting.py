@@ -6,7 +6,7 @@ Stored vectors depend on every key and weight here.
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from hashlib import shake_256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ class Counted(NamedTuple):
 
     trees: Numbers
     keys: Keys
-    amounts: NDArray[Any]
+    amounts: np.ndarray
 
 
 Kind = tuple[Numbers, Keys, float | NDArray[np.float64]]
@@ -88,7 +88,6 @@ class KeyedForest:
 
     @cached_property
     def places(self) -> Numbers:
-        """Each node's number within its tree."""
         return np.arange(len(self.labels)) - self.shapes.starts[self.owners]
 
     @cached_property
@@ -108,11 +107,8 @@ class KeyedForest:
 
 def plain_fragments(forest: KeyedForest) -> list[Kind]:
     """Labels, edges and pairs of siblings, all alike."""
-    return [
-        (np.arange(len(forest.labels)), forest.labels, 1.0),
-        (forest.children, forest.edges, 1.0),
-        (forest.right, forest.siblings, 1.0),
-    ]
+    nodes = np.arange(len(forest.labels)), forest.labels, 1.0
+    return [nodes, (forest.children, forest.edges, 1.0), (forest.right, forest.siblings, 1.0)]
 
 
 def fragments_for_copies(forest: KeyedForest) -> list[Kind]:
@@ -189,20 +185,16 @@ def free_fragments(forest: KeyedForest) -> list[Kind]:
 
 
 def checksums(forest: KeyedForest) -> Keys:
-    """A hash of each whole tree."""
     terms = paired(paired(forest.labels, NODE, forest.arities), SUBTREE, forest.places)
     return np.add.reduceat(terms, forest.shapes.starts[:-1])
 
 
-FRAGMENTS_BY_WEIGHTS = {
-    None: plain_fragments,
-    "idf": fragments_for_copies,
-    "edits": fragments_for_edits,
-}
+FRAGMENTS_BY_WEIGHTS = {None: plain_fragments, "idf": fragments_for_copies}
+FRAGMENTS_BY_WEIGHTS["edits"] = fragments_for_edits
 
 
 def cells(
-    keys: Keys, amounts: NDArray[Any], dim: int, own: OwnColumns | None
+    keys: Keys, amounts: np.ndarray, dim: int, own: OwnColumns | None
 ) -> tuple[Numbers, NDArray[np.float64]]:
     """For each fragment, a row of the columns that it is spread over, and what it adds to each."""
     hashes = mixed(np.add.outer(keys, np.arange(CELLS_PER_FRAGMENT, dtype=np.uint64)))
@@ -216,7 +208,7 @@ def cells(
 
 
 def summed(
-    counted: Counted, amounts: NDArray[Any], dim: int, own: OwnColumns | None
+    counted: Counted, amounts: np.ndarray, dim: int, own: OwnColumns | None
 ) -> NDArray[np.float32]:
     """Each tree's vector, if each of its fragments adds so much to each of its cells."""
     columns, weights = cells(counted.keys, amounts, dim, own)

@@ -41,9 +41,7 @@ def nearest_by_edits(query: Preorder, others: Sequence[Preorder], k: int) -> lis
     """The distance and index of the `k` nearest of `others`; of equals, the earlier."""
     # No script leaves more nodes unchanged than the two trees have labels in common.
     labels = Counter(query[0])
-    floors = [
-        max(len(query[0]), len(other)) - (labels & Counter(other)).total() for other, _ in others
-    ]
+    floors = [max(len(query[0]), len(own)) - (labels & Counter(own)).total() for own, _ in others]
     nearest: list[tuple[int, int]] = []
     for floor, index in sorted(zip(floors, range(len(others)), strict=True)):
         if len(nearest) == k and (floor, index) > nearest[-1]:
@@ -65,10 +63,8 @@ def _between(first: Preorder, second: Preorder) -> int:
     kernel: Any = core.edit_distance if (core := native_module()) else plain_edit_distance
     distance: int = kernel(*arrays, MOST_STEPS) if sizes[0] * sizes[1] <= MOST_PAIRS else -1
     if distance < 0:
-        raise TreevecError(
-            f"trees of {sizes[0]:,} and {sizes[1]:,} nodes are too large for an edit distance: "
-            "compare smaller parts, such as functions, or search without rerank"
-        )
+        problem = f"trees of {sizes[0]:,} and {sizes[1]:,} nodes are too large for an edit distance"
+        raise TreevecError(f"{problem}: compare smaller parts, such as functions, or do not rerank")
     return distance
 
 

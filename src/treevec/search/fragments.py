@@ -6,28 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from treevec._plumbing import storage
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.cores import native_module
 from treevec._plumbing.forest import Forest
 from treevec._plumbing.parallel import batches, map_in_threads
-from treevec._plumbing.storage import (
-    Storable,
-    Stored,
-    as_pickle,
-    digest,
-    read_stored,
-    require_kind,
-)
+from treevec._plumbing.storage import Storable, Stored
 from treevec.errors import ItemError, TreevecError, quoted, whole_number
-from treevec.search import ignoring
-from treevec.search.counting import (
-    CELLS_PER_FRAGMENT,
-    FRAGMENTS_BY_WEIGHTS,
-    Counted,
-    KeyedForest,
-    label_keys,
-    summed,
-)
+from treevec.search import counting, ignoring
+from treevec.search.counting import Counted, KeyedForest
 from treevec.search.vocabulary import Vocabulary, rarity
 from treevec.tree import Tree, each_tree, with_place
 
@@ -128,21 +115,21 @@ class FragmentEmbedding(Storable):
         Args:
             path: The file.
         """
-        return cls._from_stored(read_stored(path), path)
+        return cls._from_stored(storage.read_stored(path), path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._weights and self._vocabulary is None:
             return type(self)._restored, ({"dim": self._dim, "seed": self._seed} | self._choices(),)
-        return as_pickle(self._as_stored())
+        return storage.as_pickle(self._as_stored())
 
     def _as_stored(self) -> Stored:
         parameters = {"dim": self._dim} | self._stored()
-        return Stored(KIND, parameters, digest(parameters, {}), {})
+        return Stored(KIND, parameters, storage.digest(parameters, {}), {})
 
     @classmethod
     def _from_stored(cls, stored: Stored, name: FilePath) -> Self:
         remedy = "give the file that FragmentEmbedding.save wrote"
-        require_kind(name, stored.kind, KIND, "an embedding", remedy)
+        storage.require_kind(name, stored.kind, KIND, "an embedding", remedy)
         return cls._restored(stored.parameters)
 
     def __repr__(self) -> str:
@@ -179,22 +166,20 @@ class FragmentEmbedding(Storable):
         for_code = [kind for kind in self._ignore if kind in ignoring.CODE_KINDS]
         for index, tree in enumerate(each_tree(trees)):
             if for_code and not ignoring.is_code(tree):
-                problem = (
-                    f"only code has {for_code[0]} to ignore, and the root here is "
-                    f"{quoted(tree.label)}: read it as python or code, or ignore leaves"
-                )
+                problem = f"only code has {for_code[0]} to ignore, and the root here is "
+                problem += f"{quoted(tree.label)}: read it as python or code, or ignore leaves"
                 raise ItemError("tree", index, with_place(tree, problem))
             yield tree
 
     def _counted(self, trees: list[Tree]) -> Counted:
         forest = KeyedForest([ignoring.without(tree, self._ignore) for tree in trees], self._seed)
-        return forest.counted(FRAGMENTS_BY_WEIGHTS[self._weights](forest))
+        return forest.counted(counting.FRAGMENTS_BY_WEIGHTS[self._weights](forest))
 
     def _encode(self, trees: list[Tree]) -> NDArray[np.float32]:
         if self._weights is None and (core := native_module()):
             layouts = [ignoring.without(tree, self._ignore) for tree in trees]
             forest = Forest.of([arities for _, arities in layouts])
-            keys = label_keys(self._seed).of(labels for labels, _ in layouts)
+            keys = counting.label_keys(self._seed).of(labels for labels, _ in layouts)
             vectors = np.empty((len(trees), self._dim), np.float32)
             core.plain_fragment_vectors(keys, forest.arities, forest.starts, vectors)
             return vectors
@@ -204,11 +189,11 @@ class FragmentEmbedding(Storable):
         """For any weights. Without weights it is the twin of native/fragments.h."""
         counted, own = self._counted(trees), None
         # Square roots keep the commonest labels from drowning the rest.
-        amounts = np.sqrt(counted.amounts / CELLS_PER_FRAGMENT)
+        amounts = np.sqrt(counted.amounts / counting.CELLS_PER_FRAGMENT)
         if self._vocabulary is not None:
             own = known, values = self._vocabulary.find(counted.keys)
             if self._weights == "idf":
                 counts, own = np.ones(len(amounts)), None
                 counts[known] = values
                 amounts *= rarity(counts, self._vocabulary.trees)
-        return summed(counted, amounts, self._dim, own)
+        return counting.summed(counted, amounts, self._dim, own)

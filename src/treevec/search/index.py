@@ -147,11 +147,8 @@ class TreeIndex:
         wanted = k if rerank is None else max(k, whole_number("rerank", rerank, 1))
         wanted, trees = min(wanted, max(len(self), 1)), list(each_tree(queries))
         asked = zip(trees, self._encoded(trees), strict=True)
-        return [
-            hits
-            for batch in batches(asked, max(1, CANDIDATES_AT_A_TIME // wanted))
-            for hits in self._search(batch, k, wanted, rerank is not None)
-        ]
+        chunks = batches(asked, max(1, CANDIDATES_AT_A_TIME // wanted))
+        return [hits for own in chunks for hits in self._search(own, k, wanted, rerank is not None)]
 
     @property
     def _formats(self) -> Sequence[str]:

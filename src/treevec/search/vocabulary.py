@@ -44,7 +44,6 @@ class Vocabulary:
         return cls(total, entries)
 
     def find(self, keys: Keys) -> tuple[NDArray[np.bool_], NDArray[np.uint32]]:
-        """Which of the keys are known, and the values of those."""
         entries = self.entries[np.searchsorted(self._keys[:-1], keys)]
         known = entries["key"] == keys
         return known, entries["value"][known]

@@ -161,11 +161,8 @@ class TreeSpace(SplittingCodec):
         errors = np.abs(given - own) - 2 * precision * np.abs(own)
         slack = ROUNDINGS * FLOAT32_PRECISION * np.linalg.norm(own, axis=1)
         fits = errors.max(axis=1, initial=0) <= slack
-        return {
-            row: Decoded(result.tree, True, result.residual, 1.0)
-            for row, result, fit in zip(numbers.tolist(), found, fits.tolist(), strict=True)
-            if fit
-        }
+        tried = zip(numbers.tolist(), found, fits.tolist(), strict=True)
+        return {row: Decoded(r.tree, True, r.residual, 1.0) for row, r, fit in tried if fit}
 
     def _obstacle(self, tree: Tree) -> str:
         return (

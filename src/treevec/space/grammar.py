@@ -104,18 +104,14 @@ class Grammar:
         return tuple(self.labels[label] for label, _ in nodes[1:]), tuple(a for _, a in nodes[1:])
 
     def tensors(self) -> Tensors:
-        return pack_labels("grammar.labels", self.labels) | {
-            "grammar.nodes": self.nodes,
-            "grammar.edges": self.edges,
-        }
+        tables = {"grammar.nodes": self.nodes, "grammar.edges": self.edges}
+        return pack_labels("grammar.labels", self.labels) | tables
 
     @classmethod
     def restored(cls, tensors: Tensors) -> Self:
         """Checked, since the native core trusts it."""
         labels = unpack_labels("grammar.labels", tensors)
-        nodes, edges = (
-            tally(tensors[f"grammar.{name}"].astype("i8")) for name in ("nodes", "edges")
-        )
+        nodes, edges = (tally(tensors[f"grammar.{key}"].astype("i8")) for key in ("nodes", "edges"))
         grammar, every = cls(labels, nodes, edges), np.arange(len(labels) + 1)
         if not (
             nodes.shape[1:] == edges.shape[1:] == (3,)

@@ -12,17 +12,8 @@ from numpy.typing import NDArray
 
 from treevec._plumbing.cores import native_module
 from treevec._plumbing.forest import Forest
-from treevec.search.counting import (
-    CELLS_PER_FRAGMENT,
-    KeyedForest,
-    Keys,
-    cells,
-    checksums,
-    free_fragments,
-    label_keys,
-    placed_fragments,
-    summed,
-)
+from treevec.search import counting
+from treevec.search.counting import KeyedForest, Keys
 from treevec.search.vocabulary import Vocabulary
 from treevec.tree import Preorder
 
@@ -30,7 +21,7 @@ Vectors = NDArray[np.float32]
 
 SIZE_WEIGHT = 0.75  # of the size's square root, which grows as the other columns' norm does
 PLACED_SHARE = 0.45
-FRAGMENTS = placed_fragments, free_fragments
+FRAGMENTS = counting.placed_fragments, counting.free_fragments
 
 
 @dataclass(frozen=True)
@@ -76,10 +67,8 @@ class Layout:
             return None
         starts = 1, 1 + self.widths[0]
         blocks = [
-            core.SpaceBlock(
-                start, width, own.entries["key"].copy(), own.entries["value"].astype("i8")
-            )
-            for start, width, own in zip(starts, self.widths, self.vocabularies, strict=True)
+            core.SpaceBlock(at, width, own.entries["key"].copy(), own.entries["value"].astype("i8"))
+            for at, width, own in zip(starts, self.widths, self.vocabularies, strict=True)
         ]
         return core.SpaceLayout(*blocks)
 
@@ -88,7 +77,7 @@ class Layout:
         if self.native is None:
             return self.encode_in_numpy(trees, out)
         forest, sums = Forest.of([arities for _, arities in trees]), np.empty(len(trees), np.uint64)
-        keys = label_keys(self.seed).of(labels for labels, _ in trees)
+        keys = counting.label_keys(self.seed).of(labels for labels, _ in trees)
         self.native.encode(keys, forest.arities, forest.starts, out, sums)
         return sums
 
@@ -97,13 +86,13 @@ class Layout:
         blocks: list[NDArray[Any]] = [SIZE_WEIGHT * np.sqrt(forest.sizes[:, None], dtype="f4")]
         for fragments, width, own in zip(FRAGMENTS, self.widths, self.vocabularies, strict=True):
             counted = forest.counted(fragments(forest))
-            amounts = counted.amounts / CELLS_PER_FRAGMENT**0.5
-            blocks.append(summed(counted, amounts, width, own.find(counted.keys)))
+            amounts = counted.amounts / counting.CELLS_PER_FRAGMENT**0.5
+            blocks.append(counting.summed(counted, amounts, width, own.find(counted.keys)))
         out[:, : self.dim] = np.hstack(blocks)
-        return checksums(forest)
+        return counting.checksums(forest)
 
     def along(self, keys: Keys, vector: Vectors) -> NDArray[np.float64]:
         """The vector's component along the code of each of these free fragments."""
-        width, lengths = self.widths[1], np.full(len(keys), CELLS_PER_FRAGMENT**-0.5)
-        columns, weights = cells(keys, lengths, width, self.vocabularies[1].find(keys))
+        width, lengths = self.widths[1], np.full(len(keys), counting.CELLS_PER_FRAGMENT**-0.5)
+        columns, weights = counting.cells(keys, lengths, width, self.vocabularies[1].find(keys))
         return np.asarray(np.sum(vector[-width:][columns] * weights, axis=1))

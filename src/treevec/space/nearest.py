@@ -42,9 +42,8 @@ class Nearest:
                 nodes, costs = beam[0].nodes, [found.cost for found in beam]
             preorder, own = self.grammar.preorder(nodes), np.empty((1, len(target)), np.float32)
             self.layout.encode([preorder], own)
-            residual = min(
-                1.0, float(np.linalg.norm(target - own) / (np.linalg.norm(target) + 1e-20))
-            )
+            off = np.linalg.norm(target - own) / (np.linalg.norm(target) + 1e-20)
+            residual = min(1.0, float(off))
             return Decoded(from_layout(*preorder), False, residual, _confidence(costs, residual))
 
         halt = (lambda: stop.fill(1)) if native else None

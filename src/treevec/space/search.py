@@ -51,7 +51,6 @@ class Search:
         self.seen: set[tuple[Node, ...]] = set()
 
     def run(self) -> list[Found]:
-        """The best trees, best first."""
         self.consider([self.grammar.smallest_tree], 1)
         edited = None
         while self.budget > 0 and (found := next((f for f in self.beam if f.unvisited), None)):
@@ -107,7 +106,6 @@ class Edits:
         self.costs -= 2 * EDGE_WEIGHT * layout.along(edges, error)
 
     def ranked(self, parent: int) -> list[int]:
-        """A label's possible children, likeliest first."""
         rows = slice(*self.grammar.edges[:, 0].searchsorted([parent, parent + 1]))
         return list(self.grammar.edges[rows, 1][self.costs[rows].argsort(kind="stable")].tolist())
 
@@ -116,11 +114,8 @@ class Edits:
         smallest, nodes, waiting = self.grammar.smallest, list[Node](), list[tuple[int, int]]()
         arity, depth = count, 0
         while True:
-            allowed = (
-                child
-                for child in (self.ranked(label) if arity else ())
-                if depth < FREE_DEPTH or smallest[child][0] < smallest[label][0]
-            )
+            ranked, is_free = self.ranked(label) if arity else (), depth < FREE_DEPTH
+            allowed = (c for c in ranked if is_free or smallest[c][0] < smallest[label][0])
             chosen = islice(cycle(islice(allowed, RANKED)), arity)
             waiting += reversed([(child, depth + 1) for child in chosen])
             if not waiting or len(nodes) > MOST_SPROUTED:

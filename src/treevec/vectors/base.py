@@ -52,7 +52,6 @@ class Batch:
 
 
 def batch_rows(dim: int) -> int:
-    """How many vectors of this width to handle at a time."""
     return max(1, min(BATCH_ROWS, BATCH_BYTES // (4 * max(dim, 1))))
 
 
@@ -65,7 +64,6 @@ class Header:
 
     @classmethod
     def of(cls, codec: Codec) -> "Header":
-        """The header for vectors that this codec made."""
         ancestors = {"ancestors": list(codec.ancestors)} if codec.ancestors else {}
         return cls(codec.fingerprint, ancestors)
 
@@ -83,10 +81,8 @@ class Header:
                 f"{os.fspath(path)} was made by a codec that extends this one ({fingerprints}), "
                 "and may hold labels that this one lacks: give that codec"
             )
-        raise TreevecError(
-            f"{os.fspath(path)} was made by another codec ({fingerprints}): "
-            "give the codec that encoded it, or encode the trees again"
-        )
+        problem = f"{os.fspath(path)} was made by another codec ({fingerprints})"
+        raise TreevecError(f"{problem}: give the codec that encoded it, or encode the trees again")
 
 
 class Matrix(ABC):
@@ -130,8 +126,6 @@ class RawMatrix(Matrix):
 
 @dataclass(frozen=True)
 class VectorFile:
-    """An opened file."""
-
     header: Header  # its codec's fingerprint, and its parameters
     matrices: Mapping[str, Matrix]  # by name; they have equally many rows
     origins: Origins | None = None
@@ -150,7 +144,6 @@ class VectorFile:
         return np.append(np.flatnonzero(self.parts == 0), len(self.parts))
 
     def origins_of(self, rows: Sequence[int]) -> list[Origin | None]:
-        """The origins of these rows."""
         return [None if self.origins is None else self.origins[row] for row in rows]
 
     def batches(self, size: int) -> Iterator[Batch]:

@@ -65,18 +65,13 @@ def save_vectors(
     kind = str(getattr(vectors, "dtype", "")).removeprefix("torch.")
     rows = in_float64(rows) if rows.itemsize > 8 else rows
     rows = rows.astype("i1" if kind == "int8" else f"f{rows.itemsize}", copy=False)
-    batch = Batch(
-        rows,
-        None if fragments is None else _as_fragments(fragments, path, len(rows)),
-        None if origins is None else _as_origins(origins, path, len(rows)),
-        bfloat16=kind == "bfloat16",
-    )
+    compared = None if fragments is None else _as_fragments(fragments, path, len(rows))
+    places = None if origins is None else _as_origins(origins, path, len(rows))
+    batch = Batch(rows, compared, places, bfloat16=kind == "bfloat16")
     header = Header.of(codec)
     if embedding is not None:
         if fragments is None or not isinstance(embedding, Embedding):
-            raise TreevecError(
-                "embedding= takes the FragmentEmbedding that made fragments=: give both"
-            )
+            raise TreevecError("embedding= takes the embedding that made fragments=: give both")
         if stored := embedding._stored():
             header.parameters[FRAGMENTS] = stored
     write_vectors([batch], path, header)
@@ -87,9 +82,7 @@ def _as_fragments(fragments: ArrayLike, path: FilePath, count: int) -> Rows:
     if not holds_extras(path):
         raise TreevecError(f"{os.fspath(path)} cannot hold fragments: use another extension")
     if rows.ndim != 2 or len(rows) != count:
-        raise TreevecError(
-            f"fragments have shape {rows.shape}: give a row for each of {count} vectors"
-        )
+        raise TreevecError(f"fragments have shape {rows.shape}: give {count} rows, one a vector")
     return rows
 
 
@@ -181,7 +174,6 @@ def write_vectors(batches: Iterable[Batch], path: FilePath, header: Header) -> N
 
 
 def holds_parts(path: FilePath) -> bool:
-    """Whether a file of this name can say which rows make one tree."""
     return _writer(path) is not npy
 
 
@@ -210,7 +202,6 @@ def open_vectors(path: FilePath, codec: Codec | None = None) -> VectorFile:
 
 @contextmanager
 def naming(path: FilePath) -> Iterator[None]:
-    """Add the file's name to an error in one of its rows."""
     try:
         yield
     except ItemError as error:

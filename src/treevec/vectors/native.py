@@ -21,19 +21,8 @@ import numpy as np
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.storage import METADATA_KEY, damaged, opened, require_kind
 from treevec.tree import Origin
-from treevec.vectors.base import (
-    FRAGMENTS,
-    VECTORS,
-    VERSION,
-    Batch,
-    Header,
-    RawMatrix,
-    Rows,
-    StoredOrigins,
-    VectorFile,
-    checked_parts,
-    little_endian,
-)
+from treevec.vectors import base
+from treevec.vectors.base import Batch, Header, RawMatrix, Rows, StoredOrigins, VectorFile
 
 KIND = "vectors"
 PARTS, ORIGIN_ENDS, ORIGIN_BYTES = "parts", "origins.ends", "origins.bytes"
@@ -55,12 +44,8 @@ def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
         file.seek(_PAGE)
         tensors = _write_tensors(draft, file, _as_tensors(batches))
         file.flush()
-        fields = {
-            "format_version": VERSION,
-            "kind": KIND,
-            "parameters": header.parameters,
-            "fingerprint": header.fingerprint,
-        }
+        fields: dict[str, Any] = {"format_version": base.VERSION, "kind": KIND}
+        fields |= {"parameters": header.parameters, "fingerprint": header.fingerprint}
         fields["checksum"] = _checksum(fields, tensors)
         index = {name: _entry(tensor) for name, tensor in tensors.items()}
         index["__metadata__"] = {METADATA_KEY: json.dumps(fields, sort_keys=True)}
@@ -79,9 +64,9 @@ def _as_tensors(batches: Iterable[Batch]) -> Iterator[dict[str, Rows]]:
         rows = batch.vectors
         if batch.bfloat16:
             rows = (rows.astype(np.float32, copy=False).view(np.uint32) >> 16).astype(_BFLOAT16)
-        tensors = {VECTORS: rows}
+        tensors = {base.VECTORS: rows}
         if batch.fragments is not None:
-            tensors[FRAGMENTS] = batch.fragments
+            tensors[base.FRAGMENTS] = batch.fragments
         if batch.parts is not None:
             tensors[PARTS] = batch.parts.astype(np.int32)
         if batch.origins is not None:
@@ -97,15 +82,15 @@ def _write_tensors(
 ) -> dict[str, RawMatrix]:
     """The vectors go straight to the file, while other tensors wait in spools."""
     with ExitStack() as stack:
-        targets: dict[str, Any] = {VECTORS: file}
+        targets: dict[str, Any] = {base.VECTORS: file}
         counts: dict[str, int] = {}
-        needed = {VECTORS, FRAGMENTS}  # any other tensor says nothing if it is all zeros
+        needed = {base.VECTORS, base.FRAGMENTS}  # any other tensor says nothing if it is all zeros
         for batch in batches:
             for name, rows in batch.items():
                 if name not in targets:
                     folder = draft.parent if draft.is_file() else None
                     targets[name] = stack.enter_context(TemporaryFile(dir=folder))
-                targets[name].write(little_endian(rows))
+                targets[name].write(base.little_endian(rows))
                 counts[name] = counts.get(name, 0) + len(rows)
                 if name not in needed and rows.any():
                     needed.add(name)
@@ -114,7 +99,7 @@ def _write_tensors(
             dtype, shape = batch[name].dtype, (counts[name], *batch[name].shape[1:])
             tensors[name] = RawMatrix(draft, offset, dtype.newbyteorder("<"), shape)
             offset += _size(tensors[name])
-            if name != VECTORS:
+            if name != base.VECTORS:
                 targets[name].seek(0)
                 shutil.copyfileobj(targets[name], file)
         return tensors
@@ -134,11 +119,8 @@ def _size(tensor: RawMatrix) -> int:
 
 def _entry(tensor: RawMatrix) -> dict[str, Any]:
     start = tensor.offset - _PAGE
-    return {
-        "dtype": next(name for name, dtype in _DTYPES.items() if dtype == tensor.dtype),
-        "shape": tensor.shape,
-        "data_offsets": [start, start + _size(tensor)],
-    }
+    kind = next(name for name, dtype in _DTYPES.items() if dtype == tensor.dtype)
+    return {"dtype": kind, "shape": tensor.shape, "data_offsets": [start, start + _size(tensor)]}
 
 
 def _checksum(fields: Mapping[str, Any], tensors: Mapping[str, RawMatrix]) -> str:
@@ -170,9 +152,9 @@ def read(path: FilePath) -> VectorFile:
         offset = 8 + length + entry["data_offsets"][0]
         kind = _Bfloat16Matrix if entry["dtype"] == "BF16" else RawMatrix
         tensors[name] = kind(path, offset, _DTYPES[entry["dtype"]], tuple(entry["shape"]))
-    if fields.pop("checksum") != _checksum(fields, tensors) or VECTORS not in tensors:
+    if fields.pop("checksum") != _checksum(fields, tensors) or base.VECTORS not in tensors:
         raise damaged(path, "its checksum does not match")
-    parts = checked_parts(path, tensors.pop(PARTS)[:]) if PARTS in tensors else None
+    parts = base.checked_parts(path, tensors.pop(PARTS)[:]) if PARTS in tensors else None
     origins = None
     if ORIGIN_ENDS in tensors:
         origins = _Origins(tensors.pop(ORIGIN_ENDS), tensors.pop(ORIGIN_BYTES))

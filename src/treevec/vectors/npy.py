@@ -11,15 +11,8 @@ import numpy as np
 from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.storage import damaged
 from treevec.errors import TreevecError
-from treevec.vectors.base import (
-    VECTORS,
-    Batch,
-    Header,
-    RawMatrix,
-    Rows,
-    VectorFile,
-    little_endian,
-)
+from treevec.vectors import base
+from treevec.vectors.base import Batch, Header, RawMatrix, Rows, VectorFile
 
 MAGIC = b"\x93NUMPY"
 
@@ -32,7 +25,7 @@ def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
             rows = batch.vectors
             if not file.tell():
                 _write_header(file, rows, 0)
-            file.write(little_endian(rows))
+            file.write(base.little_endian(rows))
             count += len(rows)
         file.seek(0)
         _write_header(file, rows, count)  # NumPy pads a header so that the first axis can grow
@@ -40,9 +33,8 @@ def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
 
 def _write_header(file: BinaryIO, like: Rows, count: int) -> None:
     descr, shape = like.dtype.newbyteorder("<").str, (count, like.shape[1])
-    np.lib.format.write_array_header_1_0(
-        file, {"descr": descr, "fortran_order": False, "shape": shape}
-    )
+    fields = {"descr": descr, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, fields)
 
 
 def read(path: FilePath) -> VectorFile:
@@ -57,4 +49,4 @@ def read(path: FilePath) -> VectorFile:
         )
     shape = np.atleast_2d(array).shape
     matrix = RawMatrix(path, array.offset, array.dtype, shape, "F" if np.isfortran(array) else "C")
-    return VectorFile(Header(), {VECTORS: matrix})
+    return VectorFile(Header(), {base.VECTORS: matrix})

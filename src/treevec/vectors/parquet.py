@@ -14,28 +14,16 @@ from treevec._plumbing.atomic import FilePath
 from treevec._plumbing.storage import METADATA_KEY, damaged
 from treevec.errors import TreevecError, needs_extra
 from treevec.tree import Origin
-from treevec.vectors.base import (
-    STAMP_AGAIN,
-    VECTORS,
-    VERSION,
-    Batch,
-    Header,
-    Matrix,
-    Rows,
-    StoredOrigins,
-    VectorFile,
-    batch_rows,
-    checked_parts,
-)
+from treevec.vectors import base
+from treevec.vectors.base import Batch, Header, Matrix, Rows, StoredOrigins, VectorFile
 
 with needs_extra("parquet"):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
 COLUMN, PART = "vector", "tree_part"
-ORIGIN = pa.schema(
-    {"origin_file": pa.string(), "origin_line": pa.int64(), "origin_id": pa.string()}
-)
+_WRITING = {"use_dictionary": ["origin_file"], "compression": "none", "write_page_checksum": True}
+ORIGIN = pa.schema({"origin_file": "string", "origin_line": "int64", "origin_id": "string"})
 
 _PANDAS_KEY = "PANDAS_ATTRS"  # the one entry that pandas reads, and writes again
 
@@ -47,17 +35,11 @@ def write(draft: Path, batches: Iterable[Batch], header: Header) -> None:
         attrs = json.dumps({METADATA_KEY: vars(header)})
         for batch in batches:
             table = _table(batch)
-            writer = writer or stack.enter_context(
-                pq.ParquetWriter(
-                    draft,
-                    table.schema.with_metadata({_PANDAS_KEY: attrs}),
-                    use_dictionary=["origin_file"],
-                    compression="none",
-                    write_page_checksum=True,
-                )
-            )
+            if writer is None:
+                schema = table.schema.with_metadata({_PANDAS_KEY: attrs})
+                writer = stack.enter_context(pq.ParquetWriter(draft, schema, **_WRITING))
             writer.write_table(table)
-        fields = {"format_version": VERSION, **vars(header)}
+        fields = {"format_version": base.VERSION, **vars(header)}
         assert writer is not None
         writer.add_key_value_metadata({METADATA_KEY: json.dumps(fields, sort_keys=True)})
 
@@ -98,19 +80,17 @@ def read(path: FilePath) -> VectorFile:
     matrix = ParquetMatrix(files_in(path))
     made = {header.fingerprint: file for file, header in matrix.headers.items()}
     if len(made) > 1 and None in made:
-        raise TreevecError(f"{made[None]} has no fingerprint, unlike the rest: {STAMP_AGAIN}")
+        raise TreevecError(f"{made[None]} has no fingerprint, unlike the rest: {base.STAMP_AGAIN}")
     newest = max(matrix.headers.values(), key=lambda header: len(header.lineage()))
     if others := [file for key, file in made.items() if key not in newest.lineage()]:
-        raise TreevecError(
-            f"{made[newest.fingerprint]} and {others[0]} were made by different codecs: "
-            "encode them all again"
-        )
+        both = f"{made[newest.fingerprint]} and {others[0]}"
+        raise TreevecError(f"{both} were made by different codecs: encode them all again")
     origins = _Origins(matrix) if matrix.columns & set(ORIGIN.names) else None
     parts = None
     if PART in matrix.columns:
         numbers = matrix.beside(pa.schema({PART: pa.int32()}))[PART]
-        parts = checked_parts(path, numbers.fill_null(0).to_numpy())
-    return VectorFile(newest, {VECTORS: matrix}, origins, parts)
+        parts = base.checked_parts(path, numbers.fill_null(0).to_numpy())
+    return VectorFile(newest, {base.VECTORS: matrix}, origins, parts)
 
 
 class ParquetMatrix(Matrix):
@@ -156,15 +136,13 @@ class ParquetMatrix(Matrix):
             raise TreevecError(f"{path}: not every row holds {self.shape[1]} numbers: mend them")
         rows = np.array(column.flatten()).reshape(len(column), self.shape[1])
         if rows.dtype.kind not in "fiu":
-            raise TreevecError(
-                f"{path}: its column {COLUMN!r} holds no numbers: give one that does"
-            )
+            raise TreevecError(f"{path}: column {COLUMN!r} holds no numbers: give one that does")
         return rows
 
     def __getitem__(self, rows: slice | Sequence[int]) -> Rows:
         wanted = np.arange(len(self))[rows if isinstance(rows, slice) else list(rows)]
         taken, start = np.empty((len(wanted), self.shape[1]), self.dtype), 0
-        for batch in self.batches(batch_rows(self.shape[1])):
+        for batch in self.batches(base.batch_rows(self.shape[1])):
             here = (start <= wanted) & (wanted < start + len(batch))
             taken[here] = batch[wanted[here] - start]
             start += len(batch)
@@ -200,7 +178,7 @@ def _header(path: Path, file: Any) -> Header:
     entries = file.metadata.metadata or {}
     kept_by_pandas = json.loads(entries.get(_PANDAS_KEY.encode(), "{}")).get(METADATA_KEY, {})
     fields = json.loads(entries.get(METADATA_KEY.encode(), "{}")) or kept_by_pandas
-    if fields.get("format_version", 0) > VERSION:
+    if fields.get("format_version", 0) > base.VERSION:
         raise TreevecError(f"{path} is from a newer version of treevec: upgrade")
     return Header(fields.get("fingerprint"), fields.get("parameters", {}))
 

@@ -21,16 +21,5 @@ from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, MARKER, Alphab
 from treevec.codecs.compact.encoding.geometry import NEGLIGIBLE, Geometry
 from treevec.codecs.compact.encoding.slots import FAN, NAME
 
-__all__ = [
-    "FAN",
-    "FIRST_LABEL",
-    "MARKER",
-    "NAME",
-    "NEGLIGIBLE",
-    "Alphabet",
-    "CompactCodec",
-    "DecodedBatch",
-    "Geometry",
-    "compose",
-    "slots_of",
-]
+__all__ = ["FAN", "FIRST_LABEL", "MARKER", "NAME", "NEGLIGIBLE", "Alphabet", "CompactCodec"]
+__all__ += ["DecodedBatch", "Geometry", "compose", "slots_of"]

@@ -24,7 +24,7 @@ from treevec.codecs.compact.decoding.results import DecodedBatch
 from treevec.codecs.compact.encoding.algebra import Algebra
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import Floats, Geometry
-from treevec.codecs.compact.fitting.settings import Settings
+from treevec.codecs.compact.fitting.builder import Settings
 from treevec.codecs.compact.state.model import Lineage, Model
 from treevec.codecs.compact.state.tensors import encoding_state, restored, whole_state
 from treevec.errors import TreevecError, whole_number

@@ -183,9 +183,7 @@ class Reconstructor:
         symbols, amounts = slot.terminal.read(vectors)
         codes = slot.read(vectors)
         energies = np.square(codes).sum(axis=1)
-        leaf_energies = np.where(
-            amounts > PRESENT, amounts**2 * self.terminals.energies[symbols], 0
-        )
+        leaf_energies = (amounts > PRESENT) * amounts**2 * self.terminals.energies[symbols]
         inner = energies > np.maximum(leaf_energies, PRESENT * self.terminals.least_energy)
         filled, opened = [], {}
         for place, node in enumerate(nodes.tolist()):

@@ -71,10 +71,8 @@ class SimplifiedRAAM(Codec):
         elif isinstance(terminals, str) and terminals in ENCODINGS:
             self._encoding = terminals
         else:
-            raise TreevecError(
-                f"terminals must be one of {', '.join(ENCODINGS)}, or a mapping from labels to "
-                f"vectors, not {terminals!r}"
-            )
+            allowed = f"one of {', '.join(ENCODINGS)}, or a mapping from labels to vectors"
+            raise TreevecError(f"terminals must be {allowed}, not {terminals!r}")
         self._always_lossy, self._truncated = bool(lossy), False
         self._nil, self._solver, self._weighted = nil, solver, bool(weighted)
         self._seed = whole_number("seed", seed, 0)
@@ -180,10 +178,8 @@ class SimplifiedRAAM(Codec):
         [tree], share = each_tree([constituent]), real_number("share", share, *SHARE)
         energies = np.square(self._constructor.contribution(tree, as_path(path)))
         if energies.sum() < self._span.slack:
-            raise TreevecError(
-                f"no element holds {quoted(tree.label)} at path {tuple(path)}: "
-                "ask about a constituent that a training tree has there"
-            )
+            problem = f"no element holds {quoted(tree.label)} at path {tuple(path)}"
+            raise TreevecError(f"{problem}: ask about a constituent that a training tree has there")
         order = np.argsort(-energies.round(12), kind="stable")
         count = np.searchsorted(np.cumsum(energies[order]), (share - 1e-9) * energies.sum()) + 1
         return [int(element) for element in order[:count]]
@@ -267,10 +263,8 @@ class SimplifiedRAAM(Codec):
             codes, held = self._span.project(trees)
             left = residuals(units, np.pad(codes, [(0, 0), (0, self.dim - width)]))
             exact = held & self._span.singles_out(codes, left, precision) & (not self.lossy)
-            return [
-                Decoded(tree, bool(sure), float(residual), float(sure))
-                for tree, sure, residual in zip(trees, exact, left, strict=True)
-            ]
+            each = zip(trees, exact.tolist(), left.tolist(), strict=True)
+            return [Decoded(tree, sure, residual, float(sure)) for tree, sure, residual in each]
 
         with single_threaded_blas():
             parts = map_in_threads(decode_from, range(0, len(rows), CHUNK), threads)

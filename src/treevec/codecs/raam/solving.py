@@ -94,10 +94,8 @@ class TrainingMatrix:
         """The principal axes: for a matrix X with codes Z, they are X'Z over the eigenvalues."""
         duals = codes * self.weights[:, None] ** 2 / self.spectrum(codes) ** 2
         label, *terminals = [self._channel(*inputs, duals) for inputs in self._channels()]
-        slots = [
-            Slot(terminal, _code_factors(codes, duals, *links))
-            for terminal, links in zip(terminals, self.code_slots, strict=True)
-        ]
+        factors = (_code_factors(codes, duals, *links) for links in self.code_slots)
+        slots = [Slot(*each) for each in zip(terminals, factors, strict=True)]
         return Constructor(label, slots)
 
     def _channels(self) -> list[tuple[Indices, Indices]]:
@@ -168,7 +166,6 @@ def machine_memory() -> float:
 
 
 def require_memory(needed: int, width: int, dim: int | None) -> None:
-    """Refuse a fit that needs more bytes than there are."""
     if needed > (memory := machine_memory()):
         remedy = "a smaller dim=" if dim else "dim= (--dim) to drop minor components"
         raise TreevecError(

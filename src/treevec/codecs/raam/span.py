@@ -60,7 +60,6 @@ class Span:
         return (residuals <= tolerance) & (3 * blur < self.terminals.separation)  # type: ignore[no-any-return]
 
     def obstacle(self, tree: Tree) -> str:
-        """Why a tree is not held."""
         cause = self._flaw(tree) or "is no linear combination of the training sub-trees"
         return f"the {quoted(tree.label)} tree of {tree.size} nodes {cause}"
 
@@ -96,11 +95,8 @@ def _nil_flaw(tree: Tree, nil: str, valence: int) -> str | None:
     labels, arities = tree.preorder()
     if len(labels) == 1:
         return "is a lone leaf, which looks like a node over nothing but nil"
-    has_content = {
-        parent
-        for node, (parent, _) in enumerate(links(arities))
-        if arities[node] or labels[node] != nil
-    }
+    nodes = zip(links(arities), labels, arities, strict=True)
+    has_content = {parent for (parent, _), label, arity in nodes if arity or label != nil}
     for node, (label, arity) in enumerate(zip(labels, arities, strict=True)):
         if arity not in (0, valence):
             return f"has a node with {arity} children, where nil as zeros needs {valence} in each"

@@ -47,10 +47,8 @@ class Terminals:
             return cls(labels, unit_vectors(keys, DENSE_DIM))
         for label in labels:
             if label not in encoding:
-                raise TreevecError(
-                    f"terminals has no pattern for {quoted(label)}: give one for every label, "
-                    "those of inner nodes too"
-                )
+                remedy = "give one for every label, those of inner nodes too"
+                raise TreevecError(f"terminals has no pattern for {quoted(label)}: {remedy}")
         terminals = cls(labels, np.array([encoding[label] for label in labels]))
         terminals._refuse_lookalikes()
         return terminals
@@ -81,10 +79,8 @@ class Terminals:
         # Vectors decode at any scale, so length alone cannot tell two patterns apart.
         cosine, first, second = self._closest_pair
         if 1 - cosine**2 < LEAST_SEPARATION**2:
-            raise TreevecError(
-                f"the patterns of {quoted(self.labels[first])} and {quoted(self.labels[second])} "
-                "point the same way: give each label a direction of its own"
-            )
+            both = f"the patterns of {quoted(self.labels[first])} and {quoted(self.labels[second])}"
+            raise TreevecError(f"{both} point the same way: give each label a direction of its own")
 
 
 def own_patterns(
@@ -99,10 +95,8 @@ def own_patterns(
             pattern = np.array(np.nan)
         shape = next(iter(patterns.values()), pattern).shape
         if pattern.ndim != 1 or pattern.shape != shape or not np.isfinite(pattern).all():
-            raise TreevecError(
-                f"the pattern of {label!r} is unusable: give every label a list of finite "
-                "numbers, all of one length"
-            )
+            remedy = "give every label a list of finite numbers, all of one length"
+            raise TreevecError(f"the pattern of {label!r} is unusable: {remedy}")
         if not pattern.any() and label not in ("", nil):
             if nil is not None:
                 raise TreevecError(f"{nil!r} and {label!r} are both zeros: keep that for nil alone")

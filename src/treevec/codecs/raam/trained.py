@@ -120,15 +120,8 @@ class _TrainedRAAM(Codec):
         return results
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:
-        parameters = {
-            "dim": self._dim,
-            "seed": self._seed,
-            "epochs": self._epochs,
-            "tolerance": self._tolerance,
-            "converged": self._converged,
-            "own_valence": self._own_valence,
-            "max_nodes": self._max_nodes,
-        }
+        names = "dim", "seed", "epochs", "tolerance", "converged", "own_valence", "max_nodes"
+        parameters = {name: getattr(self, f"_{name}") for name in names}
         return parameters, pack_labels("symbols", self._symbols) | vars(self._network)
 
     @classmethod

@@ -25,7 +25,6 @@ def curried(tree: Tree) -> Tree:
 
 
 def uncurried(pairs: Tree) -> Tree:
-    """The inverse of `curried`."""
     nodes, run = [], 0
     for label, arity in zip(*pairs.preorder(), strict=True):
         if arity:
@@ -43,7 +42,6 @@ def stacked(tree: Tree) -> Tree:
 
 
 def unstacked(tree: Tree) -> Tree:
-    """The inverse of `stacked`."""
     symbols = [label.partition(" ") for label in reversed(tree.preorder()[0]) if label != BOTTOM]
     return _mended([(label, int(arity)) for arity, _, label in symbols] or [("", 0)])
 

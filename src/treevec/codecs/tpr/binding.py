@@ -21,10 +21,8 @@ def bind(fillers: ArrayLike, roles: ArrayLike) -> NDArray[np.floating]:
     """
     filler_rows, role_rows = as_matrices("fillers", fillers), as_matrices("roles", roles)
     if filler_rows.shape[-2] != role_rows.shape[-2]:
-        raise TreevecError(
-            f"there are {filler_rows.shape[-2]} fillers but {role_rows.shape[-2]} roles: "
-            "give one role for each filler"
-        )
+        problem = f"there are {filler_rows.shape[-2]} fillers but {role_rows.shape[-2]} roles"
+        raise TreevecError(f"{problem}: give one role for each filler")
     return _product(role_rows.swapaxes(-1, -2), filler_rows)
 
 
@@ -58,10 +56,8 @@ def unbind(bound: ArrayLike, roles: ArrayLike, *, exact: bool = False) -> NDArra
     if exact and count:
         rank = int(np.min(np.linalg.matrix_rank(role_rows)))
         if rank < count:
-            raise TreevecError(
-                f"exact unbinding needs linearly independent roles, but these {count} span only "
-                f"{rank} dimensions: use wider roles, or exact=False"
-            )
+            problem = f"linearly independent roles, but these {count} span only {rank} dimensions"
+            raise TreevecError(f"exact unbinding needs {problem}: use wider roles, or exact=False")
         role_rows = np.linalg.pinv(role_rows).swapaxes(-1, -2)
     return _product(role_rows, matrix)
 
@@ -97,7 +93,5 @@ def _product(left: NDArray[np.floating], right: NDArray[np.floating]) -> NDArray
     try:
         return left @ right
     except ValueError as error:
-        raise TreevecError(
-            f"batches of shape {left.shape[:-2]} and {right.shape[:-2]} do not broadcast: "
-            "give one set of roles for all, or one for each"
-        ) from error
+        problem = f"batches of shape {left.shape[:-2]} and {right.shape[:-2]} do not broadcast"
+        raise TreevecError(f"{problem}: give one set of roles for all, or one for each") from error

@@ -34,10 +34,8 @@ class Codebook:
         order = np.argsort(-counts.ravel(), kind="stable")
         self.labels = [labels[row] for row in (order // FLAG_SETS).tolist()]
         self.flags: list[int] = (order % FLAG_SETS).tolist()
-        keys = [
-            b"node %d %d %b" % (seed, flags, utf8(label))
-            for label, flags in zip(self.labels, self.flags, strict=True)
-        ]
+        nodes = zip(self.labels, self.flags, strict=True)
+        keys = [b"node %d %d %b" % (seed, flags, utf8(label)) for label, flags in nodes]
         self.vectors = hashed_rows(keys, dim)
         numbers = np.argsort(order).reshape(-1, FLAG_SETS).tolist()
         self._numbers: dict[str, list[int]] = dict(zip(labels, numbers, strict=True))

@@ -16,7 +16,7 @@ from treevec._plumbing.parallel import batches, map_in_threads, single_threaded_
 from treevec._plumbing.storage import Tensors, pack_labels, unpack_labels
 from treevec.codecs.arguments import label_sets, one_row
 from treevec.codecs.base import Codec, Decoded
-from treevec.codecs.rows import as_rows
+from treevec.codecs.rows import Rows, as_rows
 from treevec.codecs.tpr.codebook import FLAG_SETS, LAST, LEAF, Codebook, flags_of
 from treevec.codecs.tpr.inversion import Inversion, judge
 from treevec.codecs.tpr.roles import ROOT, ChainedRoles, Roles
@@ -219,10 +219,8 @@ class TPRCodec(Codec):
         role_dim, filler_dim = self._shape
         if filler_dim < 100 and tree.size < role_dim / 2:
             return f"fillers of width {filler_dim} are easily confused: raise filler_dim to 150"
-        return (
-            f"its {tree.size} nodes intrude on each other in roles of width {role_dim}: "
-            f"raise role_dim to {2 * max(tree.size, role_dim)}, or use the compact codec"
-        )
+        remedy = f"raise role_dim to {2 * max(tree.size, role_dim)}, or use the compact codec"
+        return f"its {tree.size} nodes intrude on each other in roles of width {role_dim}: {remedy}"
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value}" for name, value in self._parameters.items())
@@ -295,12 +293,9 @@ class TPRCodec(Codec):
 
     def _bind(self, tree: Tree, codebook: Codebook, out: NDArray[np.float32]) -> None:
         labels, arities = tree.preorder()
-        blocks = zip(
-            batches(self._roles.in_preorder(arities), NODES_PER_PRODUCT),
-            batches(codebook.numbers(labels, arities), NODES_PER_PRODUCT),
-            strict=True,
-        )
-        for block, (addresses, numbers) in enumerate(blocks):
+        places = batches(self._roles.in_preorder(arities), NODES_PER_PRODUCT)
+        nodes = batches(codebook.numbers(labels, arities), NODES_PER_PRODUCT)
+        for block, (addresses, numbers) in enumerate(zip(places, nodes, strict=True)):
             roles, fillers = self._roles.vectors(addresses), codebook.vectors[numbers]
             if block:
                 out += roles.T @ fillers
@@ -308,11 +303,7 @@ class TPRCodec(Codec):
                 np.matmul(roles.T, fillers, out=out)
 
     def _decode(
-        self,
-        rows: NDArray[np.floating],
-        precision: float,
-        threads: int,
-        among: Codebook | None = None,
+        self, rows: Rows, precision: float, threads: int, among: Codebook | None = None
     ) -> list[Decoded]:
         codebook = self._codebook
 
@@ -345,7 +336,5 @@ class TPRCodec(Codec):
 
 
 def _unknown_label(label: str) -> str:
-    return (
-        f"the label {quoted(label)} was not in the trees that the codec was fitted on: "
-        "fit on trees that have it, or use the compact codec"
-    )
+    problem = f"the label {quoted(label)} was not in the trees that the codec was fitted on"
+    return f"{problem}: fit on trees that have it, or use the compact codec"

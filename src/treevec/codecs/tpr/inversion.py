@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treevec.codecs.base import Decoded
+from treevec.codecs.base import Decoded, Vectors
 from treevec.codecs.rows import FLOAT32_PRECISION
 from treevec.codecs.tpr.codebook import LAST, LEAF, Codebook
 from treevec.codecs.tpr.roles import ROOT, Roles
@@ -36,7 +36,7 @@ class Position(NamedTuple):
 class Inversion:
     """Reads the trees of a batch of (role_dim, filler_dim) matrices, each of norm 1 or 0."""
 
-    def __init__(self, matrices: NDArray[np.float32], roles: Roles, codebook: Codebook) -> None:
+    def __init__(self, matrices: Vectors, roles: Roles, codebook: Codebook) -> None:
         self._matrices, self._roles, self._codebook = matrices, roles, codebook
         self._labels: list[dict[bytes, str]] = [{} for _ in matrices]
         self._children: list[dict[bytes, list[bytes]]] = [{} for _ in matrices]
@@ -54,9 +54,7 @@ class Inversion:
         read = zip(self._labels, self._children, strict=True)
         return [from_children(ROOT, labels.__getitem__, children) for labels, children in read]
 
-    def _settle_common(
-        self, positions: list[Position]
-    ) -> tuple[list[Position], NDArray[np.float32]]:
+    def _settle_common(self, positions: list[Position]) -> tuple[list[Position], Vectors]:
         """Go as far as common fillers lead; returns the positions left, and their unbindings.
 
         Those wait so that they can share one pass over the whole vocabulary.
@@ -71,7 +69,7 @@ class Inversion:
             positions = self._settle(positions, unbound, fillers)
         return waiting, np.concatenate(waiting_rows)
 
-    def _unbind(self, positions: list[Position]) -> NDArray[np.float32]:
+    def _unbind(self, positions: list[Position]) -> Vectors:
         roles = self._roles.vectors([position.address for position in positions])
         unbound = np.empty((len(positions), self._matrices.shape[2]), np.float32)
         start = 0
@@ -82,7 +80,7 @@ class Inversion:
         return unbound
 
     def _settle(
-        self, positions: list[Position], unbound: NDArray[np.float32], fillers: NDArray[np.intp]
+        self, positions: list[Position], unbound: Vectors, fillers: NDArray[np.intp]
     ) -> list[Position]:
         """Record each filler that is known; returns the positions that their flags open."""
         book, roles, opened = self._codebook, self._roles, []
@@ -108,13 +106,7 @@ class Inversion:
         return too_many and size > FIRST_NODES
 
 
-def judge(
-    tree: Tree,
-    matrix: NDArray[np.float32],
-    unit: NDArray[np.float32],
-    precision: float,
-    fillers: int,
-) -> Decoded:
+def judge(tree: Tree, matrix: Vectors, unit: Vectors, precision: float, fillers: int) -> Decoded:
     """See whether rounding alone parts a tree's own `matrix` from the vector that it came from."""
     own = matrix.ravel()
     power, overlap = float(own @ own), float(own @ unit)

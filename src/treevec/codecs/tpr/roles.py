@@ -27,7 +27,6 @@ class Roles:
         return format(index + 1, self._step).encode() + (b"0" if parent == ROOT else parent)
 
     def in_preorder(self, arities: Sequence[int]) -> Iterator[bytes]:
-        """The address of each node of a tree."""
         # A parent's address ends that of the node before, so a deep tree keeps only lengths.
         address = b"0"
         waiting: list[tuple[int, int]] = [(1, number) for number in range(arities[0], 0, -1)]

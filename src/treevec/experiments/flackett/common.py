@@ -49,7 +49,6 @@ def shuffled_sentences(run: Run) -> list[tuple[Tree, list[str]]]:
 
 
 def share_back(codec: Codec, trees: list[Tree], threads: int | None) -> float:
-    """The percentage of trees that come back whole."""
     results = codec.decode(codec.encode(trees, lossy=True, threads=threads), threads=threads)
     return 100 * sum(r.tree == tree for r, tree in zip(results, trees, strict=True)) / len(trees)
 
@@ -57,9 +56,7 @@ def share_back(codec: Codec, trees: list[Tree], threads: int | None) -> float:
 def split(run: Run) -> tuple[list[Tree], list[Tree]]:
     """Training and test trees. The test has every tenth file or, of few files, tree."""
     trees = run.data.trees
-    files = [
-        list(part) for _, part in groupby(trees, lambda tree: tree.origin and tree.origin.file)
-    ]
+    files = [[*part] for _, part in groupby(trees, lambda tree: tree.origin and tree.origin.file)]
     parts = files if len(files) >= 10 else [[tree] for tree in trees]
     training = [tree for index, part in enumerate(parts) if index % 10 for tree in part]
     return training, [tree for part in parts[::10] for tree in part]
@@ -73,13 +70,9 @@ def trial(run: Run, training: list[Tree], tests: dict[str, list[Tree]], **option
     for name, trees in tests.items():
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # fallbacks are scored
             result = parser.evaluate(trees, threads=run.threads)
-        found[name] = {
-            "f1": result.trees.f1,
-            "exact": result.trees.exact,
-            "reductions_f1": result.reductions.f1,
-            "reductions_exact": result.reductions.exact,
-            "decoded": result.decoded,
-        }
+        whole, steps = result.trees, result.reductions
+        figures = {"f1": whole.f1, "exact": whole.exact, "decoded": result.decoded}
+        found[name] = figures | {"reductions_f1": steps.f1, "reductions_exact": steps.exact}
     return found | {"width": parser.codec.dim if parser.codec else 0}
 
 

@@ -28,10 +28,9 @@ def last_leaf_elements() -> Numbers:
     """How each letter, as the last leaf of a left-branching tree, spreads over the elements."""
     codec = SimplifiedRAAM(nil=NIL).fit([tree for tree, _, _ in common.letter_trees()])
     first_row = 2 * len(LETTERS) + codec.dim  # after the label, and the left child's two parts
-    return {
-        "shares": np.square(codec.constructor[first_row : first_row + len(LETTERS)]),
-        "needed": [len(codec.elements_holding(Tree(letter), (1,))) for letter in LETTERS],
-    }
+    shares = np.square(codec.constructor[first_row : first_row + len(LETTERS)])
+    needed = [len(codec.elements_holding(Tree(letter), (1,))) for letter in LETTERS]
+    return {"shares": shares, "needed": needed}
 
 
 def neighbours(vectors: NDArray[np.float32], words: NDArray[np.str_]) -> NDArray[np.intp]:
@@ -81,11 +80,8 @@ def token_study(
     nearest = {name: neighbours(vectors, words) for name, vectors in parts.items()}
     others = words[:, None] != words
 
-    drawn = [
-        index
-        for tag, _ in Counter(tags.tolist()).most_common(DRAWN_TAGS)
-        for index in rng.permutation(np.flatnonzero(tags == tag))[:DRAWN_EACH]
-    ]
+    members = (np.flatnonzero(tags == t) for t, _ in Counter(tags.tolist()).most_common(DRAWN_TAGS))
+    drawn = [index for rows in members for index in rng.permutation(rows)[:DRAWN_EACH]]
     shuffled = list(shuffled_contexts(alone, context, words, shuffles, rng))
     same_tag = [100 * np.mean(tags[near] == tags) for _, near in shuffled]
     same_before = [100 * np.mean(before[order][near] == before[order]) for order, near in shuffled]

@@ -86,20 +86,15 @@ def measure(run: Run) -> Numbers:
         seeds = rng.integers(2**32, size=networks).tolist()
         with torch_threads(1):
             found = np.array([accuracies(vectors, answers, steps, seed) for seed in seeds])
-        return {
-            "width": len(codec.spectrum),
-            "back": share_back(codec, taught, run.threads),
-            "accuracy": dict(zip(QUESTIONS, found.T, strict=True)),
-        }
+        accuracy = dict(zip(QUESTIONS, found.T, strict=True))
+        back = share_back(codec, taught, run.threads)
+        return {"width": len(codec.spectrum), "back": back, "accuracy": accuracy}
 
     commonest = [Counter(row.tolist()).most_common(1)[0][0] for row in answers[0]]
     guessed = 100 * (answers[2] == np.array(commonest)[:, None]).mean(axis=1)
-    return {
-        "taught": len(taught),
-        "tested": len(parts[2]),
-        "commonest": dict(zip(QUESTIONS, guessed, strict=True)),
-        "widths": run.sweep("width", [*dims, "auto"], scored),
-    }
+    sizes = {"taught": len(taught), "tested": len(parts[2])}
+    guesses = dict(zip(QUESTIONS, guessed, strict=True))
+    return sizes | {"commonest": guesses, "widths": run.sweep("width", [*dims, "auto"], scored)}
 
 
 def claims(numbers: Numbers) -> list[Claim]:

@@ -29,9 +29,8 @@ def measure(run: Run) -> Numbers:
         # Each seed draws its own sentences, and every state gets the same ones.
         chosen = np.sort(run.rng(f"sentences {seed}").permutation(len(training))[:size])
         settings = options | {"state": state, "seed": seed, "predict_vectors": taught}
-        return trial(
-            run, [training[i] for i in chosen], {"test": few if taught else test}, **settings
-        )
+        tests = {"test": few if taught else test}
+        return trial(run, [training[i] for i in chosen], tests, **settings)
 
     trials = run.sweep("parser", product(NAMES, sizes, seeds), lambda p, _: scored(p, False))
     points = product(list(NAMES)[1:], sizes[:1], seeds[:1])

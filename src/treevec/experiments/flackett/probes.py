@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from treevec._plumbing.parallel import torch_threads
 from treevec._plumbing.plots import Figure
-from treevec.codecs.base import Codec
+from treevec.codecs.base import Codec, Vectors
 from treevec.codecs.raam import RAAM, SimplifiedRAAM
 from treevec.errors import needs_extra
 from treevec.experiments import verdicts
@@ -28,11 +28,7 @@ def answer(probe: str, balance: str, letters: tuple[str, ...]) -> str | None:
 
 
 def probe_errors(
-    vectors: NDArray[np.float32],
-    answers: list[str],
-    orders: NDArray[np.intp],
-    steps: int,
-    seed: int,
+    vectors: Vectors, answers: list[str], orders: NDArray[np.intp], steps: int, seed: int
 ) -> Numbers:
     """Train one network for each order of the trees, side by side, and count its wrong answers."""
     with needs_extra("torch"):
@@ -56,11 +52,8 @@ def probe_errors(
         torch.autograd.backward(torch.nn.functional.cross_entropy(*taught))
         optimiser.step()
     wrong = (scores(inputs).argmax(dim=1) != truth).numpy()
-    return {
-        "tested": len(answers) - TRAINING_TREES,
-        "training_errors": wrong[:, :TRAINING_TREES].sum(axis=1),
-        "errors": wrong[:, TRAINING_TREES:].sum(axis=1),
-    }
+    training, test = (part.sum(axis=1) for part in np.hsplit(wrong, [TRAINING_TREES]))
+    return {"tested": len(answers) - TRAINING_TREES, "training_errors": training, "errors": test}
 
 
 def measure(run: Run) -> Numbers:

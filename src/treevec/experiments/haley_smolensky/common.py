@@ -11,14 +11,12 @@ TOLERATED_ERROR = 0.01
 
 
 def on_sphere(rng: np.random.Generator, *shape: int) -> NDArray[np.float32]:
-    """Uniformly random unit vectors along the last axis."""
     normal = rng.standard_normal(shape, dtype=np.float32)
     unit: NDArray[np.float32] = normal / np.linalg.norm(normal, axis=-1, keepdims=True)
     return unit
 
 
 def pair_products(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The dot product of every two rows."""
     products: NDArray[np.float32] = (vectors @ vectors.T)[np.tri(len(vectors), k=-1, dtype=bool)]
     return products
 

@@ -16,8 +16,6 @@ MAGNITUDES = np.arange(0.5, 1.5, 0.025)
 
 
 def by_codec(codec: Codec, threads: int | None) -> Inversion:
-    """A fitted codec's own decoding."""
-
     def error(trees: list[Tree]) -> float:
         results = codec.decode(codec.encode(trees, lossy=True, threads=threads), threads=threads)
         return score(trees, [result.tree for result in results]).error

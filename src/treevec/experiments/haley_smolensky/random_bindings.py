@@ -10,12 +10,7 @@ from treevec._plumbing.plots import Figure, panels
 from treevec.codecs.tpr import Fillers, bind, unbind
 from treevec.experiments import verdicts
 from treevec.experiments.base import Claim, Numbers, Run, Table
-from treevec.experiments.haley_smolensky.common import (
-    TOLERATED_ERROR,
-    error_axis,
-    last_tolerated,
-    on_sphere,
-)
+from treevec.experiments.haley_smolensky import common
 
 FILLER_DIM = 100
 LOADS = [1, 1.25, 1.5, 1.75, 1.9, 2.25, 2.5, 3, 4]
@@ -28,7 +23,7 @@ def unbinding_error(
     trials = math.ceil(bindings / occupancy)
     rows = rng.integers(len(fillers.labels), size=trials * occupancy)
     labels = [fillers.labels[row] for row in rows]
-    roles = on_sphere(rng, trials, occupancy, role_dim)
+    roles = common.on_sphere(rng, trials, occupancy, role_dim)
     bound = bind(fillers.vectors(labels).reshape(trials, occupancy, -1), roles)
     found = fillers.nearest(unbind(bound, roles).reshape(len(labels), -1))
     return float(np.mean([best != label for [best], label in zip(found, labels, strict=True)]))
@@ -50,13 +45,9 @@ def measure(run: Run) -> Numbers:
             (value, int(value * load)) if fixed == "n" else (math.ceil(value / load), value)
             for load in loads
         ]
-        return {
-            "fillers": count,
-            "fixed": fixed,
-            "value": value,
-            "loads": [k / n for n, k in shapes],
-            "errors": [unbinding_error(fillers(count), n, k, bindings, rng) for n, k in shapes],
-        }
+        errors = [unbinding_error(fillers(count), n, k, bindings, rng) for n, k in shapes]
+        where = {"fillers": count, "fixed": fixed, "value": value}
+        return where | {"loads": [k / n for n, k in shapes], "errors": errors}
 
     curves = run.sweep("curve", product(vocabularies, "nk", values), curve)
     return {"bindings": bindings, "vocabularies": vocabularies, "curves": curves}
@@ -67,8 +58,8 @@ def claims(numbers: Numbers) -> list[Claim]:
     for count in numbers["vocabularies"]:
         curves = Table(numbers["curves"]).where(fillers=count)
         worst = [max(np.array(curve["errors"])[np.less(curve["loads"], 2)]) for curve in curves]
-        passed = sum(bool(error < TOLERATED_ERROR) for error in worst)
-        limits[count] = np.mean([last_tolerated(c["loads"], c["errors"]) for c in curves])
+        passed = sum(bool(error < common.TOLERATED_ERROR) for error in worst)
+        limits[count] = np.mean([common.last_tolerated(c["loads"], c["errors"]) for c in curves])
         crossings.append(np.array([_crossing(curve) for curve in curves]))
         shares = [verdicts.share(error * bindings, bindings) for error in worst]
         found.append(
@@ -76,7 +67,7 @@ def claims(numbers: Numbers) -> list[Claim]:
                 f"Error is under 1% for k < 2n, with {count:,} fillers",
                 f"On {passed} of {len(curves)} curves; the worst reaches {max(worst):.2%}",
                 "Every curve's worst error for k < 2n is under 1%",
-                verdicts.every(share.below(TOLERATED_ERROR) for share in shares),
+                verdicts.every(share.below(common.TOLERATED_ERROR) for share in shares),
             )
         )
     listed = ", ".join(f"{limit:.2f} with {count:,}" for count, limit in limits.items())
@@ -92,7 +83,7 @@ def claims(numbers: Numbers) -> list[Claim]:
 def _crossing(curve: Numbers) -> float:
     """The load at which the error reaches 1%, between the loads that were tried."""
     rising = np.maximum.accumulate(curve["errors"])
-    return float(np.interp(TOLERATED_ERROR, rising, curve["loads"]))
+    return float(np.interp(common.TOLERATED_ERROR, rising, curve["loads"]))
 
 
 def draw(numbers: Numbers, figure: Figure) -> None:
@@ -101,7 +92,7 @@ def draw(numbers: Numbers, figure: Figure) -> None:
         for curve in Table(numbers["curves"]).where(fillers=count):
             label = f"{curve['fixed']} = {curve['value']}"
             axes.plot(curve["loads"], 100 * np.array(curve["errors"]), label=label)
-        error_axis(axes)
+        common.error_axis(axes)
         axes.axvline(2, color="grey", linewidth=0.6)
         axes.set(title=f"{count:,} fillers", xlabel="bindings for each role dimension, k/n")
         axes.label_outer()

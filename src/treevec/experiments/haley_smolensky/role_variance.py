@@ -21,13 +21,10 @@ def measure(run: Run) -> Numbers:
     hashed = pair_products(np.array([codec.role(path) for path in paths])).astype(np.float64)
 
     def compare(_: int, rng: np.random.Generator) -> Numbers:
-        drawn, control = (
-            pair_products(on_sphere(rng, len(paths), ROLE_DIM)).astype(np.float64) for _ in range(2)
-        )
-        return {
-            "hashed": stats.levene(hashed, drawn).pvalue,
-            "control": stats.levene(control, drawn).pvalue,
-        }
+        samples = (on_sphere(rng, len(paths), ROLE_DIM) for _ in range(2))
+        drawn, control = (pair_products(each).astype(np.float64) for each in samples)
+        compared = {"hashed": hashed, "control": control}
+        return {name: stats.levene(each, drawn).pvalue for name, each in compared.items()}
 
     draws = run.sweep("draw", range(run.pick(tiny=20, quick=40, full=400)), compare)
     return {"roles": len(paths), "variance": hashed.var(), "draws": draws}

@@ -10,12 +10,7 @@ from treevec.codecs.tpr import Fillers, bind, unbind
 from treevec.experiments import verdicts
 from treevec.experiments.base import Claim, Numbers, Run, Table
 from treevec.experiments.data import read_word2vec
-from treevec.experiments.haley_smolensky.common import (
-    TOLERATED_ERROR,
-    error_axis,
-    last_tolerated,
-    on_sphere,
-)
+from treevec.experiments.haley_smolensky import common
 
 NEEDS = ("reuters", "word2vec")
 
@@ -44,14 +39,12 @@ def unbinding_errors(
         true = fillers.vectors(sentence[place] for place in known)
         vectors = Fillers.random(sentence, true.shape[1]).vectors(sentence)
         vectors[known] = true
-        roles = on_sphere(rng, len(sentence), ROLE_DIM)
+        roles = common.on_sphere(rng, len(sentence), ROLE_DIM)
         unbound.append(unbind(bind(vectors, roles), roles[known]))
     rankings = fillers.nearest(np.concatenate(unbound), k=max(TOPS.values()))
     pairs = list(zip(words, rankings, strict=True))
-    return {
-        name: np.mean([word not in ranking[:top] for word, ranking in pairs])
-        for name, top in TOPS.items()
-    } | {"words": len(words)}
+    missed = {name: [word not in best[:top] for word, best in pairs] for name, top in TOPS.items()}
+    return {name: np.mean(each) for name, each in missed.items()} | {"words": len(words)}
 
 
 def measure(run: Run) -> Numbers:
@@ -84,10 +77,8 @@ def measure(run: Run) -> Numbers:
 
 
 def claims(numbers: Numbers) -> list[Claim]:
-    data = (
-        f"{numbers['sentences']:,} sentences; {numbers['vocabulary']:,} word vectors, which cover "
-        f"{numbers['covered']:.0%} of the tokens"
-    )
+    data = f"{numbers['sentences']:,} sentences; {numbers['vocabulary']:,} word vectors, "
+    data += f"which cover {numbers['covered']:.0%} of the tokens"
     found = [Claim("49,442 sentences; 3,000,000 word vectors", data)]
     for unknown, (name, top) in product(UNKNOWN_TOKENS, TOPS.items()):
         if not (bins := Table(numbers["bins"]).where(unknown=unknown)):
@@ -97,10 +88,10 @@ def claims(numbers: Numbers) -> list[Claim]:
         asked = (shares.get(end, verdicts.share(0, 0)) for end in LENGTHS[:-1])
         claim = Claim(
             f"Top-{top} error is under 1% up to about k = 2n = 50",
-            f"With unknown tokens {unknown}: up to k = {last_tolerated(lengths, errors):.0f}; "
+            f"Unknown tokens {unknown}: up to k = {common.last_tolerated(lengths, errors):.0f}; "
             f"{errors[-1]:.2%} in the last bin, which ends at {lengths[-1]}",
             f"It is under 1% in every bin up to k = {LENGTHS[-2]}",
-            verdicts.every(share.below(TOLERATED_ERROR) for share in asked),
+            verdicts.every(share.below(common.TOLERATED_ERROR) for share in asked),
         )
         found.append(claim)
     return found
@@ -112,7 +103,7 @@ def draw(numbers: Numbers, figure: Figure) -> None:
         for name, top in TOPS.items():
             errors = 100 * bins.column(name)
             axes.plot(bins.column("longest"), errors, label=f"top {top}", clip_on=False)
-        error_axis(axes)
+        common.error_axis(axes)
         axes.set_title(f"tokens with no vector are {unknown}")
         axes.set_xlabel(f"tokens bound, k (top of a bin of {BIN_WIDTH}); n = {ROLE_DIM}")
         axes.legend(loc="upper left")

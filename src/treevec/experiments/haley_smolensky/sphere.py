@@ -79,9 +79,7 @@ def draw(numbers: Numbers, figure: Figure) -> None:
     [shown] = samples.where(dim=HISTOGRAM_DIM)
     dims = np.unique(np.geomspace(2, 10_000, 100).astype(int))
     left.semilogx(dims, [100 * share_in_band(dim) for dim in dims], marker="", label="exact")
-    left.semilogx(
-        samples.column("dim"), 100 * samples.column("share"), linestyle="", label="sampled"
-    )
+    left.semilogx(samples.column("dim"), 100 * samples.column("share"), ls="", label="sampled")
     left.set(xlabel="dimension n", ylabel="share within 2.5° of orthogonal (%)")
     label = f"{numbers['vectors']:,} vectors"
     right.stairs(shown["density"], shown["edges"], fill=True, color="0.8", label=label)

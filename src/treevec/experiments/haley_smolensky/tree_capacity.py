@@ -70,10 +70,8 @@ def measure(run: Run) -> Numbers:
         codec = treevec.CompactCodec(dim=dim, seed=run.seed).fit(corpus)
         return {"dim": dim} | capacity(bins, slow_sample, inversions.by_codec(codec, run.threads))
 
-    points = [
-        *product(["flags"], role_dims, filler_dims),
-        *product(["oracle", "magnitude"], role_dims, [ENOUGH_FILLER_DIM]),
-    ]
+    points = [*product(["flags"], role_dims, filler_dims)]
+    points += product(["oracle", "magnitude"], role_dims, [ENOUGH_FILLER_DIM])
     compact_dims = run.pick(tiny=[512], quick=[256, 1024], full=[64, 128, 192, 256, 512, 1024])
     up_to_150 = [tree for tree in small if tree.size <= 150] or small
     return {

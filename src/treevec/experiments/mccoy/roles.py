@@ -91,20 +91,14 @@ def claims(numbers: Numbers) -> list[Claim]:
 
     def accounts(paper: str, task: str, scheme: str) -> Claim:
         own = f"{networks[task].column('accuracy').mean():.1f}%"
-        return Claim(
-            paper,
-            f"The network is {own} right. Substituted: {listed(task, [*SEQUENCE_SCHEMES])}",
-            f"Substitution accuracy with {scheme} roles is above {HIGH}%, over {TRAINED}",
-            exceeds(task, scheme, None),
-        )
+        ours = f"The network is {own} right. Substituted: {listed(task, [*SEQUENCE_SCHEMES])}"
+        test = f"Substitution accuracy with {scheme} roles is above {HIGH}%, over {TRAINED}"
+        return Claim(paper, ours, test, exceeds(task, scheme, None))
 
     def leans(task: str, scheme: str, rival: str) -> Claim:
-        return Claim(
-            f"For {task}, {scheme} roles do better than {rival} ones",
-            listed(task, [scheme, rival]),
-            f"The gap in substitution accuracy is above 0, over {TRAINED}",
-            exceeds(task, scheme, rival),
-        )
+        paper = f"For {task}, {scheme} roles do better than {rival} ones"
+        test = f"The gap in substitution accuracy is above 0, over {TRAINED}"
+        return Claim(paper, listed(task, [scheme, rival]), test, exceeds(task, scheme, rival))
 
     edits = ", ".join(f"{task} {networks[task].column('edits').mean():.1f}%" for task in TASKS)
     return [

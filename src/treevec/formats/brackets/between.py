@@ -84,11 +84,7 @@ class Between:
 
 
 def stray(token: str, line: int) -> Malformed:
-    """The error for a token outside any tree."""
     if token == ")":
         return Malformed("a ')' closes nothing: remove it, or add its '('", line)
-    return Malformed(
-        f"{quoted(token)} is outside any bracket: remove it, start its line with #, "
-        "or name another format with --format",
-        line,
-    )
+    remedy = "remove it, start its line with #, or name another format with --format"
+    return Malformed(f"{quoted(token)} is outside any bracket: {remedy}", line)

@@ -213,7 +213,6 @@ class _Parser:
         return self.tree(shared, tuple(self.arities[start:end]), line)
 
     def tree(self, labels: tuple[str, ...], arities: tuple[int, ...], line: int) -> Tree:
-        """The tree with its origin, if it is within the limits."""
         if len(labels) > limits.MAX_DEPTH or len(labels) > limits.MAX_NODES:
             check_limits(nodes=len(labels), line=line)
             check_limits(depth=max(depths(arities)), line=line)

@@ -6,13 +6,8 @@ from typing import Any
 from treevec.formats.code.languages import Language
 
 # JavaScript's nodes that give a name to a function that has none, and the field that holds it.
-_BINDINGS = {
-    "variable_declarator": "name",
-    "assignment_expression": "left",
-    "pair": "key",
-    "field_definition": "property",
-    "public_field_definition": "name",
-}
+_BINDINGS = {"variable_declarator": "name", "assignment_expression": "left", "pair": "key"}
+_BINDINGS |= {"field_definition": "property", "public_field_definition": "name"}
 _WRAPPERS = {"parenthesized_expression", "as_expression", "satisfies_expression"}
 # A body without that field's name: a C++ constructor's try block, or an empty Ruby method's "end".
 _OTHER_BODIES = {"try_statement", "end"}
@@ -27,9 +22,8 @@ def functions(root: Any, language: Language) -> Iterator[tuple[Any, str]]:
     while waiting:
         node, parent, scope = waiting.pop()
         has_body = node.child_by_field_name("body") is not None
-        is_function = node.type in language.functions and (
-            has_body or any(child.type in _OTHER_BODIES for child in node.children)
-        )
+        other_bodies = (child for child in node.children if child.type in _OTHER_BODIES)
+        is_function = node.type in language.functions and (has_body or any(other_bodies))
         if is_function and (name := _name(node, parent)):
             yield node, scope + name
             continue

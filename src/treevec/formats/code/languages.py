@@ -12,8 +12,6 @@ from treevec.formats.extensions import LANGUAGE_EXTENSIONS
 
 @dataclass(frozen=True)
 class Language:
-    """One language."""
-
     name: str  # the root's label, and what `language=` calls it
     functions: tuple[str, ...]  # the grammar's names for a function's node
     contexts: tuple[str, ...] = ("{}",)
@@ -32,19 +30,11 @@ _DEFINITION = ("function_definition",)
 _METHODS = ("method_declaration", "constructor_declaration")
 _SCRIPT_CONTEXTS = ("{}", _IN_CLASS, "const _ = {};")
 _SCRIPT_FUNCTIONS = (
-    "function_declaration",
-    "generator_function_declaration",
-    "method_definition",
-    "function_expression",
-    "generator_function",
-    "arrow_function",
+    *("function_declaration", "generator_function_declaration", "method_definition"),
+    *("function_expression", "generator_function", "arrow_function"),
 )
 
-_CSHARP: tuple[str, ...] = (
-    "destructor_declaration",
-    "operator_declaration",
-    "conversion_operator_declaration",
-)
+_CSHARP = tuple(f"{k}_declaration" for k in ("destructor", "operator", "conversion_operator"))
 _CSHARP += ("local_function_statement",)
 _IN_PHP = ("<?php\n{}\n?>", f"<?php\n{_IN_CLASS}\n?>")
 
@@ -98,7 +88,6 @@ def parse(language: Language, data: bytes) -> Any:
 
 @cache
 def grammar(language: Language) -> Any:
-    """tree-sitter's grammar of the language."""
     package, function = _GRAMMARS.get(language.name, (language.name, "language"))
     with needs_extra("code"):
         from tree_sitter import Language as Grammar

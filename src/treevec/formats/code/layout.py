@@ -125,6 +125,5 @@ def _is_tight(parent: _Open, label: str, token: str, last_token: str) -> bool:
     if parent.label.startswith(("ternary_", "conditional_", "enhanced_for", "for_range")):
         return False
     follows_word = bool(_WORD_END.search(last_token)) and last_token != "func"
-    return follows_word and bool(
-        token in ("[", ":") or label == "type_annotation" or _BRACKETED_LIST.fullmatch(label)
-    )
+    is_list = _BRACKETED_LIST.fullmatch(label) is not None
+    return follows_word and (token in ("[", ":") or label == "type_annotation" or is_list)

@@ -9,7 +9,6 @@ from treevec.formats.code.languages import Language
 from treevec.tree import Tree
 
 VERBATIM = ":verbatim"  # ends the root's label if the leaves hold all of the text, layout too
-
 LONG_TEXT = 24
 
 _TEXT = re.compile(

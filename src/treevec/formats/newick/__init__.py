@@ -17,7 +17,6 @@ from treevec.formats.source import Source
 from treevec.tree import Tree, nested_text
 
 WITH_BLOCKS = ":blocks"  # the root over a tree of NEXUS and the blocks beside it
-
 _PLAIN = re.compile(r"""[^\s(),:;\[\]'"={}\\#\ufeff]*""")
 _START = re.compile(r"(?:\s++|\[[^\]]*+\]|#.*+|[^()\[\];\n]++\n)*+\(")
 _OPENS_TREE = re.compile(r"[ \t]*+(?:\[[^\[\]]*+\][ \t]*+)*+\(")
@@ -82,7 +81,6 @@ def write(tree: Tree) -> str:
 
 
 def text_of(tree: Tree, quote: Callable[[str], str]) -> str:
-    """The tree on one line, with each name as `quote` gives it."""
     refuse_labels(tree, "\n\r")
     labels, nodes = tree.preorder()[0], []
     for node, arity, length, marks in nodes_of(tree):
@@ -129,7 +127,6 @@ def _quote(name: str) -> str:
 
 
 def in_quotes(name: str) -> str:
-    """The name in single quotes, which every reader accepts."""
     return "'" + name.replace("'", "''") + "'"
 
 

@@ -133,10 +133,8 @@ def _unmarked_length(token: str, line: int) -> str:
 
 
 def _no_length(token: str) -> Malformed:
-    return Malformed(
-        f"{quoted(token)} is not a branch length: give a number after ':', "
-        "or put a name that has ':' in single quotes"
-    )
+    remedy = "give a number after ':', or put a name that has ':' in single quotes"
+    return Malformed(f"{quoted(token)} is not a branch length: {remedy}")
 
 
 def _misplaced(token: str) -> Malformed:

@@ -129,11 +129,9 @@ class _Lines:
             yield numbered
 
     def put_back(self, lines: list[tuple[int, str]]) -> None:
-        """Make these the next lines again."""
         self._ahead.extendleft(reversed(lines))
 
     def up_to_semicolon(self) -> list[tuple[int, str]]:
-        """The next lines, up to and including the first that has a ";"."""
         lines = []
         for numbered in self:
             lines.append(numbered)
@@ -158,6 +156,5 @@ class _Lines:
 
 
 def unquoted(token: str) -> str:
-    """The name that a token stands for."""
     quote = token[:1]
     return token[1:-1].replace(2 * quote, quote) if quote in ("'", '"') else token

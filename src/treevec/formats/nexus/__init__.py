@@ -213,7 +213,6 @@ def _translation(tokens: Iterable[Token]) -> Iterator[tuple[str, str]]:
 
 
 def _taxa(tree: Tree) -> list[int]:
-    """The nodes that are the phylogeny's leaves."""
     return [node for node, arity, _, _ in newick.nodes_of(tree) if not arity]
 
 

@@ -19,13 +19,9 @@ _START = re.compile(
 )
 _CODING = re.compile(r"(?:[ \t\f]*+(?:#.*+)?\n)??[ \t\f]*+#.*?coding[:=][ \t]*+([-\w.]++)")
 _INDENTED = re.compile(r"(?:[ \t\f]*+(?:#.*+)?\n)*+[ \t]++\S")
-_TOKEN = "|".join(
-    [
-        *(rf"{quote * 3}(?:[^\\]|\\[\s\S])*?{quote * 3}" for quote in "'\""),
-        *(rf"{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}" for quote in "'\""),
-        r"#.*|\w++|\S",
-    ]
-)
+_LONG_STRINGS = [rf"{quote * 3}(?:[^\\]|\\[\s\S])*?{quote * 3}" for quote in "'\""]
+_SHORT_STRINGS = [rf"{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}" for quote in "'\""]
+_TOKEN = "|".join([*_LONG_STRINGS, *_SHORT_STRINGS, r"#.*|\w++|\S"])
 
 
 def read(source: Source, options: Options) -> Found:

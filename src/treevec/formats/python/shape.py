@@ -66,7 +66,6 @@ POSITIONAL = {
 }
 TEXT = "Text"
 LONG_STRING = 24  # characters
-
 _PIECE = re.compile(r"\w+|\W+", re.ASCII)
 _IMPLIED = ("ctx", "op", "ops")
 
@@ -89,7 +88,6 @@ def _fields(name: str) -> dict[str, _Field]:
 
 
 def to_tree(root: ast.AST) -> Tree:
-    """The tree of a syntax node."""
     builder = Builder()
     waiting: list[tuple[Any, str] | None] = [(root, "mod")]
     while waiting:

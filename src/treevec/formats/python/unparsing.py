@@ -38,13 +38,9 @@ def _fix_text(node: ast.AST, template: str) -> None:
 
 def _hide_unprintable(nodes: list[ast.AST]) -> dict[int, str]:
     """Before 3.12 an f-string's expression may hold no escape, so stand-ins hide them."""
-    strings = [
-        inner
-        for node in nodes
-        if isinstance(node, ast.FormattedValue)
-        for inner in ast.walk(node.value)
-        if isinstance(inner, ast.Constant) and isinstance(inner.value, str)
-    ]
+    fields = (node.value for node in nodes if isinstance(node, ast.FormattedValue))
+    constants = (n for field in fields for n in ast.walk(field) if isinstance(n, ast.Constant))
+    strings = [each for each in constants if isinstance(each.value, str)]
     hidden = {c for string in strings for c in str(string.value) if not c.isprintable()}
     if not (hidden := hidden - set("\n\r\0")):
         return {}

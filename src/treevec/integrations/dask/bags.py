@@ -131,10 +131,8 @@ def _once(codec: Codec) -> Any:
 
 def _partitions(trees: Any) -> list[Any]:
     if not isinstance(trees, dask.bag.Bag):
-        raise TreevecError(
-            f"expected a Dask bag of trees, not {type(trees).__name__}: "
-            "make one with read, or with dask.bag.from_sequence"
-        )
+        remedy = "make one with read, or with dask.bag.from_sequence"
+        raise TreevecError(f"expected a Dask bag of trees, not {type(trees).__name__}: {remedy}")
     return list(_dask.bag.Bag.to_delayed(trees))
 
 
@@ -152,11 +150,8 @@ def _gathered(files: list[FilePath], most_bytes: int) -> Iterator[list[str]]:
 
 def _read(folder: Path, files: list[str], options: dict[str, Any]) -> list[Tree]:
     """A worker has its own working folder, but origins name each file as the user did."""
-    return [
-        tree.with_origin(tree.origin and tree.origin._replace(file=file))
-        for file in files
-        for tree in iter_trees(folder / file, **options)
-    ]
+    read = ((file, tree) for file in files for tree in iter_trees(folder / file, **options))
+    return [tree.with_origin(tree.origin and tree.origin._replace(file=f)) for f, tree in read]
 
 
 def _encode(codec: Codec, trees: Iterable[Tree], number: int, folder: Path, lossy: bool) -> None:

@@ -170,18 +170,14 @@ class Codebook(nn.Module):
                 f"expected a Tensor, not {type(vectors).__name__}: use torch.as_tensor"
             )
         if vectors.shape[-1:] != (self._dim,):
-            raise TreevecError(
-                f"the vectors have shape {tuple(vectors.shape)}, but the codec's width is "
-                f"{self._dim}: the last axis must have that length"
-            )
+            both = f"shape {tuple(vectors.shape)}, but the codec's width is {self._dim}"
+            raise TreevecError(f"the vectors have {both}: the last axis must have that length")
         if vectors.is_floating_point() and torch.is_autocast_enabled(own.device.type):
             vectors = vectors.to(own.dtype)
         for what in ("dtype", "device"):
             if getattr(vectors, what) != getattr(own, what):
-                raise TreevecError(
-                    f"the vectors have {what} {getattr(vectors, what)}, but the module has "
-                    f"{getattr(own, what)}: move one of them with .to()"
-                )
+                both = f"{getattr(vectors, what)}, but the module has {getattr(own, what)}"
+                raise TreevecError(f"the vectors have {what} {both}: move one of them with .to()")
         return vectors[..., : n * d].reshape(*vectors.shape[:-1], n, d)
 
     def _vectors(self, matrices: Tensor) -> Tensor:
@@ -189,13 +185,10 @@ class Codebook(nn.Module):
         return nn.functional.pad(flat, (0, self._dim - flat.shape[-1]))
 
     def _compose(self, label: str, children: Sequence[Tensor]) -> Tensor:
-        return compose(
-            self._alphabet,
-            Tree(label).label,
-            children,
-            own_term=lambda symbol: torch.outer(self._root, self._unit_fillers(symbol)),
-            bind=self._bind,
-        )
+        def own_term(symbol: int) -> Tensor:
+            return torch.outer(self._root, self._unit_fillers(symbol))
+
+        return compose(self._alphabet, Tree(label).label, children, own_term, self._bind)
 
     def _bind(self, matrices: Tensor, slot: int) -> Tensor:
         """`Geometry.bind` for one slot."""
@@ -222,23 +215,17 @@ def _start_from(
 ) -> None:
     found = [index for index, label in enumerate(labels) if label in word_vectors]
     if not found:
-        raise TreevecError(
-            f"word_vectors has none of the codec's labels, such as {quoted(labels[-1])}: "
-            "key it by label, and fit the codec on trees with those words"
-        )
+        problem = f"word_vectors has none of the codec's labels, such as {quoted(labels[-1])}"
+        raise TreevecError(f"{problem}: key it by label, and fit the codec on those words")
     given = [word_vectors[labels[index]] for index in found]
     rows = [np.asarray(v.tolist() if isinstance(v, Tensor) else v, np.float64) for v in given]
     width, shape = fillers.shape[1], rows[0].shape
     for index, row in zip(found, rows, strict=True):
         if row.shape != shape or row.ndim != 1 or len(row) < width:
-            raise TreevecError(
-                f"the vector of {quoted(labels[index])} has shape {row.shape}, but all must have "
-                f"one length, of at least filler_dim, {width}"
-            )
+            problem = f"the vector of {quoted(labels[index])} has shape {row.shape}, but all must"
+            raise TreevecError(f"{problem} have one length, of at least filler_dim, {width}")
         if not (np.isfinite(row).all() and row.any()):
-            raise TreevecError(
-                f"the vector of {quoted(labels[index])} is zero or not finite: drop it"
-            )
+            raise TreevecError(f"{quoted(labels[index])} has a zero or non-finite vector: drop it")
     matrix = np.array(rows)
     if shape[0] > width:
         matrix = matrix @ np.linalg.eigh(matrix.T @ matrix)[1][:, -width:]

@@ -40,11 +40,10 @@ def _differentiably(book: Codebook, trees: list[Tree]) -> Tensor:
         tables.append(torch.from_numpy(table).to(device).view(len(rows), -1, 2))
     place, symbol = torch.cat([table.view(-1, 2) for table in tables]).T
     fillers = book._unit_fillers(symbol).gather(1, columns[place]) * signs[place]
+    own_fillers = torch.split(fillers, [table.numel() // 2 for table in tables])
     matrices = [
         torch.embedding(roles, table[..., 0]).mT @ mapped.view(*table.shape[:2], -1)
-        for table, mapped in zip(
-            tables, torch.split(fillers, [table.numel() // 2 for table in tables]), strict=True
-        )
+        for table, mapped in zip(tables, own_fillers, strict=True)
     ]
     return book._vectors(torch.cat(matrices)[torch.tensor(order, device=device).argsort()])
 

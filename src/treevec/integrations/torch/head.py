@@ -145,11 +145,8 @@ class TreeHead(nn.Module):
         width = self.chooser.key.in_features
         if not (isinstance(hidden, Tensor) and isinstance(mask, Tensor)):
             raise TreevecError("the states and the mask must be tensors: use torch.as_tensor")
-        if (
-            hidden.shape != (*mask.shape, width)
-            or mask.ndim != 2
-            or not 0 < len(copies) == len(mask)
-        ):
+        is_batch = mask.ndim == 2 and 0 < len(copies) == len(mask)
+        if hidden.shape != (*mask.shape, width) or not is_batch:
             raise TreevecError(
                 f"the states have shape {tuple(hidden.shape)}, the mask {tuple(mask.shape)}, and "
                 f"there are {len(copies)} rows of copies: give (batch, tokens, {width}), "
@@ -157,9 +154,8 @@ class TreeHead(nn.Module):
             )
         mask = mask.to(hidden.device, torch.bool)
         rows = enumerate(zip(copies, mask.tolist(), strict=True))
-        offers = Offers(
-            self.labels, [self._offers(i, *row) for i, row in rows], self.chooser.copies
-        )
+        offered = [self._offers(i, *row) for i, row in rows]
+        offers = Offers(self.labels, offered, self.chooser.copies)
         choices = self.chooser(hidden.to(self.chooser.key.weight.dtype), mask, offers.offered(mask))
         choices.require_finite()
         return choices, offers
@@ -170,9 +166,7 @@ class TreeHead(nn.Module):
         """A row of copies, each filled up to the same length."""
         if not any(real) or any(real[len(row) :]) or len(row) > len(real) or isinstance(row, str):
             problem = f"its mask marks {sum(real)} of {len(real)} tokens, for {len(row)} copies"
-            remedy = (
-                "give a list with a label or None for each token, and a mask that is true there"
-            )
+            remedy = "give a label or None for each token, and a mask that is true there"
             raise ItemError("source", index, f"{problem}: {remedy}")
         most, offers = self.chooser.copies, []
         for offer, is_token in zip(row, real, strict=False):

@@ -68,10 +68,8 @@ class Compose(_OnCodebook):
         book = self.codebook
         children = book._matrices(child_vectors)
         if children.ndim < 3:
-            raise TreevecError(
-                f"the children have shape {tuple(child_vectors.shape)}, but must be "
-                f"(..., children, {book._dim}): stack them on the axis before the last"
-            )
+            shapes = f"{tuple(child_vectors.shape)}, but must be (..., children, {book._dim})"
+            raise TreevecError(f"the children have shape {shapes}: stack them on axis -2")
         parent = book._compose(label, children.unbind(-3))
         return book._vectors(parent.expand(*children.shape[:-3], -1, -1))
 

@@ -86,10 +86,8 @@ class Tools:
         if self.schemas is not None and call["name"] not in self.schemas:
             raise TreevecError(f"there is no tool {quoted(call['name'])}: add it, or mend the call")
         if fault := self._fault(call):
-            raise TreevecError(
-                f"its call of {quoted(call['name'])} breaks the schema at {fault.json_path}: "
-                f"{fault.message[:200]}: mend the call or the schema"
-            )
+            problem = f"its call of {quoted(call['name'])} breaks the schema at {fault.json_path}"
+            raise TreevecError(f"{problem}: {fault.message[:200]}: mend the call or the schema")
 
     def conformed(self, calls: list[Call], request: str = "") -> tuple[list[Call], list[str]]:
         """The calls without the values that are not allowed, and what is amiss."""

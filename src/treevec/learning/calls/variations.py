@@ -4,9 +4,9 @@ A network that has seen only those would recall their values, count on their len
 argument that they always give, and make one call where two are asked for.
 """
 
-import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from random import Random
 
 from treevec.learning.calls.shape import ROOT, without
 from treevec.learning.grammar.derivation import Node, Written
@@ -42,9 +42,8 @@ SAYINGS = {
 
 
 def variations(
-    pairs: Sequence[Written], grammar: Grammar, count: int, chance: random.Random
+    pairs: Sequence[Written], grammar: Grammar, count: int, chance: Random
 ) -> Iterator[Pair]:
-    """So many pairs of a request and its calls in the short shape."""
     varied, is_english = _Variations(pairs, grammar, chance), grammar.copier.language == "en"
     calling = [pair for pair in pairs if pair.tree.children]
     silent = [pair for pair in pairs if not pair.tree.children]
@@ -71,7 +70,7 @@ def variations(
 
 
 class _Variations:
-    def __init__(self, pairs: Sequence[Written], grammar: Grammar, chance: random.Random) -> None:
+    def __init__(self, pairs: Sequence[Written], grammar: Grammar, chance: Random) -> None:
         self._grammar, self._copier, self._chance = grammar, grammar.copier, chance
         self._donors: defaultdict[str | int, list[tuple[str, int]]] = defaultdict(list)
         """The words and patterns of the values, by key and by pattern."""
@@ -104,9 +103,8 @@ class _Variations:
             else:
                 words, pattern = self._donor(key, self._pattern(node))
                 alone = Utterance.at(Words.split(words), source.now)
-                if not alone or not (
-                    label := self._copier.label(alone, (0, len(alone) - 1), pattern)
-                ):
+                label = self._copier.label(alone, (0, len(alone) - 1), pattern) if alone else ""
+                if not label:
                     continue
                 labels[number] = label
             text = text[: source.starts[first]] + words + text[source.end(last) :]

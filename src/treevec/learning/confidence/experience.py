@@ -32,10 +32,8 @@ HABIT, HABIT_OF_ASKING = 0.05, 0.25
 
 FLAGS = {"true", "false"}
 STEM = 4  # letters, so that `sharing` says `shared`
-
 RARE = ""  # stands for all the words that training has less often, or not at all
 COPY = "\0"  # stands for a copied word or label, whichever it is
-
 _ASKING_NOTHING = " ".join(CONJUNCTIONS + COURTESIES).split()
 
 Family = tuple[str, ...]
@@ -81,22 +79,15 @@ class Experience:
         is_needed = {word: unused[word] <= (1 - LEAST_USED_SHARE) * n for word, n in uses.items()}
         labels = Counter(node.label for pair in pairs for node in pair.nodes if not node.span)
         uncued = Counter(label for pair in pairs for label in _uncued(pair, labels_for))
-        cued = {
-            label
-            for label, count in labels.items()
-            if count >= LEAST_USES and uncued[label] <= (1 - LEAST_CUED_SHARE) * count
-        }
+        frequent = {label: n for label, n in labels.items() if n >= LEAST_USES}
+        cued = {each for each, n in frequent.items() if uncued[each] <= (1 - LEAST_CUED_SHARE) * n}
         phrases = {words for pair in (*pairs, *made) for words in _word_pairs(pair)}
         phrases.update(_phrases_with_tools(pairs, language))
         values = Counter(key for pair in pairs for _, key, _ in _values(pair))
         copied = Counter(key for pair in pairs for _, key, span in _values(pair) if span)
         guessed = Counter(key for pair in pairs for key in _guesses(pair, labels_for).values())
-        said_outright = {
-            key
-            for key, count in values.items()
-            if copied[key] >= LEAST_COPIED_SHARE * count
-            or guessed[key] <= (1 - LEAST_SAID_SHARE) * count
-        }
+        said_outright = {key for key, n in values.items() if copied[key] >= LEAST_COPIED_SHARE * n}
+        said_outright |= {k for k, n in values.items() if guessed[k] <= (1 - LEAST_SAID_SHARE) * n}
         return cls(
             dict(labels_for),
             {RARE: False} | is_needed,
@@ -151,11 +142,9 @@ class Experience:
         """The cues that training never showed with the tools that it calls."""
         tools, words = tools_called(tree.tree), _wording(tree)
         words[0] = tree.source.words[0].lower()  # a title may have swallowed `cancel`
-        return [
-            cue
-            for cue in (cues(words, self.language) if tools else ())
-            if not self._has(tools, *cue.phrase) and not self._has(tools, COPY, cue.habit or "")
-        ]
+        found = cues(words, self.language) if tools else ()
+        new = (cue for cue in found if not self._has(tools, *cue.phrase))
+        return [cue for cue in new if not self._has(tools, COPY, cue.habit or "")]
 
     def unused_values(self, tree: Written, conversions: tuple[str, ...]) -> list[str]:
         """The numbers in a request, and the times and dates, that its calls do not use."""
@@ -229,17 +218,12 @@ def _flag_stems(pairs: Sequence[Written], private: set[str]) -> dict[str, list[s
     stems = {}
     for flag, rows in settings.items():
         tools, values, requests = zip(*rows, strict=True)
-        if (
-            len({*values}) == 1
-            and values[0] in FLAGS
-            and len(rows) == sum(uses[t] for t in {*tools})
-        ):
-            counts = Counter(
-                s for p in requests for s in {w[:STEM] for w in {*_wording(p)} - private}
-            )
-            named = [
-                s for s in _name_stems(flag) - _name_stems(*tools) if 2 * counts[s] > len(rows)
-            ]
+        is_in_all = len(rows) == sum(uses[tool] for tool in {*tools})
+        if is_in_all and len({*values}) == 1 and values[0] in FLAGS:
+            worded = ({word[:STEM] for word in {*_wording(each)} - private} for each in requests)
+            counts = Counter(stem for own in worded for stem in own)
+            own_name = _name_stems(flag) - _name_stems(*tools)
+            named = [stem for stem in own_name if 2 * counts[stem] > len(rows)]
             always = [s for s, count in counts.items() if count == len(rows) and s.isalpha()]
             stems[flag] = sorted(named or always)
     return stems

@@ -40,7 +40,6 @@ PRIORS = {
 
 
 HAZARD, OPPOSITE = 0.5, 0.2  # what the confidence is multiplied by
-
 SURE = 0.9
 UNFAMILIAR = "the wording is unlike that of the examples"
 UNCLEAR = "the words can be read in more than one way"

@@ -33,10 +33,8 @@ _OTHER_NEGATIONS = {
     "ru": "не нет никогда нельзя",
     "zh": "不 别 別 勿 没 沒",
 }
-_KINDS = {
-    "en": {word: kind for kind, words in _ENGLISH.items() for word in words.split()},
-    **{code: dict.fromkeys(words.split(), NEGATES) for code, words in _OTHER_NEGATIONS.items()},
-}
+_KINDS = {code: dict.fromkeys(words.split(), NEGATES) for code, words in _OTHER_NEGATIONS.items()}
+_KINDS["en"] = {word: kind for kind, words in _ENGLISH.items() for word in words.split()}
 _ENDING = re.compile(r"(.)\1?(?:ing|ed)$")
 _NEVER_IDLE = {"whether", "confirm", "verify"}
 _PAST = {"did", "was", "were", "had", "have", "has", "why", "who", *_NEVER_IDLE}

@@ -11,6 +11,8 @@ import numpy as np
 
 from treevec.learning.grammar.derivation import Written
 
+Bags = tuple[tuple[str, ...], tuple[str, ...]]
+
 ROUNDS = 8
 NONE_WEIGHT = 2
 """Before anything is learned, a word comes from no label this many times as often as from one."""
@@ -70,7 +72,7 @@ class Aligner:
         return own
 
 
-def _bags(derivation: Written) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _bags(derivation: Written) -> Bags:
     """The words that are not copied, and the labels that are not."""
     copied = derivation.copied_places()
     words = {w.lower() for place, w in enumerate(derivation.source.words) if place not in copied}
@@ -78,21 +80,14 @@ def _bags(derivation: Written) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(sorted(words)), tuple(sorted(labels))
 
 
-def _model_one(
-    bags: Counter[tuple[tuple[str, ...], tuple[str, ...]]],
-) -> dict[tuple[str, str | None], float]:
+def _model_one(bags: Counter[Bags]) -> dict[tuple[str, str | None], float]:
     """The chance of each word given each label, by expectation maximisation."""
     links: dict[tuple[str, str | None], int] = {}
     uses = ((word, labels, count) for (words, labels), count in bags.items() for word in words)
     rows = [
-        (
-            use,
-            links.setdefault((word, label), len(links)),
-            count,
-            NONE_WEIGHT if label is None else 1,
-        )
+        (use, links.setdefault((word, label), len(links)), count, weight)
         for use, (word, labels, count) in enumerate(uses)
-        for label in (None, *labels)
+        for label, weight in ({None: NONE_WEIGHT} | dict.fromkeys(labels, 1)).items()
     ]
     use, link, count, prior = np.array(rows, np.int64).reshape(-1, 4).T
     numbers: dict[str | None, int] = {}

@@ -34,7 +34,6 @@ def is_number(label: str) -> bool:
 
 
 def with_conversions(copier: Copier, pairs: Sequence[Pair]) -> Copier:
-    """The copier that also computes the values of these pairs."""
     if pairs[0][0].is_tree:
         return copier
     copier = replace(copier, language=language_of(source for source, _ in pairs))
@@ -107,11 +106,8 @@ def _names(uses: list[_Use], unexplained: list[_Use]) -> dict[str, str]:
     names: dict[str, str] = {}
     while True:
         together = Counter((word, use.label) for use in left for word in set(use.source.wording()))
-        fitting = [
-            (count, word, label)
-            for (word, label), count in together.items()
-            if count >= max(LEAST_NAMED, LEAST_AGREEMENT * counts[word])
-        ]
+        named = {key: n for key, n in together.items() if n >= LEAST_NAMED}
+        fitting = [(n, *key) for key, n in named.items() if n >= LEAST_AGREEMENT * counts[key[0]]]
         if not fitting:
             return names
         _, word, names[word] = max(fitting)

@@ -133,19 +133,14 @@ class Copier:
         return before + self._formed(source.typed(*span), form) + after
 
     def values(self, source: Utterance, pattern: int) -> dict[Span, str]:
-        """The spans that a pattern can convert, and their labels."""
         before, form, after = self.patterns[pattern]
         if names := self.named.get(form):
             words = enumerate(source.wording())
             return {(place, place): names[word] for place, word in words if word in names}
-        return {
-            (value.first, value.last): before + value.text + after
-            for value in source.values(self.language, self.conversions)
-            if value.conversion == form
-        }
+        values = source.values(self.language, self.conversions)
+        return {(v.first, v.last): before + v.text + after for v in values if v.conversion == form}
 
     def spans(self, index: SpanIndex, label: str, pattern: int) -> list[Span]:
-        """The spans of which a pattern makes this label."""
         before, form, after = self.patterns[pattern]
         if not (label.startswith(before) and label.endswith(after)):
             return []
@@ -228,11 +223,8 @@ def cuts(label: str) -> list[tuple[str, str, str]]:
     words = Words.split(label)
     starts = {0, *words.starts[: MOST_AROUND + 1]}
     ends = {len(label), *map(words.end, range(len(words))[-MOST_AROUND - 1 :])}
-    return [
-        (label[:start], label[start:end], label[end:])
-        for start, end in product(starts, ends)
-        if any(map(str.isalnum, label[start:end]))
-    ]
+    splits = ((label[:a], label[a:b], label[b:]) for a, b in product(starts, ends))
+    return [split for split in splits if any(map(str.isalnum, split[1]))]
 
 
 def _stems(pairs: Sequence[Pair]) -> dict[str, str]:

@@ -24,16 +24,12 @@ NEW_ARITY = "a number of children that the label never had"
 
 
 class Unwritable(Exception):
-    """The grammar does not allow a tree."""
-
     def __init__(self, cause: str, label: str) -> None:
         super().__init__(f"{cause}, such as {quoted(label)}")
         self.cause = cause
 
 
 class Node(NamedTuple):
-    """How a node is written."""
-
     label: str
     action: int
     is_inner: bool
@@ -42,8 +38,6 @@ class Node(NamedTuple):
 
 
 class OpenNode(NamedTuple):
-    """A node whose children are being written."""
-
     parent: int  # its number in the grammar
     action: int
     children: int
@@ -54,8 +48,6 @@ class OpenNode(NamedTuple):
 
 
 class State(NamedTuple):
-    """How far a tree is written."""
-
     open: OpenNode
     rule: Rule | None
     """What may come next. None once the tree is whole."""
@@ -129,7 +121,6 @@ class Written:
     nodes: list[Node]  # in preorder
 
     def parents(self) -> list[int]:
-        """Each node's parent, or -1."""
         return parents(self.tree.preorder()[1])
 
     def copied_places(self) -> set[int]:

@@ -8,17 +8,10 @@ from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from treevec.learning.calls.shape import KEY, holds_children
+from treevec.learning.grammar import rules
 from treevec.learning.grammar.conversions import is_number, is_numeric
 from treevec.learning.grammar.copying import Copier
-from treevec.learning.grammar.rules import (
-    ABOVE_ROOT,
-    COPIED_PARENT,
-    FIRST_KEYWORD,
-    NOTHING,
-    Grammar,
-    Options,
-    Place,
-)
+from treevec.learning.grammar.rules import Grammar, Options, Place
 from treevec.learning.sources import Pair
 from treevec.tree import Tree, nodes_with_parents
 
@@ -57,21 +50,19 @@ def induced_grammar(pairs: Sequence[Pair], copier: Copier) -> Grammar:
     """A grammar that allows these trees, but for values that no words give."""
     uses = Counter(use for pair in pairs for use in _uses(pair, copier))
     keywords = _keywords(uses)
-    parents: dict[str | None, int] = {None: ABOVE_ROOT}
-    parents |= {label: number for number, label in enumerate(keywords, FIRST_KEYWORD)}
+    parents: dict[str | None, int] = {None: rules.ABOVE_ROOT}
+    parents |= {label: number for number, label in enumerate(keywords, rules.FIRST_KEYWORD)}
     arities = _arities(uses, parents)
 
     by_place: defaultdict[tuple[Place, bool], Counter[_Use]] = defaultdict(Counter)
     for use, count in uses.items():
-        parent = parents.get(use.parent, COPIED_PARENT)
+        parent = parents.get(use.parent, rules.COPIED_PARENT)
         place = parent, use.position if arities[parent] else min(use.position, 1)
         is_keyword = use.arity > 0 and use.label in parents
         by_place[place, use.arity > 0][use._replace(pattern=None) if is_keyword else use] += count
     options = {key: _options(seen, is_inner=key[1]) for key, seen in by_place.items()}
     unsaid = Counter(use.label for use in uses.elements() if use.pattern is None)
-    constants = {
-        label for label, n in unsaid.items() if n >= LEAST_CONSTANT_USES and is_number(label)
-    }
+    constants = {each for each, n in unsaid.items() if n >= LEAST_CONSTANT_USES and is_number(each)}
     for key, seen in by_place.items():
         if not key[1] and any(use.parent in copier.converting for use in seen):
             options[key] = _computing(seen, copier, constants) or options[key]
@@ -91,10 +82,8 @@ def induced_grammar(pairs: Sequence[Pair], copier: Copier) -> Grammar:
         used = {p for key, each in options.items() if key[1] == is_inner for p in each.patterns}
         return Options(tuple(sorted(used)), None)
 
-    places = {
-        place: (options.get((place, False), NOTHING), options.get((place, True), NOTHING))
-        for place, _ in sorted(options)
-    }
+    sides = defaultdict(lambda: rules.NOTHING, options)
+    places = {place: (sides[place, False], sides[place, True]) for place, _ in sorted(options)}
     elsewhere, written = (anywhere(False), anywhere(True)), (sorted(symbols), frozenset(outright))
     return Grammar(copier, *written, keywords, arities, places, elsewhere, spans_hold_blanks)
 
@@ -111,7 +100,7 @@ def grammar_of_calls(pairs: Sequence[Pair], copier: Copier) -> Grammar:
     labels = {use.label for uses in below.values() for use in uses}
     keywords = sorted(filter(holds_children, labels))
     places, symbols = {}, {(label, True) for label in keywords}
-    for number, parent in [(ABOVE_ROOT, None), *enumerate(keywords, FIRST_KEYWORD)]:
+    for number, parent in [(rules.ABOVE_ROOT, None), *enumerate(keywords, rules.FIRST_KEYWORD)]:
         uses = Counter({use: n for use, n in below[parent].items() if use.label not in keywords})
         inner = Options((), frozenset(use.label for use in below[parent].keys() - uses.keys()))
         leaves = _computing(uses, copier, set()) or _copying(uses)
@@ -119,7 +108,7 @@ def grammar_of_calls(pairs: Sequence[Pair], copier: Copier) -> Grammar:
         places[number, 0] = places[number, 1] = leaves, inner
     arities: list[tuple[int, ...] | None] = [(1,), (1,)]
     arities += [(1,) if label.startswith(KEY) else None for label in keywords]
-    nowhere = NOTHING, NOTHING
+    nowhere = rules.NOTHING, rules.NOTHING
     return Grammar(
         copier, sorted(symbols), frozenset(), keywords, arities, places, nowhere, True, True
     )
@@ -135,10 +124,10 @@ def widened(grammar: Grammar, trees: Sequence[Tree]) -> Grammar:
             own = grammar.parent(label)
             if (known := arities[own]) and count not in known:
                 arities[own] = tuple(sorted({*known, count}))
-            parent = ABOVE_ROOT if above is None else grammar.parent(above)
+            parent = rules.ABOVE_ROOT if above is None else grammar.parent(above)
             place = parent, index if arities[parent] else min(index, 1)
             leaves, (patterns, closed, _) = places.get(place, grammar.elsewhere)
-            if own != COPIED_PARENT and closed is not None and label not in closed:
+            if own != rules.COPIED_PARENT and closed is not None and label not in closed:
                 places[place] = leaves, Options(patterns, closed | {label})
     return replace(grammar, arities=arities, places=places)
 
@@ -169,7 +158,7 @@ def _arities(uses: Counter[_Use], parents: dict[str | None, int]) -> list[tuple[
     seen: list[Counter[int]] = [Counter() for _ in range(len(parents) + 1)]
     for use, count in uses.items():
         if use.arity:
-            seen[parents.get(use.label, COPIED_PARENT)][use.arity] += count
+            seen[parents.get(use.label, rules.COPIED_PARENT)][use.arity] += count
     # Where many parents hold lists, only a common one with one arity is taken not to.
     lists_are_common = 4 * sum(len(counts) > 2 for counts in seen) > len(seen)
 

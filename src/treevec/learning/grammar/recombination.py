@@ -6,10 +6,10 @@ as in Yang et al. (2022). So a network that saw `the cat on the mat` only as an 
 as a subject.
 """
 
-import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import accumulate, product
+from random import Random
 from typing import NamedTuple
 
 from treevec.learning.grammar.alignment import Aligner
@@ -40,7 +40,6 @@ class Fragment(NamedTuple):
 
     @property
     def head(self) -> str:
-        """The label of its first node."""
         return self.pair.nodes[self.parent + 1].label
 
     @property
@@ -59,7 +58,7 @@ class Fragment(NamedTuple):
 
 
 def recombined(
-    pairs: Sequence[Derivation], aligner: Aligner, count: int, chance: random.Random
+    pairs: Sequence[Derivation], aligner: Aligner, count: int, chance: Random
 ) -> list[Pair]:
     """Up to `count` pairs that are not among the given ones, and no larger than the largest."""
     aligned = [(pair, aligner.places(pair)) for pair in pairs] if count else []
@@ -106,7 +105,7 @@ class _Donors:
                 self._after[each.word_before if each.children > 1 else None].append(each)
         self._found: dict[Hashable, tuple[list[Fragment], list[float]]] = {}
 
-    def choice(self, host: Fragment, chance: random.Random) -> Fragment | None:
+    def choice(self, host: Fragment, chance: Random) -> Fragment | None:
         """A random donor. Rare shapes come more often than their share."""
         before = host.word_before if host.word_before in self._after else None
         key = host.parent_label, before, host.children == 1
@@ -148,7 +147,7 @@ class _Values:
             if (each.parent_label, each.word_before) not in self._articles:
                 self._bare[_setting(each)].append(each)
 
-    def exchange(self, host: Fragment, chance: random.Random) -> tuple[Fragment, Fragment | None]:
+    def exchange(self, host: Fragment, chance: Random) -> tuple[Fragment, Fragment | None]:
         """The host with its article, and a random value to replace both."""
         if (host.parent_label, host.word_before) not in self._articles:
             return host, None
@@ -160,9 +159,7 @@ class _Values:
 def _frame(value: Fragment) -> tuple[tuple[str, ...], tuple[str, ...], Hashable]:
     """The words before and after a value, with "" for each that is copied, and its tree's shape."""
     copied, (first, last) = value.pair.copied_places(), value.span
-    words = [
-        "" if at in copied else word.lower() for at, word in enumerate(value.pair.source.words)
-    ]
+    words = ["" if at in copied else w.lower() for at, w in enumerate(value.pair.source.words)]
     return tuple(words[:first]), tuple(words[last + 1 :]), value.pair.steps[:, -1].tobytes()
 
 
@@ -206,11 +203,8 @@ def _avoiding(pairs: Sequence[Derivation]) -> set[tuple[str, str]]:
         counts.update(dict.fromkeys(labels, count))
         together.update(product(labels, labels))
     common = [label for label, count in counts.items() if count >= LEAST_EXPECTED]
-    return {
-        (one, other)
-        for one, other in product(common, common)
-        if counts[one] * counts[other] >= LEAST_EXPECTED * len(pairs)
-    } - together
+    least = LEAST_EXPECTED * len(pairs)
+    return {(a, b) for a, b in product(common, common) if counts[a] * counts[b] >= least} - together
 
 
 def _meeting_labels(host: Fragment, donor: Fragment) -> Iterator[tuple[str, str]]:

@@ -31,8 +31,6 @@ NOTHING = Options((), frozenset())
 
 
 class Rule(NamedTuple):
-    """What may happen next under an open node."""
-
     options: tuple[Options, Options]  # for leaves, and for inner nodes
     number: int  # its row of `Grammar.allowed`
 
@@ -70,7 +68,6 @@ class Grammar:
         self.allowed = np.array([self._allowed(*each) for each in numbers])
 
     def parent(self, label: str) -> int:
-        """The number of the parent that has this label."""
         return self._parents.get(label, COPIED_PARENT)
 
     def is_inner(self, label: str, arity: int) -> bool:
@@ -89,7 +86,6 @@ class Grammar:
         return pattern, bool(is_inner)
 
     def converts(self, action: int) -> bool:
-        """Whether a copy action computes a value."""
         return self.copier.converts(self.copying(action)[0])
 
     def _allowed(self, options: tuple[Options, Options], may_close: bool) -> list[bool]:
@@ -105,10 +101,8 @@ class Grammar:
 
     def stored(self) -> dict[str, Any]:
         """For JSON, in which a set is a sorted list."""
-        copier, own = (
-            self.copier,
-            {field.name: getattr(self, field.name) for field in fields(self)[1:]},
-        )
+        copier = self.copier
+        own = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         own["places"] = [[*place, options] for place, options in self.places.items()]
         values = [copier.language, copier.named]
         return own | {"patterns": copier.patterns, "stems": copier.stems, "values": values}

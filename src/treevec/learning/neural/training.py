@@ -1,11 +1,11 @@
 """From `Lessons` to a `Model`: size a network, train it, and calibrate its confidence."""
 
 import math
-import random
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from random import Random
 from statistics import fmean
 from typing import Any
 
@@ -79,11 +79,7 @@ much better it carries over to new structures."""
 
 
 class Training:
-    """One run."""
-
-    def __init__(
-        self, lessons: Lessons, fitting: Fitting, chance: random.Random, progress: bool
-    ) -> None:
+    def __init__(self, lessons: Lessons, fitting: Fitting, chance: Random, progress: bool) -> None:
         self._lessons, self._chance, self._progress = lessons, chance, progress
         self._deadline, pretrained = fitting.deadline, fitting.pretrained
         self._recipe = ON_PRETRAINED if pretrained else FROM_SCRATCH
@@ -100,7 +96,6 @@ class Training:
     def model(
         self, steps: int | None, tools: Tools, unordered: bool, formats: dict[str, Any]
     ) -> Model:
-        """Train, and report how well it went."""
         lessons, network, recipe = self._lessons, self._network, self._recipe
         usual = recipe.steps(self._pairs)
         for_calls = max(round(MORE_FOR_CALLS * usual), LEAST_FOR_CALLS)
@@ -148,13 +143,11 @@ class Training:
     def _search(self, seen: list[Derivation], aligner: Aligner) -> Search:
         """With the network as it is now."""
         grammar, network = self._lessons.grammar, self._network.eval()
-        return Search(
-            grammar,
-            Stepper(weights_of(network.stepwise, "")),
-            Experience.of(seen, self._lessons.made, aligner, grammar.copier.language),
-            max(pair.tree.size for pair in self._pairs),
-            max(pair.tree.size / len(pair.source) for pair in self._pairs),
-        )
+        experience = Experience.of(seen, self._lessons.made, aligner, grammar.copier.language)
+        nodes = max(pair.tree.size for pair in self._pairs)
+        per_word = max(pair.tree.size / len(pair.source) for pair in self._pairs)
+        stepper = Stepper(weights_of(network.stepwise, ""))
+        return Search(grammar, stepper, experience, nodes, per_word)
 
     def _calibrate(self, model: Model, deadline: float) -> list[bool]:
         """Fit the judge. Says whether each validation pair that there was time for is right."""

@@ -40,11 +40,8 @@ class _Lexicon:
 
     def __init__(self, stems: dict[str, str], patterns: list[tuple[str, int, str]]) -> None:
         self._stems, self._stemmed, self.patterns = stems, sorted(stems), patterns
-        changes = Counter(
-            (word[shared:], stem[shared:])
-            for word, stem in sorted(stems.items())
-            if (shared := _shared(word, stem))
-        )
+        pairs = ((word, stem, _shared(word, stem)) for word, stem in sorted(stems.items()))
+        changes = Counter((word[shared:], stem[shared:]) for word, stem, shared in pairs if shared)
         common = (change for change, count in changes.most_common() if count >= LEAST_ENDINGS)
         self._endings = dict(reversed(list(common)))
 
@@ -153,10 +150,8 @@ class Version1Model:
         offers = Offers(self._labels, copies, network.chooser.copies)
         tree_links = links if self.reads_trees else None
         choices = network.chooser(hidden, mask, offers.offered(mask), tree_links)
-        return [
-            prediction(each.tree, HAZARD * each.confidence, "its confidence was never calibrated")
-            for each in offers.predictions(choices)
-        ]
+        reason, found = "its confidence was never calibrated", offers.predictions(choices)
+        return [prediction(each.tree, HAZARD * each.confidence, reason) for each in found]
 
 
 def _pretrained_states(pretrained: "Pretrained", source: Words) -> Tensor:

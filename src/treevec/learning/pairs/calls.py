@@ -43,7 +43,6 @@ def calls_in(tree: Tree, is_expected: bool = False, in_chat: bool = False) -> li
 
 
 def from_cells(function: str, arguments: str) -> Tree:
-    """The list of one call, or of none if both cells are blank."""
     is_blank = not function and arguments in ("", OBJECT)
     return Tree(ARRAY, [] if is_blank else [call(function, Tree(f'"{arguments}"'))])
 
@@ -95,14 +94,11 @@ def _conversation(messages: Tree) -> tuple[str, list[Tree], bool]:
 
 
 def add_tools(tools: dict[str, Any], text: str) -> None:
-    """Add a row's tools, by name, to those of the rows before."""
     try:
         listed: Iterable[Any] = json.loads(as_json(text))
         named = {str(tool.get("function", tool)["name"]): tool for tool in listed}
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise TreevecError(
-            "its tools are not a JSON list of named functions: correct them"
-        ) from None
+        raise TreevecError("its tools are not a JSON list of named functions: mend them") from None
     for name, tool in named.items():
         one, other = (each.get("function", each) for each in (tools.setdefault(name, tool), tool))
         if one | {"description": ""} != other | {"description": ""}:

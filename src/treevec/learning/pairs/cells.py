@@ -16,7 +16,6 @@ from treevec.learning.sources import Source
 from treevec.tree import Tree
 
 SENTENCE = "sentence"  # stands for a format where the sources are not trees
-
 SAMPLE = 100
 
 _CLOSERS = tuple(")]};>")
@@ -57,12 +56,10 @@ def _suggested(cell: str) -> list[str]:
 
 
 def formats_of(cell: str) -> list[str]:
-    """The formats in which a cell is a tree with brackets."""
     return [name for name in _suggested(cell) if reads_as(cell, name)]
 
 
 def likeliest_format(cells: Sequence[str]) -> str | None:
-    """That of most of the cells that have brackets."""
     sample = sample_of([cell for cell in cells if cell.rstrip(" .").endswith(_CLOSERS)])
     names = dict.fromkeys(name for cell in sample for name in _suggested(cell))
     votes = Counter(name for cell in sample for name in formats_of(cell))
@@ -71,7 +68,6 @@ def likeliest_format(cells: Sequence[str]) -> str | None:
 
 
 def share_of_trees(cells: Sequence[str]) -> float:
-    """The share of the filled cells that are trees with brackets."""
     sample = sample_of(cells)
     return sum(bool(formats_of(cell)) for cell in sample) / max(len(sample), 1)
 

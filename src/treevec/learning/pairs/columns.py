@@ -166,7 +166,6 @@ def _number(name: str, names: list[str] | None, width: int) -> int | None:
 
 
 def _columns(rows: list[Row]) -> Columns:
-    """The filled cells of each column that has any."""
     columns: Columns = {}
     for row in rows:
         for at, cell in row.cells.items():

@@ -11,15 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treevec.learning.grammar import derivation
 from treevec.learning.grammar.copying import UNREAD
-from treevec.learning.grammar.derivation import (
-    Derivation,
-    Node,
-    State,
-    Unwritable,
-    Written,
-    copied_words,
-)
+from treevec.learning.grammar.derivation import Derivation, Node, State, Unwritable, Written
 from treevec.learning.grammar.rules import Grammar
 from treevec.learning.sources import Utterance
 from treevec.networks.pointer.likeliest import Chances
@@ -73,7 +67,7 @@ class Beam:
         for _ in range(most_steps):
             states = [each.state for each in live]
             context = np.array([state.context() for state in states])
-            copied = copied_words(states, len(self._source))
+            copied = derivation.copied_words(states, len(self._source))
             step = self._step(context, copied, memory[[each.memory for each in live]])
             best_finished = finished[0].score if finished else NEVER / 2
             found, memory = self._extended(live, step, width, best_finished, margin), step.memory
@@ -86,7 +80,6 @@ class Beam:
         return [(self._written(each.chain), each.total) for each in near]
 
     def log_probability(self, tree: Derivation) -> float:
-        """That of a tree from elsewhere."""
         nodes, total = dict(zip(tree.step_of_node, tree.nodes, strict=True)), 0.0
         memory = self._stepper.first_memory()
         for number, (row, copied) in enumerate(zip(tree.steps, tree.copied, strict=True)):

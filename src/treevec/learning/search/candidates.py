@@ -25,16 +25,12 @@ LEAST_SCORE = -25.0
 
 
 class HeadScores(NamedTuple):
-    """A number for each head."""
-
     pointer: float
     stepwise: float
     tagger: float
 
 
 class Candidate(NamedTuple):
-    """A well-formed tree for a source."""
-
     written: Written
     scores: HeadScores  # its log probability by each head
     left_out: list[str]

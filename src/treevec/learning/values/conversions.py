@@ -13,11 +13,8 @@ from treevec.learning.values.phrases import MONTHS
 from treevec.learning.values.tokens import Found, Tokens
 
 _SCALES = {"number": 0, "decimal comma": 0, "hundredths": -2, "hundreds": 2}
-_READINGS = {
-    "time": ("", "pm"),
-    "date": ("", "past", "this year", "next week", "day first"),
-    "datetime": ("", "pm"),
-}
+_DATE_READINGS = "", "past", "this year", "next week", "day first"
+_READINGS = {"time": ("", "pm"), "date": _DATE_READINGS, "datetime": ("", "pm")}
 _FORMS = {
     "time": {"": "{0:%H:%M}", "seconds": "{0:%H:%M:%S}", "12-hour": "{1}:{0:%M} {2}"}
     | {"hour": "{0.hour}", "minute": "{0.minute}"},

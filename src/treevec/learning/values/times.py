@@ -135,11 +135,8 @@ def clock(fields: dict[str, str], today: datetime, reading: str) -> datetime:
 
 def day(fields: dict[str, str], now: datetime, reading: str, day_first: bool) -> datetime | None:
     """The day that is named. If several fit, the first from today on, or as `reading` says."""
-    given = {
-        name: int(text.replace(" ", ""))
-        for name, text in fields.items()
-        if re.fullmatch(r"-?[\d ]+", text)
-    }
+    numbers = {name: text for name, text in fields.items() if re.fullmatch(r"-?[\d ]+", text)}
+    given = {name: int(text.replace(" ", "")) for name, text in numbers.items()}
     if "weekday" in given:
         ahead, shift = given["weekday"] - now.weekday(), given.get("shift")
         if "weeks" in given or (reading == "next week" and shift == 1):

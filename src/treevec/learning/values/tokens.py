@@ -66,7 +66,6 @@ class Tokens:
         self._offsets = list(accumulate((len(piece.tokens) + 1 for piece in pieces), initial=0))
 
     def between(self, start: int, end: int) -> str:
-        """The tokens of a part of the text."""
         first, last = (bisect_left(self.pieces, at, key=lambda p: p.start) for at in (start, end))
         return self.line[self._offsets[first] : self._offsets[last]]
 

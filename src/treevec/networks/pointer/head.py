@@ -39,7 +39,6 @@ class Choices:
 
     @property
     def kinds(self) -> int:
-        """How many nodes each place offers."""
         return self.kind.shape[-1]
 
     def tensors(self) -> tuple[Tensor, ...]:
@@ -47,7 +46,6 @@ class Choices:
         return self.root, self.label, self.stop, self.place, self.kind
 
     def require_finite(self) -> None:
-        """Refuse NaN, from which a tree could be read like any other."""
         parts = self.root, self.label, self.stop, self.kind
         totals = torch.stack([part.detach().flatten(1).sum(1) for part in parts]).sum(0)
         if bad := (~totals.isfinite()).nonzero().flatten().tolist():

@@ -19,8 +19,6 @@ from treevec.tree import Tree
 
 @dataclass(frozen=True)
 class Offers:
-    """The labels that a batch can write."""
-
     labels: Sequence[str]  # those that need no token
     copies: Sequence[Sequence[Sequence[str | None]]]
     """For each source, for each of its tokens, `width` labels to copy or None."""

@@ -11,7 +11,7 @@ from treevec.codecs.compact.capacity.diagnosis import WIDTHS
 from treevec.codecs.compact.cores.interface import AS_ENCODED
 from treevec.codecs.compact.encoding.alphabet import Alphabet
 from treevec.codecs.compact.encoding.geometry import LEAST_ROWS
-from treevec.codecs.compact.fitting.builder import ModelBuilder, filler_dim_of, gains_of
+from treevec.codecs.compact.fitting.builder import ModelBuilder, Settings, filler_dim_of, gains_of
 from treevec.codecs.compact.fitting.counting import count_symbols, familiar_alphabet
 from treevec.codecs.compact.fitting.gains import (
     FAILING_SHARE,
@@ -19,7 +19,6 @@ from treevec.codecs.compact.fitting.gains import (
     Gains,
     predicted_losses,
 )
-from treevec.codecs.compact.fitting.settings import Settings
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 from treevec.codecs.compact.fitting.summary import Node, Summary
 from treevec.codecs.compact.state.model import Model
@@ -101,9 +100,8 @@ def _looks_safe(profiles: WeightProfiles, dim: int, gains: Gains) -> bool:
 def _come_back(model: Model, trees: list[Tree]) -> bool:
     threads = thread_count(None)
     vectors, strains = model.encode(trees, threads, risk.safe_crowding(model))
-    return not risk.is_at_risk(model, strains).any() and bool(
-        model.decodes_exactly(vectors, threads).all()
-    )
+    is_safe = not risk.is_at_risk(model, strains).any()
+    return is_safe and bool(model.decodes_exactly(vectors, threads).all())
 
 
 def _stands_noise(model: Model, trees: list[Tree], snr: float) -> bool:
@@ -113,9 +111,8 @@ def _stands_noise(model: Model, trees: list[Tree], snr: float) -> bool:
         power = np.mean(vectors**2, axis=1, keepdims=True) / 10 ** (snr / 10)
         vectors += np.sqrt(power) * random.standard_normal(vectors.shape, np.float32)
         answers = model.decode(vectors, AS_ENCODED, threads)
-        lost += sum(
-            not np.array_equal(answers.of(row), written.of(row)) for row in range(len(batch))
-        )
+        rows = range(len(batch))
+        lost += sum(not np.array_equal(answers.of(row), written.of(row)) for row in rows)
         if lost > NOISY_LOSS * NOISY_TRIALS:
             return False
     return True

@@ -13,7 +13,7 @@ from treevec.codecs.compact.capacity import risk
 from treevec.codecs.compact.capacity.risk import effective_dim
 from treevec.codecs.compact.cores.interface import AS_ENCODED, Request, Vectors, core_input
 from treevec.codecs.compact.encoding.alphabet import BUNDLE, SHELF, TEXT
-from treevec.codecs.compact.fitting.builder import ModelBuilder
+from treevec.codecs.compact.fitting.builder import ModelBuilder, Settings
 from treevec.codecs.compact.fitting.gains import (
     CHECKABLE_SHARE,
     SAFE_CROWDING,
@@ -22,7 +22,6 @@ from treevec.codecs.compact.fitting.gains import (
     filler_dim_for,
     usual_steepness,
 )
-from treevec.codecs.compact.fitting.settings import Settings
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 from treevec.codecs.compact.state.model import Lineage, Model
 from treevec.tree import Tree
@@ -32,7 +31,6 @@ WIDTHS = [base * 2**power for power in range(11) for base in (64, 96)][:-1]
 
 MOST_SYMBOLS_SIZED = 20_000  # no width is suggested for a tree with more symbols
 WIDEST_TRIED, MOST_TRIES = 32768, 3  # trying a tree at a greater width would keep a person waiting
-
 IN_PARTS = "encode it in parts, as encode_file and `treevec encode` do"
 
 
@@ -92,16 +90,13 @@ def diagnose(model: Model, tree: Tree, settings: Settings) -> str:
 
 
 def remedy_for(model: Model, lost: list[Tree]) -> str:
-    """The causes, and a width that should do, without trying it."""
     strains = model.core.encode(model.core.symbols_of(lost), None, risk.safe_crowding(model))
     worst = [*(-strains["crowding"]).argsort()[:3], *strains["share"].argsort()[:3]]
     hardest = [lost[row] for row in dict.fromkeys(worst)]
     causes = " and ".join(sorted({risk.cause_of(model, tree) for tree in hardest}))
     wider = next(suggestions(model, hardest), None)
-    return (
-        f"{model.dim:,} dimensions are too few, by {causes}. "
-        f"{f'Fit with {wider}, or write' if wider else 'Write'} them in parts, with encode_file"
-    )
+    remedy = f"{f'Fit with {wider}, or write' if wider else 'Write'} them in parts"
+    return f"{model.dim:,} dimensions are too few, by {causes}. {remedy}, with encode_file"
 
 
 def _width_that_holds(model: Model, tree: Tree, settings: Settings) -> Suggestion | None:

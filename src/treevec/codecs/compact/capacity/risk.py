@@ -34,15 +34,13 @@ def effective_dim(dim: int) -> float:
 
 def safe_crowding(model: Model) -> float:
     """No tree is at risk through a crowding this low, so a lower one need not be measured."""
-    return (RISKY_CROWDING if model.dim <= 1024 else RISKY_IN_LARGE_TREES) * effective_dim(
-        model.dim
-    )
+    for_each_dimension = RISKY_CROWDING if model.dim <= 1024 else RISKY_IN_LARGE_TREES
+    return for_each_dimension * effective_dim(model.dim)
 
 
 def is_too_light(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray(
-        strains["share"] < SHARE_MARGIN * least_checkable_share(model.certain_separation)
-    )
+    least = least_checkable_share(model.certain_separation)
+    return np.asarray(strains["share"] < SHARE_MARGIN * least)
 
 
 def is_at_risk(model: Model, strains: NDArray[Any]) -> NDArray[np.bool_]:

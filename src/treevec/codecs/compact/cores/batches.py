@@ -22,6 +22,7 @@ CLEARLY_WORSE = 50
 """In nats. The two passes use different priors, so their costs for one tree differ a little."""
 
 RowNumbers = NDArray[np.intp]
+RowsAt = Callable[[RowNumbers], Vectors]
 
 
 def encode_batch(
@@ -54,11 +55,7 @@ def decode_batch(core: Core, rows: Vectors, request: Request, threads: int) -> A
 
 
 def retry_unfinished(
-    core: Core,
-    first: Answers,
-    rows_at: Callable[[RowNumbers], Vectors],
-    request: Request,
-    threads: int,
+    core: Core, first: Answers, rows_at: RowsAt, request: Request, threads: int
 ) -> Answers:
     """Decode again the rows that `first` left unfinished, and that still have time."""
     if first.figures["finished"].all():
@@ -79,15 +76,12 @@ def retry_unfinished(
 
 
 def joined(parts: Sequence[Answers]) -> Answers:
-    """The answers for several chunks of rows, as one."""
     offset = 0
     for part in parts:
         part.figures["start"] += offset
         offset += len(part.symbols)
     # NumPy joins bytes far faster than records.
-    figures = np.concatenate(
-        [np.zeros(0, np.uint8), *(part.figures.view(np.uint8) for part in parts)]
-    )
+    figures = np.concatenate([np.zeros(0, "u1"), *(part.figures.view("u1") for part in parts)])
     symbols = np.concatenate([np.zeros(0, np.int32), *(part.symbols for part in parts)])
     return Answers(figures.view(ANSWER), symbols)
 

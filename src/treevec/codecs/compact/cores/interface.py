@@ -17,6 +17,7 @@ from treevec.tree import Tree
 
 Vectors = NDArray[np.float32]
 Starts = NDArray[np.int64]
+Strains = NDArray[Any]  # of STRAIN
 
 STRAIN = np.dtype([("crowding", np.float64), ("share", np.float64), ("symbols", np.float64)])
 """How hard a tree is for a codec, judged without decoding: its crowding, its lightest symbol's
@@ -66,8 +67,6 @@ class CoreGuidance(NamedTuple):
 
 
 class Request(NamedTuple):
-    """How to decode some rows."""
-
     precision: float  # the relative rounding error of each element
     smallest: float  # the size below which that error stops shrinking with the element
     effort: float = 1.0  # 0 is the first attempt alone, with the plain priors
@@ -119,9 +118,8 @@ class Layouts(NamedTuple):
     @classmethod
     def of(cls, trees: Iterable[Tree], alphabet: Alphabet) -> "Layouts":
         numbers, layouts = dict(alphabet.label_index), [tree.preorder() for tree in trees]
-        labels = SymbolTrees.joined(
-            [numbers.setdefault(label, len(numbers)) for label in names] for names, _ in layouts
-        )
+        rows = ([numbers.setdefault(label, len(numbers)) for label in own] for own, _ in layouts)
+        labels = SymbolTrees.joined(rows)
         arities = SymbolTrees.joined(list(counts) for _, counts in layouts).symbols
         return cls(labels.symbols, arities, labels.starts, list(numbers)[len(alphabet.labels) :])
 
@@ -140,9 +138,7 @@ class Core(Protocol):
     def leaf_symbols(self, labels: Iterable[str]) -> Symbols:
         """The symbols of labels, each as a leaf."""
 
-    def encode(
-        self, trees: SymbolTrees, vectors: Vectors | None, safe_crowding: float
-    ) -> NDArray[Any]:
+    def encode(self, trees: SymbolTrees, vectors: Vectors | None, safe_crowding: float) -> Strains:
         """Fill `vectors`, if given, and return each tree's `STRAIN`.
 
         Crowding takes a sort to measure, and is never more than a tree's number of symbols. Where

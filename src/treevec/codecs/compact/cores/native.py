@@ -10,18 +10,11 @@ from numpy.typing import NDArray
 
 from treevec._plumbing.cores import built_module, native_module
 from treevec._plumbing.parallel import single_threaded_blas
-from treevec.codecs.compact.cores import native_tables
-from treevec.codecs.compact.cores.interface import (
-    ANSWER,
-    STRAIN,
-    Answers,
-    Layouts,
-    Request,
-    SymbolTrees,
-    Vectors,
-)
+from treevec.codecs.compact.cores import interface, native_tables
+from treevec.codecs.compact.cores.interface import Answers, Layouts, Request, SymbolTrees, Vectors
 from treevec.codecs.compact.encoding.alphabet import Alphabet, Symbols
 from treevec.codecs.compact.encoding.geometry import NEGLIGIBLE, Geometry
+from treevec.codecs.compact.priors.contexts import Integers
 from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
 from treevec.tree import Tree
 
@@ -36,7 +29,6 @@ large trees under noise; more makes hopeless vectors slower. Chosen with `benchm
 
 MOST_SYMBOLS = 2**17  # in one decoded tree, however wide the vector
 MOST_FLOATS = 2**26  # in each of a thread's stores of roles and of partial sums
-
 LARGEST_BLOCK = 384
 
 WIDEST_FAST = 4096  # see `Core.is_fast`
@@ -80,7 +72,7 @@ class NativeCore:
         self.encoding = self._module.Tables(self._geometry_tables)
         self.limits = self._limits()
         self.on_cards: dict[Any, Any] = {}  # the tables that gpu/card.py has copied to each GPU
-        self._grammar: tuple[Any, NDArray[np.int64] | None, int] = None, None, 0
+        self._grammar: tuple[Any, Integers | None, int] = None, None, 0
 
     def symbols_of(self, trees: list[Tree]) -> SymbolTrees:
         return SymbolTrees(*self._lexicon.write_trees([tree.preorder() for tree in trees]))
@@ -91,7 +83,7 @@ class NativeCore:
 
     def encode(
         self, trees: SymbolTrees, vectors: Vectors | None, safe_crowding: float
-    ) -> NDArray[Any]:
+    ) -> interface.Strains:
         strains, depth = self.measure(trees, safe_crowding)
         if vectors is not None:
             self._kernels.encode(self.encoding, *trees, depth, vectors)
@@ -99,14 +91,14 @@ class NativeCore:
 
     def measure(self, trees: SymbolTrees, safe_crowding: float) -> tuple[NDArray[Any], int]:
         """Each tree's strain, and the depth that an encoder needs for them."""
-        strains = np.empty(len(trees.starts) - 1, STRAIN)
+        strains = np.empty(len(trees.starts) - 1, interface.STRAIN)
         return strains, self.encoding.measure(*trees, safe_crowding, strains.view(np.float64))
 
     def prepare(self, effort: float) -> Any:
         return self._later_tables if effort else self._first_tables
 
     def decode(self, rows: Vectors, request: Request) -> Answers:
-        figures, guide = np.empty(len(rows), ANSWER), request.guide
+        figures, guide = np.empty(len(rows), interface.ANSWER), request.guide
         grammar, bits = self.hashed_grammar(guide.grammar)
         arrays = rows, guide.spans, guide.labels, grammar
         asked = self.native_request(request, self.limits, *arrays, bits)
@@ -124,9 +116,7 @@ class NativeCore:
         rounding = request.precision, request.smallest
         return self._module.Request(rows, *rounding, *budget, limits, request.stop, *guide)
 
-    def hashed_grammar(
-        self, keys: NDArray[np.int64] | None
-    ) -> tuple[NDArray[np.int64] | None, int]:
+    def hashed_grammar(self, keys: Integers | None) -> tuple[Integers | None, int]:
         """The keys as the hash set that `in_grammar` reads, and its size in bits."""
         if keys is None:
             return None, 0
@@ -156,7 +146,6 @@ class NativeCore:
         return tables | {"separation": self.separation}
 
     def _limits(self) -> Limits:
-        """What a CPU's thread has memory for."""
         rows = self._geometry_tables["role_length"]
         matrix = self._geometry_tables["rows"] * self._geometry_tables["filler_length"]
         positions = min(2048 + self.dim, MOST_SYMBOLS)

@@ -25,7 +25,6 @@ CELL_SIZE = 1 / 3
 
 
 def geometry_tables(alphabet: Alphabet, geometry: Geometry, dim: int, lanes: int) -> Tables:
-    """What encoding needs."""
     rows, columns = geometry.shape
     weights = geometry.row_weights.transpose(0, 2, 1)
     sources = _padded(geometry.column_sources, lanes)
@@ -135,11 +134,8 @@ def _index(prior: Reals, fillers: Floats, pairs: NDArray[np.uint16], lanes: int)
     cell = np.concatenate([(part @ directions).argmax(axis=1) for part in parts])
     members = Lists(cell, legal, prior[legal]).picked(cell.argsort(kind="stable"))
     all_centres = Lists(np.zeros(len(centres), int), centres, np.ones(len(centres)))
-    return {
-        "cell_count": len(centres),
-        **_in_blocks("centres", all_centres, 1, pairs, lanes),
-        **_in_blocks("cells", members, len(centres), pairs, lanes),
-    }
+    tables = {"cell_count": len(centres), **_in_blocks("centres", all_centres, 1, pairs, lanes)}
+    return tables | _in_blocks("cells", members, len(centres), pairs, lanes)
 
 
 def _in_blocks(
@@ -151,12 +147,9 @@ def _in_blocks(
     places = starts[lists.owners] * lanes + lists.places()
     symbols[places], priors[places] = lists.symbols, lists.priors
     blocks = pairs.take(symbols.reshape(-1, lanes), axis=0).transpose(0, 2, 1)
-    return {
-        f"{name}.starts": starts.astype(np.int32),
-        f"{name}.symbols": symbols,
-        f"{name}.log_priors": _log(priors),
-        f"{name}.fillers": _padded(blocks, lanes).view(np.uint8),
-    }
+    tables = {"starts": starts.astype(np.int32), "symbols": symbols, "log_priors": _log(priors)}
+    tables["fillers"] = _padded(blocks, lanes).view(np.uint8)
+    return {f"{name}.{key}": table for key, table in tables.items()}
 
 
 def _log(values: Floats) -> NDArray[np.float32]:

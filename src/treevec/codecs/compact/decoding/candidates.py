@@ -47,10 +47,9 @@ def likeliest_trees(lineage: Lineage, given: ArrayLike, k: int) -> list[Decoded]
     chances /= max(chances.sum(), 1)
     if decoded.exact:
         scores[0], chances[0] = np.inf, 1
-    return [
-        Decoded(trees[i], decoded.exact and i == 0, float(left[i]), float(chances[i]))
-        for i in (-scores).argsort(kind="stable")[:k].tolist()
-    ]
+    best = (-scores).argsort(kind="stable")[:k].tolist()
+    kept = ((trees[i], decoded.exact and i == 0, float(left[i]), float(chances[i])) for i in best)
+    return [Decoded(*row) for row in kept]
 
 
 def _contexts(model: Model, symbols: Symbols) -> tuple[list[Slots], Integers]:

@@ -26,8 +26,6 @@ Labels = Literal["known"] | Iterable[str] | Iterable[Iterable[str]] | None
 
 @dataclass(frozen=True)
 class Guidance:
-    """What a caller asked for, checked."""
-
     label_sets: Sequence[Collection[str]]
     """One for all rows, or one for each; none if labels are free."""
     grammar: bool

@@ -16,26 +16,12 @@ from numpy.typing import ArrayLike
 from treevec._plumbing.hashing import utf8
 from treevec._plumbing.parallel import stop_if_abandoned
 from treevec.codecs.base import Decoded
-from treevec.codecs.compact.cores.interface import (
-    ANSWER,
-    AS_ENCODED,
-    Answers,
-    SymbolTrees,
-    Vectors,
-    core_input,
-)
+from treevec.codecs.compact.cores import interface
+from treevec.codecs.compact.cores.interface import Answers, SymbolTrees, Vectors
 from treevec.codecs.compact.decoding.pipeline import checked_effort, decode_rows
 from treevec.codecs.compact.decoding.results import DecodedBatch
-from treevec.codecs.compact.encoding.alphabet import (
-    ARITIES,
-    BUNDLE,
-    FIRST_LABEL,
-    HOLE,
-    QUOTE,
-    SHELF,
-    TEXT,
-    Alphabet,
-)
+from treevec.codecs.compact.encoding import alphabet as reserved
+from treevec.codecs.compact.encoding.alphabet import ARITIES, FIRST_LABEL, Alphabet
 from treevec.codecs.compact.encoding.separation import least_checkable_share
 from treevec.codecs.compact.encoding.slots import FAN
 from treevec.codecs.compact.state.model import Lineage, Model
@@ -50,8 +36,7 @@ slowly, and more often must be cut again. Chosen with `benchmarks/capacity.py`."
 LEAST_WEIGHT = 1e-3
 CHECKSUM_BYTES, QUOTED_BYTES = 6, 4
 CHECKSUM = -1  # stands for the checksum among the sub-trees that wait for a part
-
-TRIAL = AS_ENCODED._replace(effort=0.2)
+TRIAL = interface.AS_ENCODED._replace(effort=0.2)
 
 
 def split(model: Model, tree: Tree) -> Vectors:
@@ -66,7 +51,7 @@ def split(model: Model, tree: Tree) -> Vectors:
         [crowding] = model.core.encode(SymbolTrees.joined([symbols]), vector, 0)["crowding"]
         is_last_resort = room < 2
         is_worth_trying = crowding <= most_crowding or is_last_resort
-        request = AS_ENCODED if is_last_resort else TRIAL
+        request = interface.AS_ENCODED if is_last_resort else TRIAL
         if is_worth_trying and reader.decode(vector, request, 1).figures["exact"][0]:
             parts.append(vector)
             cutter.waiting[len(cutter.waiting) - taken :] = holes
@@ -99,7 +84,7 @@ class _Cutter:
 
     def next_part(self, room: int, is_first: bool) -> tuple[list[int], int, list[int]]:
         """A part of about `room` symbols, how many waiting sub-trees it takes, and its holes."""
-        symbols, taken, holes, pieces = [BUNDLE], 0, list[int](), 0
+        symbols, taken, holes, pieces = [reserved.BUNDLE], 0, list[int](), 0
         while pieces < FAN and (holes or taken < len(self.waiting)):
             root, left = holes[-1] if holes else self.waiting[-1 - taken], room - len(symbols)
             weight = self._gains[1 + pieces]
@@ -107,9 +92,10 @@ class _Cutter:
                 break
             is_last = root == CHECKSUM
             piece, cut = (self._checksum, []) if is_last else self._piece(root, weight, left)
-            if pieces and (piece == [HOLE] or len(piece) > left or (is_last and weight < 0.1)):
+            is_idle = piece == [reserved.HOLE] or (is_last and weight < 0.1)
+            if pieces and (is_idle or len(piece) > left):
                 break
-            if piece == [HOLE]:
+            if piece == [reserved.HOLE]:
                 piece = _quoted(self._alphabet, self._symbols[root])
                 cut = [child for child, _ in self._children(root)]
             taken += not holes
@@ -140,37 +126,38 @@ class _Cutter:
                     inside.append(child[1])
                     heappush(frontier, child)
         cut = {node for node in inside if node not in opened and self._sizes[node] > 1}
-        piece = [HOLE if node in cut else self._symbols[node] for node in sorted(inside)]
+        piece = [reserved.HOLE if node in cut else self._symbols[node] for node in sorted(inside)]
         return piece, sorted(cut)
 
 
 def _checksum_of(tree: Tree) -> list[int]:
     labels, arities = tree.preorder()
     text = "".join([str(arities), str([len(label) for label in labels]), *labels])
-    return [TEXT + CHECKSUM_BYTES, *blake2b(utf8(text), digest_size=CHECKSUM_BYTES).digest()]
+    digest = blake2b(utf8(text), digest_size=CHECKSUM_BYTES).digest()
+    return [reserved.TEXT + CHECKSUM_BYTES, *digest]
 
 
 def _quoted(alphabet: Alphabet, symbol: int) -> list[int]:
     """An inner symbol is named by its label and arity, which growing the alphabet leaves alone."""
     if symbol >= FIRST_LABEL:
         symbol = int(FIRST_LABEL + alphabet.label_of[symbol] * ARITIES + alphabet.arity[symbol])
-    return [QUOTE, TEXT + QUOTED_BYTES, *symbol.to_bytes(QUOTED_BYTES)]
+    return [reserved.QUOTE, reserved.TEXT + QUOTED_BYTES, *symbol.to_bytes(QUOTED_BYTES)]
 
 
 def _unquoted(alphabet: Alphabet, piece: list[int]) -> list[int]:
-    if piece[1] != TEXT + QUOTED_BYTES or max(piece[2:]) >= TEXT:
+    if piece[1] != reserved.TEXT + QUOTED_BYTES or max(piece[2:]) >= reserved.TEXT:
         return piece
     symbol = int.from_bytes(bytes(piece[2:]))
     if symbol >= FIRST_LABEL:
         label, arity = divmod(symbol - FIRST_LABEL, ARITIES)
         is_known = label < len(alphabet.labels)
         symbol = alphabet.symbol_of(alphabet.labels[label], arity) if is_known else -1
-    return [symbol] + [HOLE] * len(alphabet.slots(symbol)) if symbol >= 0 else piece
+    return [symbol] + [reserved.HOLE] * len(alphabet.slots(symbol)) if symbol >= 0 else piece
 
 
 def join(lineage: Lineage, vectors: ArrayLike, effort: float, threads: int) -> Decoded:
     """The tree of a caller's parts, by whichever model reads them best."""
-    rows, request = core_input(*as_rows(vectors, lineage.newest.dim))
+    rows, request = interface.core_input(*as_rows(vectors, lineage.newest.dim))
     request = request._replace(effort=checked_effort(effort))
     if not len(rows):
         raise TreevecError("there are no parts to decode: give the rows of encode_parts")
@@ -187,19 +174,19 @@ def join(lineage: Lineage, vectors: ArrayLike, effort: float, threads: int) -> D
 def _joined(model: Model, answers: Answers) -> Decoded:
     parts = [answers.of(row).tolist() for row in range(len(answers.figures))]
     pieces = (piece for part in parts for piece in _pieces(model.alphabet, part))
-    symbols, unread = [], [[HOLE]]
+    symbols, unread = [], [[reserved.HOLE]]
     while unread:
         if not unread[-1]:
             unread.pop()
-        elif (symbol := unread[-1].pop()) == HOLE and (piece := next(pieces, None)):
+        elif (symbol := unread[-1].pop()) == reserved.HOLE and (piece := next(pieces, None)):
             unread.append(piece[::-1])
         else:
             symbols.append(symbol)
-    whole = np.zeros(1, ANSWER)
+    whole = np.zeros(1, interface.ANSWER)
     whole["length"] = len(symbols)
     layouts = model.core.layouts_of(Answers(whole, np.array(symbols, np.int32)))
     tree = DecodedBatch(model.alphabet, layouts, whole)[0].tree
-    are_parts = all(BUNDLE < part[0] < SHELF for part in parts)
+    are_parts = all(reserved.BUNDLE < part[0] < reserved.SHELF for part in parts)
     is_whole = are_parts and list(pieces) == [_checksum_of(tree)]
     is_exact = is_whole and bool(answers.figures["exact"].all())
     residual = float(np.sqrt(np.mean(answers.figures["residual"] ** 2)))
@@ -207,7 +194,7 @@ def _joined(model: Model, answers: Answers) -> Decoded:
 
 
 def _pieces(alphabet: Alphabet, part: list[int]) -> Iterator[list[int]]:
-    if not BUNDLE < part[0] < SHELF:
+    if not reserved.BUNDLE < part[0] < reserved.SHELF:
         yield part
         return
     start, waiting = 1, 1
@@ -215,4 +202,4 @@ def _pieces(alphabet: Alphabet, part: list[int]) -> Iterator[list[int]]:
     for end, filled in enumerate(slot_counts[1:], 2):
         if not (waiting := waiting + filled - 1):
             piece, start, waiting = part[start:end], end, 1
-            yield _unquoted(alphabet, piece) if piece[0] == QUOTE else piece
+            yield _unquoted(alphabet, piece) if piece[0] == reserved.QUOTE else piece

@@ -96,16 +96,13 @@ class DecodedBatch(Sequence[Decoded]):
             names[node] = self._layouts.spelled[numbers[node] - len(known)]
         labels = tuple(names)
         arities = tuple(self.child_counts[nodes].tolist())
-        trees = [
-            from_layout(labels[start - base : stop - base], arities[start - base : stop - base])
-            for start, stop in pairwise(offsets)
-        ]
+        spans = (slice(start - base, stop - base) for start, stop in pairwise(offsets))
+        trees = [from_layout(labels[span], arities[span]) for span in spans]
         verdicts = self.exact, self.residual, self.confidence
         return list(map(Decoded, trees, *(column[first:end].tolist() for column in verdicts)))
 
 
 def with_rows(batch: DecodedBatch, changed: Mapping[int, Decoded]) -> DecodedBatch:
-    """The batch with other results in some rows."""
     old, alphabet, rows = batch._layouts, batch._alphabet, list(changed)
     new = Layouts.of([result.tree for result in changed.values()], alphabet)
     labels = np.where(new.labels < len(alphabet.labels), new.labels, new.labels + len(old.spelled))

@@ -69,12 +69,10 @@ class Alphabet:
 
     @cached_property
     def label_index(self) -> dict[str, int]:
-        """Each label's place in `labels`."""
         return {label: index for index, label in enumerate(self.labels)}
 
     @cached_property
     def label_array(self) -> NDArray[np.object_]:
-        """`labels` as an array, to look many up at once."""
         return np.array(self.labels, object)
 
     @cached_property

@@ -36,9 +36,8 @@ def separation_of(fillers: Floats) -> float:
     from scipy.spatial import KDTree
 
     bound = search_bound(len(fillers))
-    distances, _ = KDTree(fillers).query(
-        fillers, k=[2], distance_upper_bound=bound, workers=thread_count(None)
-    )
+    workers = thread_count(None)
+    distances, _ = KDTree(fillers).query(fillers, [2], distance_upper_bound=bound, workers=workers)
     return float(min(distances.min(), bound))
 
 
@@ -67,9 +66,7 @@ def checked_fillers(fillers: ArrayLike, shape: tuple[int, ...]) -> tuple[Floats,
     except (TypeError, ValueError) as error:
         raise TreevecError(f"fillers must be an array of shape {shape}: {error}") from error
     if rows.shape != shape:
-        raise TreevecError(
-            f"the fillers have shape {rows.shape}: give one for each symbol, {shape}"
-        )
+        raise TreevecError(f"the fillers have shape {rows.shape}: give one a symbol, {shape}")
     if not np.isfinite(rows).all():
         raise TreevecError("the fillers hold NaN or infinity: train with a lower learning rate")
     if np.abs(np.linalg.norm(rows, axis=1) - 1).max() > 1e-4:

@@ -60,9 +60,8 @@ def _in_symbols(edges: Rows, symbols: NDArray[np.integer], alphabet: Alphabet) -
     families, bundled = np.r_[alphabet.families[symbols], NOBODY], index == FAN
     above = np.where(bundled, BUNDLE + FAN, np.r_[symbols, NOBODY][parent])
     slot = np.where(bundled, 1, 1 + index)
-    return np.column_stack(
-        [above, slot, symbols[child], families[left], families[grandparent], count]
-    )
+    history = families[left], families[grandparent]
+    return np.column_stack([above, slot, symbols[child], *history, count])
 
 
 def _marked_edges(

@@ -18,7 +18,6 @@ from treevec.codecs.compact.encoding.geometry import Floats
 from treevec.codecs.compact.fitting.strain import WeightProfiles
 
 Gains = tuple[float, float]  # the decay and the sibling gain
-
 Given = tuple[float | None, float | None]
 Steps = tuple[int, ...]
 Samples = Sequence[tuple[WeightProfiles, float]]  # each with its importance
@@ -58,7 +57,6 @@ def usual_steepness(dim: int) -> Floats:
 
 
 def choose_gains(samples: Samples, dim: int, given: Given) -> Gains:
-    """The gains that the user left open."""
     noise_reward = NOISE_REWARD * min(1, dim / 1024) ** 2 / len(samples)
 
     def cost(steps: Steps, gains: Gains) -> float:
@@ -107,8 +105,6 @@ def filler_dim_for_noise(dim: int) -> int:
 def choose_for_noise(
     samples: Samples, dim: int, given: Given, snr: float, filler_dim: int
 ) -> Gains:
-    """The gains that the user left open."""
-
     def cost(steps: Steps, tried: Gains) -> float:
         # Trees to come may be larger than any fitted on, so ties go to the usual gains.
         total = 1e-5 * sum(map(abs, steps))

@@ -66,9 +66,7 @@ def _draw_rest(
         fillers[wanted] = hashed_fillers([keys[s] + suffix for s in wanted], fillers.shape[1], seed)
         if separation > search_bound(len(fillers)):
             break  # too many to keep so far apart; older vectors then rely on their own models
-        distances, _ = KDTree(fillers).query(
-            fillers[wanted], k=[2], distance_upper_bound=separation
-        )
+        distances, _ = KDTree(fillers).query(fillers[wanted], [2], distance_upper_bound=separation)
         if not (wanted := wanted[np.isfinite(distances[:, 0])]).size:
             return separation
     return separation_of(fillers)

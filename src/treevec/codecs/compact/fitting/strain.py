@@ -48,7 +48,6 @@ class WeightProfiles:
         return np.asarray(np.add.reduceat(of(shares) * self._repeats, self._starts))
 
     def strain(self, decay: float, sibling: float) -> tuple[Floats, Floats]:
-        """Each tree's crowding and share."""
         log_weight = self._kinds[0] * np.log(decay) + self._kinds[1] * np.log(sibling)
         log_weight[log_weight < -100] = -130  # too light to matter, yet well within the 300 below
         order = stable_order(np.unique(log_weight, return_inverse=True)[1][self._kind])

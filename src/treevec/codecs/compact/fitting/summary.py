@@ -22,7 +22,6 @@ from treevec.tree import Tree
 
 Node = tuple[str, int]  # a label and an arity
 NODE_COLUMNS = [0, 2, 3, 4]  # the columns of `Summary.edges` that hold nodes' numbers
-
 FEWEST_ROWS_MERGED = 2**18
 
 TYPICAL = 1500
@@ -31,8 +30,6 @@ EXTREME = 100
 
 
 class Sampled(NamedTuple):
-    """A tree, with what it is picked by."""
-
     tree: Tree
     row: int  # its number in the corpus
     lot: bytes  # its hash, which stands for a random draw that no order of trees can change
@@ -80,7 +77,6 @@ class Summary:
         return self._tables[0]
 
     def nodes(self) -> Counter[Node]:
-        """How often each (label, arity) occurs."""
         edges = self.edges()
         counts = np.bincount(edges[:, 2], edges[:, -1], len(self._numbers)).astype(np.int64)
         return Counter(dict(zip(self._numbers, counts.tolist(), strict=True)))
@@ -103,7 +99,6 @@ class Summary:
         return list(dict.fromkeys(sampled.lot for sampled in largest + furthest))
 
     def _add_edges(self, nodes: list[Node], edges: Rows) -> None:
-        """Take in edges that number their nodes by `nodes`."""
         own = [self._numbers.setdefault(node, len(self._numbers)) for node in nodes]
         edges = edges.copy()
         edges[:, NODE_COLUMNS] = np.array([*own, NOBODY])[edges[:, NODE_COLUMNS]]

@@ -6,6 +6,5 @@ No vector depends on any of this, so it may be tuned freely. `counts` is stored 
     contexts         Those counts, smoothed into a distribution for each context
     shortlists       The likeliest symbols of each context
     histories        Sharper distributions, given the left sibling and the grandparent
-    decoder_priors   The three above together, each built on first use
-    grammar          The edges that `decode(grammar=True)` allows
+    decoder_priors   The three above together, each built on first use; and the grammar
 """

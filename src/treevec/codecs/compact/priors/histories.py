@@ -52,9 +52,8 @@ class Histories:
             rows, context = rows[goes_on], context[goes_on]
             keys, history = _common(context << 32 | neighbour[rows] + 2**31, count[rows])
             rows, context, before = rows[history >= 0], history[history >= 0], keys >> 32
-            seen = np.bincount(
-                context * outcomes + outcome[rows], count[rows], len(keys) * outcomes
-            )
+            cells = context * outcomes + outcome[rows]
+            seen = np.bincount(cells, count[rows], len(keys) * outcomes)
             refined.append(first + before)
             first += len(shares[-1])
             shares.append(_smoothed(seen.reshape(-1, outcomes), shares[-1][before]))

@@ -33,7 +33,6 @@ class Lists:
     priors: Reals
 
     def places(self) -> Integers:
-        """Each entry's place in its own list."""
         counts = np.bincount(self.owners)
         return np.arange(len(self.owners)) - (np.cumsum(counts) - counts)[self.owners]
 

@@ -22,15 +22,12 @@ from treevec.codecs.compact.encoding.geometry import Geometry
 from treevec.codecs.compact.encoding.separation import checked_fillers, has_endless_run
 from treevec.codecs.compact.priors.contexts import Integers
 from treevec.codecs.compact.priors.counts import Counts
-from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
-from treevec.codecs.compact.priors.grammar import Grammar
+from treevec.codecs.compact.priors.decoder_priors import DecoderPriors, Grammar
 from treevec.tree import Tree
 
 
 @dataclass(frozen=True)
 class Model:
-    """A fitted compact codec."""
-
     dim: int
     alphabet: Alphabet
     geometry: Geometry
@@ -96,7 +93,6 @@ class Model:
         return decode_batch(self.core, rows, request, threads)
 
     def decodes_exactly(self, vectors: Vectors, threads: int) -> NDArray[np.bool_]:
-        """Whether each vector, just as it was encoded, decodes as exact."""
         return np.asarray(self.decode(vectors, AS_ENCODED, threads).figures["exact"] != 0)
 
 

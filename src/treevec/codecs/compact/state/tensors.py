@@ -10,15 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treevec._plumbing.storage import Tensors, unpack_labels
+from treevec.codecs.compact.encoding import geometry as bounds
 from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, Alphabet
-from treevec.codecs.compact.encoding.geometry import (
-    LEAST_COLUMNS,
-    LEAST_DIM,
-    LEAST_ROWS,
-    MOST_DIM,
-    Floats,
-    Geometry,
-)
+from treevec.codecs.compact.encoding.geometry import Floats, Geometry
 from treevec.codecs.compact.encoding.slots import MORE, SLOTS
 from treevec.codecs.compact.priors.counts import NOBODY, Counts, Rows
 from treevec.codecs.compact.state.model import Ancestor, Lineage, Model
@@ -48,7 +42,7 @@ def whole_state(lineage: Lineage) -> tuple[dict[str, Any], Tensors]:
 def restored(parameters: dict[str, Any], tensors: Tensors) -> Lineage:
     """The lineage that had this `whole_state`, or the state of format version 1."""
     dim = parameters["dim"]
-    _require(type(dim) is int and LEAST_DIM <= dim <= MOST_DIM, "dim", "a width")
+    _require(type(dim) is int and bounds.LEAST_DIM <= dim <= bounds.MOST_DIM, "dim", "a width")
     alphabet = _alphabet(tensors)
     geometry = _geometry(tensors, dim, len(alphabet))
     tensors = {name: np.zeros((0, width), np.int64) for name, width in COUNTS.items()} | tensors
@@ -109,7 +103,7 @@ def _alphabet(tensors: Tensors) -> Alphabet:
 def _geometry(tensors: Tensors, dim: int, symbol_count: int) -> Geometry:
     fillers = _tensor(tensors, "fillers", "float32", symbol_count, None)
     d = fillers.shape[1]
-    fits = LEAST_COLUMNS <= d <= dim // LEAST_ROWS
+    fits = bounds.LEAST_COLUMNS <= d <= dim // bounds.LEAST_ROWS
     _require(fits and _has_unit_rows(fillers), "fillers", "unit rows")
     n = dim // d
     geometry = Geometry(

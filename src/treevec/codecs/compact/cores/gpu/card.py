@@ -15,17 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treevec._plumbing.cores import built_module
-from treevec.codecs.compact.cores import native_tables
+from treevec.codecs.compact.cores import interface, native_tables
 from treevec.codecs.compact.cores.batches import joined, retry_unfinished
-from treevec.codecs.compact.cores.interface import (
-    ANSWER,
-    Answers,
-    Core,
-    Request,
-    Vectors,
-    core_input,
-    request_for,
-)
+from treevec.codecs.compact.cores.interface import Answers, Core, Request, Strains, Vectors
 from treevec.codecs.compact.cores.native import Limits, NativeCore
 from treevec.codecs.rows import (
     FLOAT16_PRECISION,
@@ -66,7 +58,7 @@ class Gpu:
     def rows(self, vectors: Any, dim: int) -> tuple[Any, Request]:
         """The caller's vectors as rows, left where they are, and how they were rounded."""
         if card_holding(vectors) is None:
-            return core_input(*as_rows(vectors, dim))
+            return interface.core_input(*as_rows(vectors, dim))
         precision = FLOAT32_PRECISION
         if hasattr(vectors, "detach"):
             vectors, precision = in_common_type(vectors)
@@ -74,7 +66,7 @@ class Gpu:
             with self._current():
                 rows = self._cupy.from_dlpack(vectors)
         except (BufferError, TypeError):  # a type that CuPy lacks, such as JAX's bfloat16
-            return core_input(*as_rows(vectors, dim))
+            return interface.core_input(*as_rows(vectors, dim))
         rows = rows.reshape(1, dim) if rows.shape == (dim,) else rows
         if rows.ndim != 2 or rows.shape[1] != dim or rows.dtype.kind not in "fiu":
             raise TreevecError(
@@ -82,11 +74,9 @@ class Gpu:
                 f"rows of {dim} real numbers: use the codec that made them, with one vector a row"
             )
         precision = FLOAT16_PRECISION if rows.dtype == np.float16 else precision
-        return rows, request_for(precision)
+        return rows, interface.request_for(precision)
 
     def fetcher(self, rows: Any) -> Callable[[Any], Vectors]:
-        """A function that copies some of the rows to the host."""
-
         def fetch(wanted: Any) -> Vectors:
             if isinstance(rows, np.ndarray):
                 return np.asarray(rows[wanted])
@@ -121,9 +111,7 @@ class Gpu:
         with self._current():
             return self._attempt(core, self._checked(rows), request, _limits(core))
 
-    def encode(
-        self, given: Core, trees: list[Tree], safe_crowding: float
-    ) -> tuple[Array, NDArray[Any]]:
+    def encode(self, given: Core, trees: list[Tree], safe_crowding: float) -> tuple[Array, Strains]:
         """As `encode_batch`, with the vectors on the card."""
         core, cupy = _native(given), self._cupy
         written = core.symbols_of(trees)
@@ -180,11 +168,12 @@ class Gpu:
         arrays = [None if array is None else cupy.asarray(array) for array in given]
         first = request._replace(effort=0.0, stop=None)
         asked = self._uploaded(core.native_request(first, limits, rows, *arrays, bits))
-        figures = cupy.empty(len(rows) * ANSWER.itemsize, np.uint8)
+        figures = cupy.empty(len(rows) * interface.ANSWER.itemsize, np.uint8)
         symbols = cupy.empty(len(rows) * limits.positions, np.int32)
         work, size = (held, asked, np.int32(len(rows))), self._size("decoder_bytes", held, asked)
         written = int(self._launch("decode", len(rows), size, work, (figures, symbols))[1])
-        return Answers(cupy.asnumpy(figures).view(ANSWER), cupy.asnumpy(symbols[:written]))
+        on_host = cupy.asnumpy(figures).view(interface.ANSWER)
+        return Answers(on_host, cupy.asnumpy(symbols[:written]))
 
     def _tables(self, core: NativeCore, decoding: bool) -> Array:
         """The card's copy of the tables, which lives as long as the core does."""
@@ -223,10 +212,8 @@ class Gpu:
 
 def _native(core: Core) -> NativeCore:
     if not isinstance(core, NativeCore):
-        raise TreevecError(
-            "a GPU needs the native core, and this codec was first used with the slow one: "
-            "load it again"
-        )
+        problem = "a GPU needs the native core, and this codec was first used with the slow one"
+        raise TreevecError(f"{problem}: load it again")
     return core
 
 

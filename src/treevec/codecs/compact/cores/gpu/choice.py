@@ -89,8 +89,6 @@ def _kernels_or_error(cupy: Any, number: int) -> Any:
     except Exception as error:  # whatever CuPy or the driver raises
         return TreevecError(f"cuda:{number} cannot run treevec's kernels ({error}): use device cpu")
     if fault:
-        return TreevecError(
-            f"cuda:{number} {fault} than the CPU does: use device cpu, and report this with the "
-            "output of make check-gpu"
-        )
+        remedy = "use device cpu, and report this with the output of make check-gpu"
+        return TreevecError(f"cuda:{number} {fault} than the CPU does: {remedy}")
     return kernels

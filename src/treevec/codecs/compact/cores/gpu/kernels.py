@@ -22,7 +22,6 @@ QUIET_SECONDS = 2.0
 
 
 def source_folder() -> Path:
-    """Where the build put the core's source."""
     return Path(built_module().__file__).with_name("_kernels")
 
 
@@ -41,10 +40,8 @@ def compiler_options(folder: Path) -> tuple[str, ...]:
 def load_cupy() -> Any:
     """The module `cupy`, if it is new enough and has a driver, and the native core is in use."""
     if not native_kernels():
-        raise TreevecError(
-            "a GPU needs the native core, and the slow one is in use: "
-            f"unset TREEVEC_CORE, or, {HOW_TO_BUILD}"
-        )
+        problem = "a GPU needs the native core, and the slow one is in use"
+        raise TreevecError(f"{problem}: unset TREEVEC_CORE, or, {HOW_TO_BUILD}")
     try:
         import cupy
     except ImportError as error:
@@ -68,11 +65,8 @@ def load_cupy() -> Any:
 def compiled_kernels(cupy: Any, number: int) -> Any:
     """native/cuda.cu as a `cupy.RawModule`, compiled for one card or taken from CuPy's cache."""
     folder = source_folder()
-    notice = threading.Timer(
-        QUIET_SECONDS,
-        logging.getLogger("treevec").warning,
-        ["Compiling treevec's GPU kernels. This takes about a minute, the first time only"],
-    )
+    message = "Compiling treevec's GPU kernels. This takes about a minute, the first time only"
+    notice = threading.Timer(QUIET_SECONDS, logging.getLogger("treevec").warning, [message])
     notice.start()
     try:
         with cupy.cuda.Device(number):
@@ -80,10 +74,8 @@ def compiled_kernels(cupy: Any, number: int) -> Any:
             module = cupy.RawModule(code=source, options=compiler_options(folder))
             module.compile()
     except Exception as error:  # CuPy's errors, NVRTC's and the driver's share no narrower class
-        raise TreevecError(
-            f"the GPU's kernels could not be compiled ({quoted(str(error).strip(), 300)}): "
-            f"{HOW_TO_INSTALL}"
-        ) from error
+        problem = f"the GPU's kernels could not be compiled ({quoted(str(error).strip(), 300)})"
+        raise TreevecError(f"{problem}: {HOW_TO_INSTALL}") from error
     finally:
         notice.cancel()
     return module

@@ -18,7 +18,6 @@ from treevec.tree import Tree
 
 DIM, FILLER_DIM, GAINS = 512, 16, (0.8, 0.9)
 SEPARATION = 0.1  # a lower bound on the distance between these few fillers
-
 NOISE = 0.01
 
 KNOWN = Tree("S", [Tree("NP", [Tree("dogs")]), Tree("VP", [Tree("chase"), Tree("cats")])])

@@ -6,18 +6,10 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treevec._plumbing.parallel import single_threaded_blas
-from treevec.codecs.compact.cores.interface import (
-    ANSWER,
-    STRAIN,
-    Answers,
-    Layouts,
-    Request,
-    SymbolTrees,
-    Vectors,
-)
+from treevec.codecs.compact.cores import interface
+from treevec.codecs.compact.cores.interface import Answers, Layouts, Request, SymbolTrees, Vectors
 from treevec.codecs.compact.cores.reference.certificate import least_change, match
 from treevec.codecs.compact.cores.reference.decoder import SCHEDULES, Attempt, Verdict
 from treevec.codecs.compact.cores.reference.encoder import Encoder, strain_of, weights_of
@@ -50,8 +42,8 @@ class ReferenceCore:
 
     def encode(
         self, trees: SymbolTrees, vectors: Vectors | None, safe_crowding: float
-    ) -> NDArray[Any]:
-        strains = np.empty(len(trees.starts) - 1, STRAIN)
+    ) -> interface.Strains:
+        strains = np.empty(len(trees.starts) - 1, interface.STRAIN)
         for row in range(len(strains)):
             symbols = trees.of(row).tolist()
             strains[row] = strain_of(weights_of(self._alphabet, self._geometry, symbols))
@@ -63,7 +55,7 @@ class ReferenceCore:
         return self._decoder_priors.histories if effort else self._decoder_priors.plain
 
     def decode(self, rows: Vectors, request: Request) -> Answers:
-        figures, trees = np.zeros(len(rows), ANSWER), []
+        figures, trees = np.zeros(len(rows), interface.ANSWER), []
         with single_threaded_blas():
             for row, vector in enumerate(rows):
                 started = time.monotonic()

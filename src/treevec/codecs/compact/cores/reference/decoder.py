@@ -111,9 +111,8 @@ class Attempt:
         for path, z, tau in zip(active, *propagation.observe(E, beliefs, noise), strict=True):
             belief, (weights, log_evidence) = active[path], self._weigh(path, z, tau)
             weights *= self._existence(path, log_evidence)
-            propagation.revise(
-                belief, self.alphabet, self.fillers, weights, (z, tau), self.schedule.step
-            )
+            step = self.schedule.step
+            propagation.revise(belief, self.alphabet, self.fillers, weights, (z, tau), step)
             if belief.probability > self.schedule.settling:
                 propagation.settle(belief, self.alphabet, self.fillers)
         return noise
@@ -121,9 +120,8 @@ class Attempt:
     def _weigh(self, path: Slots, z: Floats, tau: float) -> tuple[Floats, float]:
         log_prior = self.priors.log_prior(self.beliefs, path)
         if self.beliefs[path].evidence.any():
-            log_prior = log_prior + propagation.evidence_for_symbols(
-                self.beliefs[path], self.alphabet
-            )
+            evidence = propagation.evidence_for_symbols(self.beliefs[path], self.alphabet)
+            log_prior = log_prior + evidence
         return propagation.weigh(z, tau, self.fillers, log_prior)
 
     def _existence(self, path: Slots, log_evidence: float) -> float:
@@ -131,9 +129,8 @@ class Attempt:
         if not path:
             return 1.0
         told, chance = self.beliefs[path[:-1]].evidence, np.clip(self._chance(path), 1e-9, 1 - 1e-9)
-        odds = np.clip(
-            np.log(chance / (1 - chance)) - told[path[-1]], -MOST_LOG_ODDS, MOST_LOG_ODDS
-        )
+        odds = np.log(chance / (1 - chance)) - told[path[-1]]
+        odds = np.clip(odds, -MOST_LOG_ODDS, MOST_LOG_ODDS)
         told[path[-1]] = np.clip(log_evidence, -MOST_EVIDENCE, MOST_EVIDENCE)
         return float(1 / (1 + np.exp(min(-log_evidence - odds, 50))))
 
@@ -144,9 +141,8 @@ class Attempt:
                 del self.beliefs[path]
         for path, belief in list(self.beliefs.items()):
             energies = belief.filled * (belief.role @ belief.role) * self.geometry.gains**2
-            wanted = (belief.filled > self.schedule.opening) & (
-                energies > self.schedule.visibility * noise
-            )
+            is_visible = energies > self.schedule.visibility * noise
+            wanted = (belief.filled > self.schedule.opening) & is_visible
             for slot in np.flatnonzero(wanted).tolist():
                 if (*path, slot) not in self.beliefs and len(self.beliefs) < 400 + self.Y.size:
                     self._open((*path, slot), belief.filled[slot])

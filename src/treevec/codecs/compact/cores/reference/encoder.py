@@ -52,9 +52,8 @@ class Encoder:
     def _descend(self, level: _Level, waiting: list[int]) -> _Level:
         geometry, slot = self._geometry, level.slots[-1]
         columns = np.empty_like(level.columns)
-        columns[geometry.column_sources[slot]] = (
-            level.columns * geometry.column_signs[slot, :, None]
-        )
+        signs = geometry.column_signs[slot, :, None]
+        columns[geometry.column_sources[slot]] = level.columns * signs
         return self._enter(waiting.pop(), level.weight * float(geometry.gains[slot]), columns)
 
     def _add_if_small(self, child: _Level, level: _Level, waiting: list[int]) -> bool:

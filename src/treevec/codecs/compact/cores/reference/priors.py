@@ -9,8 +9,7 @@ from treevec.codecs.compact.encoding.alphabet import FIRST_LABEL, MARKER, Symbol
 from treevec.codecs.compact.encoding.geometry import Floats
 from treevec.codecs.compact.encoding.slots import FAN, Slots
 from treevec.codecs.compact.priors.contexts import ANYTHING, ROOT, Integers
-from treevec.codecs.compact.priors.decoder_priors import DecoderPriors
-from treevec.codecs.compact.priors.grammar import edge_keys
+from treevec.codecs.compact.priors.decoder_priors import DecoderPriors, edge_keys
 from treevec.codecs.compact.priors.histories import left_siblings
 
 # native/decoder/ says what these trade off.
@@ -19,8 +18,6 @@ NEVER = -1e30
 
 
 class RowPriors:
-    """The priors for one row."""
-
     def __init__(
         self,
         decoder_priors: DecoderPriors,
@@ -78,8 +75,7 @@ class RowPriors:
         families = np.r_[np.arange(FIRST_LABEL), self._alphabet.families[FIRST_LABEL:]]
         frequency = np.bincount(families, self._priors.broadest[ANYTHING])[families]
         nodes = len(labels) * (1 + len(labels) / REPEATING_LABELS)
-        bias = np.where(
-            np.isin(families, labels), -np.log((frequency * nodes).clip(1e-9, 1)), NEVER
-        )
+        expected = (frequency * nodes).clip(1e-9, 1)
+        bias = np.where(np.isin(families, labels), -np.log(expected), NEVER)
         bias[MARKER:FIRST_LABEL] = 0
         return bias
