@@ -24,6 +24,10 @@ def test_calls(quick):
     assert "Intent classifier and CRF: trained" in quick("calls")
 
 
+def test_heads(quick):
+    assert quick("heads").count("without the") == 3
+
+
 def test_structures(quick):
     assert quick("structures").count("\t") == 16
 
