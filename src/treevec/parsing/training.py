@@ -117,7 +117,7 @@ def _recipe(sentences: int, reads_words: bool, is_pretrained: bool) -> tuple[flo
     root = sentences**0.5
     if not reads_words:
         return 6e-3, min(max(sentences // 40, 4), 64), min(max(round(300 / root), 3), 30)
-    most, effort = (24, 700) if is_pretrained else (64, 1800)
+    most, effort = (24, 700) if is_pretrained else (64, 1950)
     return 4e-3, min(max(int(root / 3), 4), most), min(max(round(effort / root), 2), 40)
 
 
