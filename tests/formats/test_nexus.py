@@ -142,3 +142,10 @@ def test_taxa_stay_above_the_tree_when_a_later_block_keeps_them():
     text = "#NEXUS begin taxa; taxlabels a b; end; begin trees; tree t = (a,b); end; begin figtree;"
     written = dumps(loads(text + "end;"), format="nexus").lower()
     assert written.index("taxlabels") < written.index("tree t") < written.index("figtree")
+
+
+@pytest.mark.parametrize("mark", ["", "[&U]"])
+def test_an_unrooted_tree_is_written_as_one(mark):
+    written = dumps(loads(f"#nexus\nbegin trees; utree t = {mark}(a,b,c); end;"), format="nexus")
+    assert written.count("[&U]") == 1
+    assert dendropy.Tree.get(data=written, schema="nexus").is_unrooted

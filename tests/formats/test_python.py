@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from treevec import Tree, TreevecError, dumps, loads, read
+from treevec.formats.reading import options_like
 
 EVERYTHING = '''\
 """A docstring that is long enough to be split,  with  spaces, é and
@@ -132,3 +133,24 @@ def test_too_many_tokens_are_refused_before_parsing(monkeypatch):
     assert loads("x = 'words in a string are one token, not many more than ten'")
     with pytest.raises(TreevecError, match=r"10 tokens.*limit"):
         loads("x = [1, 2, 3, 4, 5, 6")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_script_keeps_its_interpreter(line_end, tmp_path):
+    text = "#!/usr/bin/env python3\ndef f():\n    pass\n"
+    (path := tmp_path / "script.py").write_text(text, newline=line_end)
+    assert dumps(read(path), format="python") == text
+    assert read(path, columns=()) == loads("def f(): pass")
+    assert read(path, functions=True) == loads("def f(): pass", functions=True)
+
+
+def test_a_first_line_that_would_run_as_code_is_refused():
+    [module] = loads("x = 1")
+    with pytest.raises(TreevecError, match="shape"):
+        dumps(Tree("#!", [Tree("python\nimport os"), module]), format="python")
+
+
+@pytest.mark.parametrize("columns", [None, ()])
+def test_a_query_keeps_its_first_line_only_if_the_stored_trees_did(columns):
+    stored = loads("#!python\nx", columns=columns)
+    assert loads("#!python\nx", columns=options_like(stored, ["python"]).columns) == stored

@@ -48,7 +48,10 @@ class Reading:
     encoding: Encoding = None
     skip_bad: bool = flag("--skip-bad", "Report each malformed tree or file, and go on.")
     columns: str | None = option(
-        None, "conllu: keep none, or some of lemma,xpos,feats,deps,misc,comments,ranges.", "NAMES"
+        None,
+        "conllu: keep none, or some of lemma,xpos,feats,deps,misc,comments,ranges. "
+        "none also drops AMR's metadata and a script's #! line.",
+        "NAMES",
     )
     branch_lengths: bool | None = option(
         None, "newick, nexus: keep lengths and no annotations; or keep neither."

@@ -42,7 +42,7 @@ def read(
         encoding: The encoding of text that is not UTF-8 and has no byte order mark.
         skip_bad: Log each malformed tree or file as a warning, and go on.
         columns: For conllu, keep only these of lemma, xpos, feats, deps, misc, comments and
-            ranges. `()` or "none" keeps none of them, nor the metadata of AMR.
+            ranges. `()` or "none" keeps none of them, nor AMR's metadata or a script's `#!` line.
         branch_lengths: For newick and nexus, False keeps only the names, and True only those and
             the lengths. By default annotations and the other blocks of NEXUS are kept too.
         functions: For python and code, give one tree for each function, not one for each file.
@@ -113,14 +113,14 @@ def options(
 
 def options_like(trees: Iterable[Tree], formats: Iterable[str]) -> Options:
     """The `columns` and `branch_lengths` that give other trees the shape that these have."""
-    from treevec.formats import conllu, newick
+    from treevec.formats import conllu, newick, python
     from treevec.formats.brackets.between import WITH_METADATA
 
     trees, formats = list(trees), set(formats)
     roots = {tree.label for tree in trees}
     columns = conllu.extras_of(trees) if "conllu" in formats else ()
     lengths = newick.lengths_of(trees) if formats & {"newick", "nexus"} else False
-    return Options(None if WITH_METADATA in roots else columns, lengths)
+    return Options(None if roots & {WITH_METADATA, python.SCRIPT} else columns, lengths)
 
 
 class Reader:

@@ -125,7 +125,7 @@ class _Reader:
             case "trees", "translate":
                 self.translation = dict(_translation(rest))
             case "trees", "tree" | "utree":
-                return self.tree(rest, line)
+                return self.tree(rest, line, unrooted=keyword == "utree")
             case _, "tree" | "utree" if not self.block:
                 raise Malformed("this TREE is in no block: put 'BEGIN TREES;' above it")
             case "trees", _ if any(token == "(" for _, token in rest) and keyword != "properties":
@@ -158,7 +158,7 @@ class _Reader:
         self.names |= self.translation
         self.folded_names = {key.casefold(): name for key, name in self.names.items()}
 
-    def tree(self, rest: Iterator[Token], line: int) -> Tree:
+    def tree(self, rest: Iterator[Token], line: int, unrooted: bool) -> Tree:
         name, marks = "", []
         for at, token in rest:
             if token[0] == "[":
@@ -169,6 +169,9 @@ class _Reader:
             if equals:
                 first = [(at, after.strip())] if after.strip() else []
                 tokens = [*marks, *first, *rest]
+                is_marked = any(text.upper() in ("[&U]", "[&R]") for _, text in tokens)
+                if unrooted and not is_marked and self.lengths is None:
+                    tokens.insert(0, (at, "[&U]"))
                 if [text.lower() for _, text in tokens[-2:]] == ["end", ";"]:
                     raise Malformed("this tree runs into END: add the missing ';'")
                 origin = self.source.origin(line, name or None)

@@ -13,6 +13,8 @@ from treevec.formats.python.unparsing import unparse
 from treevec.formats.source import Source
 from treevec.tree import Tree
 
+SCRIPT = "#!"  # the root over a script's first line and its module
+
 _START = re.compile(
     r"#!.*python|(?:\s++|#.*+)*+"
     r"(?:(?:async )?def \w+\(|class \w+[(:]|import \w|from [\w.]+ import |@\w|r?\"\"\"|\w+ = )"
@@ -26,11 +28,15 @@ _TOKEN = "|".join([*_LONG_STRINGS, *_SHORT_STRINGS, r"#.*|\w++|\S"])
 
 def read(source: Source, options: Options) -> Found:
     """The module or, with `functions`, each function and method that is not inside another."""
-    module = _parse(source.text(_declared(source.head)))
+    module = _parse(code := source.text(_declared(source.head)))
+    # A line that names an encoding is not kept, since files are written as UTF-8.
+    script = options.columns is None and re.match(r"#!(?!.*coding[:=])(.*)", code)
     for node, name in _functions(module) if options.functions else [(module, None)]:
         line = getattr(node, "lineno", 1)
         try:
-            yield to_tree(node).with_origin(source.origin(line, name))
+            tree = to_tree(node)
+            tree = Tree(SCRIPT, [Tree(script[1]), tree]) if script and node is module else tree
+            yield tree.with_origin(source.origin(line, name))
         except Malformed as error:
             yield error.at(line)
 
@@ -80,6 +86,8 @@ def _functions(module: ast.Module) -> Iterator[tuple[ast.AST, str | None]]:
 
 def write(tree: Tree) -> str:
     """Source that parses to the same syntax; comments and layout were never in the tree."""
+    if tree.label == SCRIPT and len(tree.children) == 2 and tree.children[1].label != SCRIPT:
+        return checked(f"{SCRIPT}{tree.children[0].label}\n{write(tree.children[1])}", tree, read)
     try:
         with warnings.catch_warnings(action="ignore"):
             code = unparse(to_syntax(tree))
@@ -93,7 +101,7 @@ def write(tree: Tree) -> str:
 
 
 def _is_module(tree: Tree) -> bool:
-    return tree.label in ("Module", "Module()")
+    return tree.label in ("Module", "Module()", SCRIPT)
 
 
 FORMAT = Format("python", _START.match, read, write, ("functions",), _is_module)
