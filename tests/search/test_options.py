@@ -118,3 +118,10 @@ def test_a_full_vocabulary_keeps_the_commonest(monkeypatch):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(TreevecError, match=message):
         mistake()
+
+
+def test_a_script_is_code():
+    pair = [treevec.loads(f"#!/usr/bin/python\n{name} = 1")[0] for name in "xy"]
+    for ignore in "names", "literals":
+        before, after = FragmentEmbedding(ignore=ignore).encode(pair)
+        assert (before == after).all() == (ignore == "names")

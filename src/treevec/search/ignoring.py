@@ -11,6 +11,7 @@ from functools import lru_cache
 from treevec.errors import TreevecError
 from treevec.formats.code import kind_of
 from treevec.formats.code.languages import LANGUAGES
+from treevec.formats.python import SCRIPT
 from treevec.formats.python.shape import TEXT
 from treevec.tree import Preorder, Tree, links, nodes_with_parents
 
@@ -68,7 +69,7 @@ def without(tree: Tree, ignore: Collection[str]) -> Preorder:
 @lru_cache(256)
 def _is_python(root: str) -> bool:
     found = getattr(ast, root.partition(":")[0].removesuffix("()"), None)
-    return isinstance(found, type) and issubclass(found, ast.AST)
+    return root == SCRIPT or (isinstance(found, type) and issubclass(found, ast.AST))
 
 
 def _python_kinds(tree: Tree) -> Kinds:
