@@ -210,6 +210,7 @@ def test_errors_name_the_tree_the_cause_and_the_remedy(codec):
     with pytest.raises(TreevecError, match="at least 0"):
         codec.role((-1,))
     assert "raise role_dim" in codec.diagnose(Tree("w1", [Tree("w2")] * 127))
+    assert "raise filler_dim" in TPRCodec(filler_dim=8).diagnose(Tree("a"))
     labels = [Tree(f"w{number}") for number in range(60)]
     crowded = Tree("w0", labels)
     assert "raise filler_dim" in TPRCodec(filler_dim=4).fit([crowded]).diagnose(crowded)

@@ -211,8 +211,12 @@ class TPRCodec(Codec):
         """
         return np.asarray(self._encode([self._tree(vector).at([index])], 1)[0])
 
+    def diagnose(self, tree: Tree) -> str:
+        return super().diagnose(tree) if self._fitted else self._obstacle(tree)
+
     def _obstacle(self, tree: Tree) -> str:
-        if unknown := [label for label in tree.preorder()[0] if label not in self._codebook]:
+        labels = tree.preorder()[0] if self._fitted else ()
+        if unknown := [label for label in labels if label not in self._codebook]:
             return _unknown_label(unknown[0])
         if max(tree.preorder()[1]) > self._roles.max_arity:
             return f"a node has more than {self._roles.max_arity} children: raise max_arity"
