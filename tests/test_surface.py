@@ -34,9 +34,7 @@ def test_every_public_callable_has_an_example_and_describes_its_arguments():
         )
         described = text + _referred_to(name, text, things)
         lacking += [
-            f"{name}: {a}"
-            for a in arguments
-            if not re.search(rf"^ +\**{a}:|`{a}`\.", described, re.M)
+            f"{name}: {a}" for a in arguments if not re.search(rf"^ +\**{a}:", described, re.M)
         ]
         if ".torch." in name and not inspect.isclass(thing):  # a module's example is its class's
             text += inspect.getdoc(things.get(name.rpartition(".")[0], thing))

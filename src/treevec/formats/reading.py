@@ -85,10 +85,13 @@ def loads(
     functions: bool = False,
     language: str | None = None,
 ) -> list[Tree]:
-    """The trees in a string, `text`. The options and the errors are those of `read`.
+    """The trees in a string. The options and the errors are those of `read`.
 
     >>> loads("(NP (DT the) fox)")
     [Tree('NP', [Tree('DT', [Tree('the')]), Tree('fox')])]
+
+    Args:
+        text: What a file would hold.
     """
     if not isinstance(text, str):
         raise TreevecError(f"loads takes a str, not {type(text).__name__}: for a file, use read")
