@@ -117,7 +117,7 @@ class Experience:
 
     def unsaid(self, tree: Written) -> dict[int, str]:
         """Likewise, the values to leave out. A new word may mean true, but never a legal choice."""
-        flags, guesses = FLAGS.difference(self.made_up(tree)), self.guesses(tree)
+        flags, guesses = FLAGS.difference(self.made_up(tree)), _guesses(tree, self.labels_for)
         return self._unsaid_flags(tree) | {
             number: key
             for number, key, _ in _values(tree)
